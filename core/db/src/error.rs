@@ -1,0 +1,26 @@
+//! DuckDB's errors as Loadline's. Its C interface gives only text, so this goes by the wording.
+
+use loadline_model::Error;
+
+/// The error, with its kind and any remedy.
+pub fn translate(error: duckdb::Error) -> Error {
+    let text = error.to_string();
+    let class = text.split_once(" Error: ").map_or("", |(class, _)| class);
+    let first_line = text.lines().next().unwrap_or_default();
+    if let Some((_, holder)) = text.split_once("Conflicting lock is held in ") {
+        let end = holder.find(')').map_or(holder.len(), |parenthesis| parenthesis + 1);
+        return Error::transient(format!("it is locked by {}", &holder[..end]));
+    }
+    match class {
+        _ if text.contains("Could not set lock on file")
+            && text.contains("temporarily unavailable") =>
+        {
+            Error::transient("it is locked by another process")
+        }
+        "INTERRUPT" => Error::cancelled(),
+        "Out of Memory" => Error::configuration(first_line).hint("raise --memory-limit"),
+        "Constraint" | "Conversion" | "Out of Range" => Error::data(first_line),
+        "INTERNAL" | "FATAL" => Error::internal(first_line),
+        _ => Error::configuration(text),
+    }
+}

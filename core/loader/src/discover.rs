@@ -1,0 +1,136 @@
+//! Which plugins there are, and why a library is not one of them.
+
+use std::collections::HashSet;
+use std::env::consts::{DLL_EXTENSION, DLL_PREFIX, DLL_SUFFIX};
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use loadline_model::{Connector, Descriptor, Error, Result, same_name};
+
+use crate::library;
+use crate::proxy::ConnectorProxy;
+
+/// A folder to look for plugins in.
+#[derive(Debug, Clone)]
+pub struct PluginFolder {
+    path: PathBuf,
+    prefix: String,
+}
+
+impl PluginFolder {
+    /// A folder in which every dynamic library is meant as a plugin.
+    pub fn dedicated(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), prefix: String::new() }
+    }
+
+    /// A folder that holds other things too. Opening a library runs its code, so only those
+    /// named like `libloadline_csv.so` are opened.
+    pub fn shared(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), prefix: format!("{DLL_PREFIX}loadline_") }
+    }
+
+    fn libraries(&self) -> Vec<PathBuf> {
+        let entries = self.path.read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&self.prefix))
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == DLL_EXTENSION))
+            .map(|path| path.canonicalize().unwrap_or(path))
+            .collect();
+        paths.sort();
+        paths
+    }
+}
+
+/// An open plugin.
+#[non_exhaustive]
+pub struct Plugin {
+    /// What it says of itself.
+    pub descriptor: Descriptor,
+    /// Its library.
+    pub path: PathBuf,
+    /// Its connector.
+    pub connector: Arc<dyn Connector>,
+}
+
+/// A library that is not used.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The library.
+    pub path: PathBuf,
+    /// Why not.
+    pub reason: String,
+}
+
+/// The plugins in some folders.
+#[derive(Default)]
+pub struct Plugins {
+    open: Vec<Plugin>,
+    refused: Vec<Refusal>,
+    searched: Vec<PathBuf>,
+}
+
+impl Plugins {
+    /// Opens every plugin. Of two with one name, the one in the earlier folder wins.
+    pub fn discover(folders: &[PluginFolder]) -> Self {
+        let searched = folders.iter().map(|folder| folder.path.clone()).collect();
+        let mut plugins = Self { searched, ..Self::default() };
+        let mut seen = HashSet::new();
+        for path in folders.iter().flat_map(PluginFolder::libraries) {
+            if !seen.insert(path.clone()) {
+                continue;
+            }
+            match plugins.open_new(&path) {
+                Ok(plugin) => plugins.open.push(plugin),
+                Err(error) => plugins.refused.push(Refusal { path, reason: error.message }),
+            }
+        }
+        plugins
+    }
+
+    fn open_new(&self, path: &Path) -> Result<Plugin> {
+        let connector = ConnectorProxy::new(library::open(path)?)?;
+        let descriptor = connector.describe();
+        if let Ok(first) = self.get(&descriptor.name) {
+            let (name, first) = (&descriptor.name, first.path.display());
+            return Err(Error::configuration(format!("the name `{name}` is taken by {first}")));
+        }
+        Ok(Plugin { descriptor, path: path.to_owned(), connector: Arc::new(connector) })
+    }
+
+    /// The plugins that opened.
+    pub fn open(&self) -> &[Plugin] {
+        &self.open
+    }
+
+    /// The libraries that did not.
+    pub fn refused(&self) -> &[Refusal] {
+        &self.refused
+    }
+
+    /// The plugin of that name, in any case.
+    pub fn get(&self, name: &str) -> Result<&Plugin> {
+        let found = self.open.iter().find(|plugin| same_name(&plugin.descriptor.name, name));
+        found.ok_or_else(|| self.missing(&name.to_ascii_lowercase()))
+    }
+
+    fn missing(&self, name: &str) -> Error {
+        let names: Vec<_> =
+            self.open.iter().map(|plugin| plugin.descriptor.name.as_str()).collect();
+        let installed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        let mut hint = format!(
+            "`cargo xtask dist` builds Loadline's own plugins. Pass --plugin-dir with the folder \
+             that holds {DLL_PREFIX}loadline_{name}{DLL_SUFFIX}, or put it in one of:"
+        );
+        for folder in &self.searched {
+            let _ = write!(hint, "\n  {}", folder.display());
+        }
+        for Refusal { path, reason } in &self.refused {
+            let _ = write!(hint, "\n{} was refused: {reason}", path.display());
+        }
+        Error::configuration(format!("no plugin is named `{name}` (installed: {installed})"))
+            .hint(hint)
+    }
+}

@@ -1,0 +1,152 @@
+//! The host's side of the protocol: the model's traits, implemented by calling into a plugin.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use loadline_model::{
+    Cancellation, Connector, Descriptor, ErrorKind, Finish, ItemPage, Json, Params, Result, Scan,
+    ScanPlan, ScanRequest, Sink, SinkWriter, Source, Split, SplitReader, Step,
+};
+use loadline_wire::protocol::{Committed, ListItems, Next, Planned, Reports, method};
+use loadline_wire::{Message, Remote, serve};
+
+/// Any object in a plugin. The trait that it is boxed as says which.
+struct Proxy {
+    remote: Remote,
+    plugin: Arc<str>,
+}
+
+impl Proxy {
+    /// Calls a method and reads its reply. A fault of the plugin's own gets the plugin's name.
+    fn call<T>(
+        &self,
+        method: &str,
+        request: Message,
+        read: impl FnOnce(Message) -> Result<T>,
+    ) -> Result<T> {
+        self.remote.call(method, request).and_then(read).map_err(|error| match error.kind {
+            ErrorKind::Internal => error.context(format!("the `{}` plugin failed", self.plugin)),
+            _ => error,
+        })
+    }
+
+    fn tell(&self, method: &str, request: Message) -> Result<()> {
+        self.call(method, request, |_| Ok(()))
+    }
+
+    fn child(&self, mut reply: Message) -> Result<Box<Self>> {
+        Ok(Box::new(Self { remote: reply.take_remote()?, plugin: Arc::clone(&self.plugin) }))
+    }
+}
+
+pub(crate) struct ConnectorProxy {
+    proxy: Proxy,
+    descriptor: Descriptor,
+}
+
+impl ConnectorProxy {
+    pub(crate) fn new(remote: Remote) -> Result<Self> {
+        let descriptor: Descriptor = remote.call(method::DESCRIBE, Message::default())?.body()?;
+        Ok(Self { proxy: Proxy { remote, plugin: descriptor.name.as_str().into() }, descriptor })
+    }
+
+    fn configure(&self, method: &str, params: &Params) -> Result<Box<Proxy>> {
+        self.proxy.call(method, Message::new(params)?, |reply| self.proxy.child(reply))
+    }
+}
+
+impl Connector for ConnectorProxy {
+    fn describe(&self) -> Descriptor {
+        self.descriptor.clone()
+    }
+
+    fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
+        Ok(self.configure(method::SOURCE, params)?)
+    }
+
+    fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {
+        Ok(self.configure(method::SINK, params)?)
+    }
+}
+
+impl Source for Proxy {
+    fn identity(&self) -> Result<String> {
+        self.call(method::IDENTITY, Message::default(), |reply| reply.body())
+    }
+
+    fn check(&self) -> Result<()> {
+        self.tell(method::CHECK, Message::default())
+    }
+
+    fn list_items(&self, page: Option<&Json>) -> Result<ItemPage> {
+        self.call(method::LIST_ITEMS, Message::new(&ListItems { page: page.cloned() })?, |reply| {
+            reply.body()
+        })
+    }
+
+    fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
+        let request = Message::new(request)?.with_handle(serve(request.cancellation.clone()));
+        self.call(method::PLAN, request, |reply| {
+            let Planned { splits, effective_filter } = reply.body()?;
+            let mut plan = ScanPlan::new(reply.schema()?, splits);
+            plan.effective_filter = effective_filter;
+            Ok((plan, self.child(reply)? as Box<dyn Scan>))
+        })
+    }
+
+    fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
+        let request = Message::new(split)?.with_schema(schema);
+        Ok(self.call(method::OPEN_SPLIT, request, |reply| self.child(reply))?)
+    }
+
+    fn committed(&self, position: &Json) -> Result<()> {
+        self.tell(method::COMMITTED, Message::new(&Committed { position: position.clone() })?)
+    }
+}
+
+impl Scan for Proxy {
+    fn finish(&mut self, reports: Vec<Json>) -> Result<Finish> {
+        self.call(method::FINISH, Message::new(&Reports { reports })?, |reply| reply.body())
+    }
+}
+
+impl SplitReader for Proxy {
+    fn next(&mut self) -> Result<Step> {
+        self.call(method::NEXT, Message::default(), |reply| {
+            Ok(match reply.body()? {
+                Next::Batch => Step::Batch(reply.batch()?),
+                Next::Rejected { rows } => Step::Rejected(rows),
+                Next::Progress { share } => Step::Progress(share),
+                Next::Pending => Step::Pending,
+                Next::End { report } => Step::End(report),
+                Next::Misfit => Step::Misfit,
+            })
+        })
+    }
+}
+
+impl Sink for Proxy {
+    fn check(&self) -> Result<()> {
+        self.tell(method::CHECK, Message::default())
+    }
+
+    fn open(&self, schema: SchemaRef, cancellation: Cancellation) -> Result<Box<dyn SinkWriter>> {
+        let request = Message::default().with_schema(schema).with_handle(serve(cancellation));
+        Ok(self.call(method::OPEN, request, |reply| self.child(reply))?)
+    }
+}
+
+impl SinkWriter for Proxy {
+    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        self.tell(method::WRITE, Message::default().with_batch(batch))
+    }
+
+    fn commit(self: Box<Self>) -> Result<()> {
+        self.tell(method::COMMIT, Message::default())
+    }
+
+    fn abort(self: Box<Self>) -> Result<()> {
+        self.tell(method::ABORT, Message::default())
+    }
+}

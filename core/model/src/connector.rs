@@ -1,0 +1,94 @@
+//! A connector: what it says of itself, and how it becomes a source or a sink.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Params, Result, Sink, Source};
+
+/// The words in [`Descriptor::capabilities`]. A host ignores those it does not know.
+pub mod capability {
+    /// It reads.
+    pub const SOURCE: &str = "source";
+    /// It writes.
+    pub const SINK: &str = "sink";
+    /// It uses the filter to read less.
+    pub const FILTER: &str = "filter";
+    /// It lists items, such as files, for the host to keep track of.
+    pub const ITEMS: &str = "items";
+    /// Its position alone says what is new, so an incremental load needs no cursor.
+    pub const RESUMES: &str = "resumes";
+}
+
+/// The entry point of a plugin.
+pub trait Connector: Send + Sync {
+    /// Its name, version, parameters and capabilities.
+    fn describe(&self) -> Descriptor;
+
+    /// Checks the parameters and makes a source of them. Touches no data and opens no connection.
+    fn source(&self, _params: &Params) -> Result<Box<dyn Source>> {
+        Err(Error::configuration(format!("the `{}` connector cannot read", self.describe().name)))
+    }
+
+    /// Checks the parameters and makes a sink of them. Touches no data and opens no connection.
+    fn sink(&self, _params: &Params) -> Result<Box<dyn Sink>> {
+        Err(Error::configuration(format!("the `{}` connector cannot write", self.describe().name)))
+    }
+}
+
+/// What a connector says of itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Descriptor {
+    /// What follows `TYPE` in a pipeline, in any case.
+    pub name: String,
+    /// The connector's own version.
+    pub version: String,
+    /// One line on what it connects to.
+    pub summary: String,
+    /// Every parameter that it reads. Any other gets a warning.
+    pub parameters: Vec<Parameter>,
+    /// Words from [`capability`].
+    pub capabilities: Vec<String>,
+}
+
+impl Descriptor {
+    /// A connector with no parameters or capabilities yet.
+    pub fn new(name: &str, version: &str, summary: &str) -> Self {
+        Self {
+            name: name.into(),
+            version: version.into(),
+            summary: summary.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds a parameter.
+    #[must_use]
+    pub fn parameter(mut self, name: &str, summary: &str) -> Self {
+        self.parameters.push(Parameter { name: name.into(), summary: summary.into() });
+        self
+    }
+
+    /// Adds a word from [`capability`].
+    #[must_use]
+    pub fn capability(mut self, capability: &str) -> Self {
+        self.capabilities.push(capability.into());
+        self
+    }
+
+    /// Whether it has that capability.
+    pub fn can(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|listed| listed == capability)
+    }
+}
+
+/// One parameter of a connector.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its key in `PARAMS`.
+    pub name: String,
+    /// One line on what it does.
+    pub summary: String,
+}

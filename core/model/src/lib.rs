@@ -1,0 +1,44 @@
+//! The vocabulary that the engine and every connector share. Nothing here does I/O.
+//!
+//! ```
+//! use loadline_model::{ColumnType, Comparison, Filter, Value};
+//!
+//! let watermark = Value::parse("2024-01-15 12:00", &ColumnType::TIMESTAMP)?;
+//! let filter = Filter::compare("updated_at", Comparison::GreaterOrEqual, watermark);
+//! assert_eq!(filter.to_string(), "updated_at >= 2024-01-15 12:00:00");
+//! # Ok::<(), loadline_model::Error>(())
+//! ```
+
+mod bounds;
+mod cancel;
+mod column;
+mod connector;
+mod decimal;
+mod error;
+mod filter;
+pub mod iso;
+mod params;
+mod secrets;
+mod sink;
+mod source;
+mod table;
+mod value;
+
+pub use bounds::Bounds;
+pub use cancel::Cancellation;
+pub use chrono_tz::Tz as TimeZone;
+pub use column::{Column, ColumnType, Precision, same_name};
+pub use connector::{Connector, Descriptor, Parameter, capability};
+pub use decimal::Decimal;
+pub use error::{Error, ErrorKind, Place, Result};
+pub use filter::{Comparison, Filter};
+pub use params::Params;
+pub use secrets::{holds_secret, redact};
+pub use serde_json::Value as Json;
+pub use sink::{Sink, SinkWriter};
+pub use source::{
+    Finish, Item, ItemPage, Outcome, RejectedRow, Scan, ScanPlan, ScanRequest, Source, Split,
+    SplitReader, Step,
+};
+pub use table::TableName;
+pub use value::Value;

@@ -1,0 +1,245 @@
+//! The contract of a connector that reads.
+//!
+//! One load calls [`Source::plan`], reads every split to its end, calls [`Scan::finish`], commits,
+//! and calls [`Source::committed`]. An error at any step before the commit discards all of it.
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cancellation, Column, Error, Filter, Json, Result, TimeZone};
+
+/// A configured place to read rows from.
+///
+/// It must deliver every row that passes the request's filter. It may deliver more: the host
+/// filters again, and removes what the target already holds.
+pub trait Source: Send + Sync {
+    /// Names the data, such as a path or a server and table, with no secret in it.
+    /// When it changes, the host forgets the watermark and position and reads everything.
+    fn identity(&self) -> Result<String>;
+
+    /// Tests the connection, reading no rows.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lists items one page at a time, for a connector with
+    /// [`capability::ITEMS`](crate::capability::ITEMS). `page` is the last page's `next`.
+    fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
+        Ok(ItemPage::default())
+    }
+
+    /// Decides what to read.
+    fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)>;
+
+    /// Opens one split of a plan with that plan's schema. Called from several threads at once.
+    fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>>;
+
+    /// Says that rows up to this position are safe in the target. It may be said again.
+    fn committed(&self, _position: &Json) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the host wants read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ScanRequest {
+    /// The rows wanted.
+    pub filter: Filter,
+    /// Whether a later load will carry on from this one.
+    pub incremental: bool,
+    /// The columns whose greatest values the host keeps.
+    pub cursor: Vec<String>,
+    /// The primary key's columns.
+    pub key: Vec<String>,
+    /// The only columns needed, if not all. A source may deliver others too.
+    pub projection: Option<Vec<String>>,
+    /// What the last committed scan gave as its position.
+    pub position: Option<Json>,
+    /// The new and changed items to read, for a source that lists them.
+    pub items: Vec<Item>,
+    /// Types already settled. A source that infers types starts from these.
+    pub known_columns: Vec<Column>,
+    /// The zone of values that have none.
+    pub timezone: TimeZone,
+    /// Tells a slow `plan` or `finish` to stop.
+    #[serde(skip)]
+    pub cancellation: Cancellation,
+}
+
+impl Default for ScanRequest {
+    fn default() -> Self {
+        Self {
+            filter: Filter::EVERYTHING,
+            incremental: false,
+            cursor: Vec::new(),
+            key: Vec::new(),
+            projection: None,
+            position: None,
+            items: Vec::new(),
+            known_columns: Vec::new(),
+            timezone: TimeZone::UTC,
+            cancellation: Cancellation::default(),
+        }
+    }
+}
+
+/// What a source will read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ScanPlan {
+    /// The schema of every batch. With no columns, it says that there is nothing to read yet.
+    pub schema: SchemaRef,
+    /// Parts that between them hold each row once, in the source's order.
+    pub splits: Vec<Split>,
+    /// A wider filter to use in place of the requested one, to catch rows that came late.
+    pub effective_filter: Option<Filter>,
+}
+
+impl ScanPlan {
+    /// A plan that keeps to the requested filter.
+    pub fn new(schema: SchemaRef, splits: Vec<Split>) -> Self {
+        Self { schema, splits, effective_filter: None }
+    }
+}
+
+/// A part of a scan. It is plain data with no secret in it, and with the source's parameters
+/// it is enough for another process to read that part.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Split {
+    /// The connector's own description of the part.
+    pub data: Json,
+    /// Roughly how large it is, for the progress bar and to tell a small source from a large one.
+    pub bytes: Option<u64>,
+}
+
+impl Split {
+    /// A part that `data` describes.
+    pub fn new(data: Json, bytes: Option<u64>) -> Self {
+        Self { data, bytes }
+    }
+}
+
+/// Reads one split. The host cancels by dropping it.
+pub trait SplitReader: Send {
+    /// The next step, within about a second: answer [`Step::Pending`] rather than wait longer.
+    fn next(&mut self) -> Result<Step>;
+}
+
+/// One step of reading a split.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step {
+    /// Rows, in the plan's schema.
+    Batch(RecordBatch),
+    /// Rows that could not be read.
+    Rejected(Vec<RejectedRow>),
+    /// The share of the split read so far, from 0 to 1.
+    Progress(f64),
+    /// Nothing yet; ask again.
+    Pending,
+    /// Every row of the split has been delivered. The report goes to [`Scan::finish`].
+    End(Json),
+    /// A value does not fit the plan's schema. The host stops reading, discards the rows,
+    /// and expects [`Finish::Restart`].
+    Misfit,
+}
+
+/// A row that could not be read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RejectedRow {
+    /// Why, and where the row is.
+    pub error: Error,
+    /// The row as the source has it.
+    pub raw: String,
+}
+
+impl RejectedRow {
+    /// The row `raw`, rejected for that reason.
+    pub fn new(error: Error, raw: impl Into<String>) -> Self {
+        Self { error, raw: raw.into() }
+    }
+}
+
+/// A planned read. It lives until the commit, so it can hold a snapshot.
+pub trait Scan: Send {
+    /// Concludes from the splits' reports, in the plan's order. After a misfit there are none.
+    fn finish(&mut self, reports: Vec<Json>) -> Result<Finish>;
+}
+
+/// How a scan ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Finish {
+    /// The rows may be committed.
+    Done(Outcome),
+    /// Discard the rows, and plan again.
+    Restart {
+        /// The next request's `known_columns`.
+        columns: Vec<Column>,
+        /// What did not fit, for the user to read if the new types cannot be loaded.
+        reason: String,
+    },
+}
+
+/// What a complete scan leaves behind.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The connector's own data, committed with the rows and handed to the next scan.
+    pub position: Option<Json>,
+    /// The items that were read whole.
+    pub items_consumed: Vec<Item>,
+    /// For the user to read.
+    pub warnings: Vec<String>,
+    /// The source has lost rows since the last scan, so a row equal to a loaded one may be new.
+    pub shrank: bool,
+    /// An incremental load should commit and scan again at once. What is left must not lie
+    /// below the cursor values delivered so far.
+    pub more: bool,
+}
+
+/// A scan with nothing to conclude: its outcome is known from the start.
+impl Scan for Outcome {
+    fn finish(&mut self, _reports: Vec<Json>) -> Result<Finish> {
+        Ok(Finish::Done(self.clone()))
+    }
+}
+
+/// Something that is read whole and once, such as a file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Item {
+    /// Tells it from the source's other items.
+    pub id: String,
+    /// Changes whenever its content may have.
+    pub version: String,
+    /// The connector's own data on it, from when it was last consumed.
+    pub position: Option<Json>,
+}
+
+impl Item {
+    /// An item that has not been consumed.
+    pub fn new(id: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { id: id.into(), version: version.into(), position: None }
+    }
+}
+
+/// One page of a source's items.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ItemPage {
+    /// In the order in which they should be read.
+    pub items: Vec<Item>,
+    /// Asks for the next page, if there is one.
+    pub next: Option<Json>,
+}

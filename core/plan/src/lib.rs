@@ -1,0 +1,59 @@
+//! The validated steps of a run. Every way of describing a load ends here, and the engine
+//! knows no other.
+//!
+//! ```
+//! use loadline_model::Params;
+//! use loadline_plan::{Load, Origin, SourceSpec, WriteMode};
+//!
+//! let mut params = Params::default();
+//! params.set("path", "orders.csv");
+//! params.set("sync_mode", "incremental");
+//! params.set("cursor_field", "updated_at");
+//! let source = SourceSpec::new("orders", "csv", params, Origin::default())?;
+//! let load = Load::new(source, "orders_table".parse()?, None, Vec::new())?;
+//! assert_eq!(load.mode, WriteMode::Append);
+//! # Ok::<(), loadline_model::Error>(())
+//! ```
+
+mod load;
+mod lookback;
+mod settings;
+mod source;
+
+pub use load::{Load, Mode, WriteMode};
+pub use lookback::Lookback;
+use serde::Serialize;
+pub use settings::{NullCursor, SchemaChange, Settings, SyncMode};
+pub use source::{Origin, SourceSpec};
+
+/// Steps to run in order.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// With a source and a target, this names a stream, so it must stay the same between runs.
+    #[serde(rename = "pipeline")]
+    pub name: String,
+    /// The steps.
+    pub steps: Vec<Step>,
+}
+
+impl Plan {
+    /// A plan of that name.
+    pub fn new(name: impl Into<String>, steps: Vec<Step>) -> Self {
+        Self { name: name.into(), steps }
+    }
+
+    /// The steps that are loads.
+    pub fn loads(&self) -> impl Iterator<Item = &Load> {
+        self.steps.iter().map(|Step::Load(load)| load)
+    }
+}
+
+/// One step of a plan.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Step {
+    /// Moves rows from a source into a table.
+    Load(Load),
+}

@@ -1,0 +1,119 @@
+//! A load: a source, a target, and how the rows are written.
+
+use std::fmt;
+use std::str::FromStr;
+
+use loadline_model::{Error, Result, TableName};
+use serde::{Serialize, Serializer};
+
+use crate::settings::distinct_columns;
+use crate::{SourceSpec, SyncMode};
+
+/// A write mode as the user names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Mode {
+    Replace,
+    Append,
+    Merge,
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        match word.to_ascii_uppercase().as_str() {
+            "REPLACE" => Ok(Self::Replace),
+            "APPEND" => Ok(Self::Append),
+            "MERGE" | "UPSERT" => Ok(Self::Merge),
+            _ => Err(Error::configuration(format!("the mode `{word}` is not supported"))
+                .hint("use REPLACE, APPEND or MERGE")),
+        }
+    }
+}
+
+/// How a load's rows enter its target.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "mode", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WriteMode {
+    /// They become the whole table.
+    Replace,
+    /// They are added.
+    Append,
+    /// Each replaces the row with its key, or is added.
+    #[allow(missing_docs)]
+    Merge { key: Vec<String> },
+}
+
+impl WriteMode {
+    /// The columns that identify a row, if the mode has any.
+    pub fn key(&self) -> &[String] {
+        match self {
+            Self::Merge { key } => key,
+            Self::Replace | Self::Append => &[],
+        }
+    }
+}
+
+impl fmt::Display for WriteMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Replace => "replace",
+            Self::Append => "append",
+            Self::Merge { .. } => "merge",
+        })
+    }
+}
+
+/// Moves rows from a source into a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Load {
+    /// Where they go.
+    #[serde(serialize_with = "as_text")]
+    pub target: TableName,
+    /// How they are written.
+    #[serde(flatten)]
+    pub mode: WriteMode,
+    /// Where they come from.
+    pub source: SourceSpec,
+}
+
+impl Load {
+    /// With no `mode`, a full source replaces, and an incremental one merges if it has a key and
+    /// appends if not. An empty `key` stands for the source's `primary_key`.
+    pub fn new(
+        source: SourceSpec,
+        target: TableName,
+        mode: Option<Mode>,
+        key: Vec<String>,
+    ) -> Result<Self> {
+        let key = if key.is_empty() {
+            source.settings.primary_key.clone()
+        } else {
+            distinct_columns(key)?
+        };
+        let mode = match (mode, source.settings.sync_mode) {
+            (Some(Mode::Replace), _) | (None, SyncMode::FullRefresh) => WriteMode::Replace,
+            (Some(Mode::Append), _) => WriteMode::Append,
+            (None, SyncMode::Incremental) if key.is_empty() => WriteMode::Append,
+            (Some(Mode::Merge), _) if key.is_empty() => {
+                return Err(Error::configuration(format!("a merge into `{target}` needs a key"))
+                    .hint("add KEY (column), give the source a `primary_key`, or pass --key"));
+            }
+            (Some(Mode::Merge) | None, _) => WriteMode::Merge { key },
+        };
+        Ok(Self { target, mode, source })
+    }
+
+    /// Whether it carries on from the last run. A replace never does.
+    pub fn is_incremental(&self) -> bool {
+        self.source.settings.sync_mode == SyncMode::Incremental && self.mode != WriteMode::Replace
+    }
+}
+
+fn as_text<S: Serializer>(table: &TableName, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(table)
+}

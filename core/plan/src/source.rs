@@ -1,0 +1,72 @@
+//! A named source: its connector, that connector's parameters, and the engine's settings.
+
+use std::collections::BTreeMap;
+
+use loadline_model::{Params, Place, Result};
+use serde::{Serialize, Serializer};
+
+use crate::Settings;
+
+/// Where a source was written, so that an error can point there.
+#[derive(Debug, Clone, Default)]
+pub struct Origin {
+    statement: Option<Place>,
+    params: BTreeMap<String, Place>,
+}
+
+impl Origin {
+    /// The place of the whole definition, and of each parameter by name.
+    pub fn new(statement: Place, params: BTreeMap<String, Place>) -> Self {
+        Self { statement: Some(statement), params }
+    }
+
+    /// The place of the whole definition.
+    pub fn statement(&self) -> Option<Place> {
+        self.statement.clone()
+    }
+
+    /// The place of a parameter, or failing that of the definition.
+    pub fn of(&self, param: &str) -> Option<Place> {
+        self.params.get(param).cloned().or_else(|| self.statement())
+    }
+}
+
+/// A source as a plan describes it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SourceSpec {
+    /// The user's name for it.
+    pub name: String,
+    /// The plugin that reads it.
+    pub connector: String,
+    /// What is left for the connector once the engine has taken its own. Serialises with secrets masked.
+    #[serde(serialize_with = "redacted")]
+    pub params: Params,
+    /// The parameters that work with every connector.
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// Where it was written.
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+impl SourceSpec {
+    /// Checks the engine's parameters, and leaves the rest for the connector.
+    pub fn new(name: &str, connector: &str, mut params: Params, origin: Origin) -> Result<Self> {
+        let settings = Settings::read(&params, &origin)?;
+        for name in Settings::PARAMETERS {
+            params.remove(name);
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            connector: connector.to_ascii_lowercase(),
+            params,
+            settings,
+            origin,
+        })
+    }
+}
+
+fn redacted<S: Serializer>(params: &Params, serializer: S) -> Result<S::Ok, S::Error> {
+    params.redacted().serialize(serializer)
+}

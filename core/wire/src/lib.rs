@@ -1,0 +1,13 @@
+//! What crosses the plugin boundary, written once for both sides: method names, JSON payloads
+//! and Arrow batches.
+//!
+//! One side wraps an [`Object`] with [`serve`]; the other calls it through a [`Remote`].
+
+mod batch;
+mod message;
+mod object;
+pub mod protocol;
+
+pub use loadline_abi as abi;
+pub use message::Message;
+pub use object::{Object, Remote, answer, call, serve, unknown_method};

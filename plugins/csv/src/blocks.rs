@@ -1,0 +1,103 @@
+//! Cuts a file into blocks of whole records, each known by the hash of its bytes.
+
+use std::ops::Range;
+
+use loadline_sdk::{Cancellation, Error, Result};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::boundary::{QuoteFault, whole_records};
+use crate::file::CsvFile;
+use crate::header::Header;
+
+const MAX_RECORD_BYTES: u64 = 32 << 20;
+const TOO_LONG: &str = "a record is longer than the limit of 32 MiB";
+const USUAL_RECORD_BYTES: u64 = 4 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Block {
+    pub(crate) offset: u64,
+    pub(crate) length: u64,
+    pub(crate) hash: u64,
+}
+
+impl Block {
+    pub(crate) fn of(offset: u64, bytes: &[u8]) -> Self {
+        Self { offset, length: bytes.len() as u64, hash: xxh3_64(bytes) }
+    }
+
+    pub(crate) fn range(self) -> Range<u64> {
+        self.offset..self.offset + self.length
+    }
+
+    /// Reads the block into `buffer`, and says whether the file still holds those very bytes.
+    pub(crate) fn is_in(self, file: &CsvFile, buffer: &mut Vec<u8>) -> Result<bool> {
+        if self.range().end > file.length {
+            return Ok(false);
+        }
+        file.read_into(self.range(), buffer)?;
+        Ok(xxh3_64(buffer) == self.hash)
+    }
+
+    /// The block's bytes, as they were when it was cut.
+    pub(crate) fn read(self, file: &CsvFile) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if self.is_in(file, &mut bytes)? { Ok(bytes) } else { Err(file.rewritten()) }
+    }
+}
+
+/// Each block ends with the first record to reach a multiple of `size`. So after an edit that
+/// keeps the file's length, the later blocks are the same as before.
+///
+/// `earlier` are the last run's blocks. Those that are unchanged need no search for quotes.
+pub(crate) fn cut(
+    file: &CsvFile,
+    header: &Header,
+    size: u64,
+    earlier: &[Block],
+    cancellation: &Cancellation,
+) -> Result<Vec<Block>> {
+    // The last block was cut by the end of the file, which may have moved.
+    let complete = earlier.split_last().map_or(earlier, |(_, complete)| complete);
+    let mut blocks = Vec::new();
+    let mut buffer = Vec::new();
+    let mut offset = header.rows_start;
+    while offset < file.length {
+        cancellation.check()?;
+        let block = match complete.binary_search_by_key(&offset, |block| block.offset) {
+            Ok(index) if complete[index].is_in(file, &mut buffer)? => complete[index],
+            _ => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
+        };
+        offset += block.length;
+        blocks.push(block);
+    }
+    Ok(blocks)
+}
+
+fn cut_one(
+    file: &CsvFile,
+    header: &Header,
+    at_least: Range<u64>,
+    buffer: &mut Vec<u8>,
+) -> Result<Block> {
+    let offset = at_least.start;
+    let mut slack = USUAL_RECORD_BYTES;
+    loop {
+        let end = file.length.min(at_least.end + slack);
+        file.read_into(offset..end, buffer)?;
+        let (at_end, at_limit) = (end == file.length, slack >= MAX_RECORD_BYTES);
+        match whole_records(buffer, (at_least.end - offset) as usize, header.dialect) {
+            Ok(Some(length)) => return Ok(Block::of(offset, &buffer[..length])),
+            Ok(None) if at_end => return Ok(Block::of(offset, buffer)),
+            Err(fault) if at_end || matches!(fault, QuoteFault::Misclosed(_)) => {
+                return Err(fault.error(file, offset));
+            }
+            Err(fault) if at_limit => return Err(fault.error(file, offset).context(TOO_LONG)),
+            Ok(None) if at_limit => {
+                let error = Error::data(TOO_LONG).hint("check that this is a CSV file");
+                return Err(file.blame(at_least.end, error));
+            }
+            Ok(None) | Err(_) => slack *= 2,
+        }
+    }
+}

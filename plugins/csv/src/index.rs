@@ -1,0 +1,86 @@
+//! The connector's position: what the last run learnt of each block.
+
+use loadline_sdk::{Bounds, Column, Filter, Json, Result, TimeZone, Value, from_json, same_name};
+use serde::{Deserialize, Serialize};
+
+use crate::blocks::Block;
+use crate::file::CsvFile;
+
+/// An index of any other version is ignored, which costs one full read and nothing else.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Index {
+    version: u32,
+    pub(crate) basis: Basis,
+    pub(crate) entries: Vec<Entry>,
+}
+
+/// All that the bounds depend on, besides the blocks' own bytes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Basis {
+    pub(crate) header: u64,
+    pub(crate) cursor: Vec<Column>,
+    pub(crate) timezone: TimeZone,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    #[serde(flatten)]
+    pub(crate) block: Block,
+    /// One for each column of the cursor.
+    pub(crate) bounds: Vec<Bounds>,
+}
+
+impl Index {
+    pub(crate) fn new(basis: Basis, entries: Vec<Entry>) -> Self {
+        Self { version: FORMAT_VERSION, basis, entries }
+    }
+
+    pub(crate) fn from_position(position: &Json) -> Option<Self> {
+        from_json::<Self>(position).ok().filter(|index| index.version == FORMAT_VERSION)
+    }
+
+    pub(crate) fn blocks(&self) -> Vec<Block> {
+        self.entries.iter().map(|entry| entry.block).collect()
+    }
+
+    /// Where the indexed rows end.
+    pub(crate) fn end(&self) -> u64 {
+        self.entries.last().map_or(0, |entry| entry.block.range().end)
+    }
+
+    /// The block's entry, if the block is unchanged and none of its rows can pass the filter.
+    pub(crate) fn rules_out(&self, block: Block, filter: &Filter) -> Option<&Entry> {
+        let found =
+            self.entries.binary_search_by_key(&block.offset, |entry| entry.block.offset).ok()?;
+        let entry = &self.entries[found];
+        let bounds = |name: &str| {
+            entry
+                .bounds
+                .get(self.basis.cursor.iter().position(|column| same_name(&column.name, name))?)
+        };
+        (entry.block == block && !filter.may_match(&bounds)).then_some(entry)
+    }
+
+    /// Whether every indexed byte is still there, given the blocks that the file has now.
+    pub(crate) fn is_prefix_of(&self, file: &CsvFile, now: &[Block]) -> Result<bool> {
+        match self.blocks().split_last() {
+            Some((last, complete)) => {
+                Ok(now.starts_with(complete) && last.is_in(file, &mut Vec::new())?)
+            }
+            None => Ok(true),
+        }
+    }
+
+    /// Whether the file has since got shorter, or lost its oldest rows.
+    pub(crate) fn lost_rows_by(&self, later: &Self) -> bool {
+        later.end() < self.end()
+            || self.least().zip(later.least()).is_some_and(|(old, new)| old < new)
+    }
+
+    fn least(&self) -> Option<&Value> {
+        let leasts = self.entries.iter().filter_map(|entry| entry.bounds.first()?.least.as_ref());
+        leasts.reduce(|least, next| if next < least { next } else { least })
+    }
+}

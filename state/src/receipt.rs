@@ -1,0 +1,114 @@
+//! The proof of a commit. This is a stored format: see `docs/architecture.md` before changing it.
+
+use chrono::{DateTime, Utc};
+use loadline_model::{Column, Error, Json, Result, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, StreamId};
+
+const FORMAT_VERSION: u64 = 1;
+
+/// What one commit did, and the whole state of its stream afterwards.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Counts the stream's commits from 1.
+    pub sequence: u64,
+    /// What the commit did.
+    pub event: Event,
+    /// `None` while the stream has only been backfilled.
+    pub state: Option<StreamState>,
+}
+
+/// What the next load of a stream starts from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StreamState {
+    /// What the source called its data.
+    pub source_identity: String,
+    /// The table that the rows went into.
+    pub target: TargetMark,
+    /// One for each column of the cursor.
+    pub watermarks: Vec<Watermark>,
+    /// When they last changed.
+    pub updated_at: DateTime<Utc>,
+    /// The connector's own data.
+    pub position: Option<Json>,
+    /// The source columns that every load has had, on which an append compares rows.
+    pub constant_columns: Vec<String>,
+}
+
+/// Tells a table from an earlier or later one of the same name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TargetMark {
+    /// Also stored with the table, so it is lost when the table is dropped or replaced.
+    pub id: String,
+    /// If so, finding it empty means that someone emptied it.
+    pub had_rows: bool,
+}
+
+/// How far a cursor column has got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Watermark {
+    /// The column, with the type that the source gave it.
+    pub column: Column,
+    /// `None` until a row with a cursor has been loaded, and after a reset.
+    pub value: Option<Value>,
+}
+
+impl Watermark {
+    /// The values of a whole cursor, if it has them.
+    pub fn tuple(watermarks: &[Self]) -> Option<Vec<Value>> {
+        let values: Option<Vec<_>> =
+            watermarks.iter().map(|watermark| watermark.value.clone()).collect();
+        values.filter(|values| !values.is_empty())
+    }
+
+    /// A whole cursor's watermark for people to read: `7`, or `(2024-01-02, 7)`.
+    pub fn describe(watermarks: &[Self]) -> Option<String> {
+        let values: Vec<_> = Self::tuple(watermarks)?.iter().map(Value::to_string).collect();
+        Some(if values.len() == 1 { values.concat() } else { format!("({})", values.join(", ")) })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u64,
+    #[serde(flatten)]
+    receipt: T,
+}
+
+impl Receipt {
+    /// The stream that it is for.
+    pub fn stream(&self) -> &StreamId {
+        &self.event.stream
+    }
+
+    /// The stream's watermarks after this commit.
+    pub fn watermarks(&self) -> &[Watermark] {
+        self.state.as_ref().map_or(&[], |state| &state.watermarks)
+    }
+
+    /// The receipt as it is stored.
+    pub fn to_json(&self) -> Result<String> {
+        serde_json::to_string(&Versioned { format: FORMAT_VERSION, receipt: self })
+            .map_err(Error::internal)
+    }
+
+    /// Reads a stored receipt, unless a newer Loadline wrote it.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let unreadable =
+            |error| Error::internal(format!("a stored receipt cannot be read: {error}"));
+        let Versioned::<Json> { format, receipt } =
+            serde_json::from_str(text).map_err(unreadable)?;
+        require_known_format("a receipt", format, FORMAT_VERSION)?;
+        serde_json::from_value(receipt).map_err(unreadable)
+    }
+}
+
+pub(crate) fn require_known_format(what: &str, found: u64, newest: u64) -> Result<()> {
+    if found > newest {
+        let message =
+            format!("{what} has format {found}, and this Loadline reads up to format {newest}");
+        return Err(Error::configuration(message).hint("upgrade Loadline"));
+    }
+    Ok(())
+}

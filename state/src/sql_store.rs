@@ -1,0 +1,146 @@
+//! The store's tables and statements, in SQL that both backends speak.
+
+use loadline_model::{Error, Result};
+
+use crate::receipt::require_known_format;
+use crate::{Event, Receipt, Selector, StateStore, StreamId};
+
+const FORMAT_VERSION: u64 = 1;
+
+const FORMAT: &str = "state_format";
+const STREAMS: &str = "streams";
+const HISTORY: &str = "history";
+
+const STREAM_COLUMNS: &str = "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL";
+const IS_STREAM: &str = "pipeline = ? AND source = ? AND target = ?";
+
+/// What differs between the databases.
+pub(crate) trait Backend {
+    fn table(&self, name: &str) -> String;
+    fn has_table(&self, name: &str) -> Result<bool>;
+    fn create_table(&self, name: &str, columns: &str) -> Result<()>;
+    fn execute(&self, sql: &str, params: &[&str]) -> Result<()>;
+    /// Runs a query with one text column.
+    fn texts(&self, sql: &str, params: &[&str]) -> Result<Vec<String>>;
+}
+
+/// Its tables appear with the first write, so that merely reading changes no database.
+pub(crate) struct SqlStore<B>(B);
+
+impl<B: Backend> SqlStore<B> {
+    pub(crate) fn open(backend: B) -> Result<Self> {
+        let store = Self(backend);
+        for version in store.read(FORMAT, "CAST(version AS TEXT)", "", &[])? {
+            require_known_format(
+                "the state store",
+                version.parse().unwrap_or(u64::MAX),
+                FORMAT_VERSION,
+            )?;
+        }
+        Ok(store)
+    }
+
+    fn read(
+        &self,
+        table: &str,
+        column: &str,
+        clauses: &str,
+        params: &[&str],
+    ) -> Result<Vec<String>> {
+        if !self.0.has_table(FORMAT)? {
+            return Ok(Vec::new());
+        }
+        self.0.texts(&format!("SELECT {column} FROM {} {clauses}", self.0.table(table)), params)
+    }
+
+    fn write(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let is_new = !self.0.has_table(FORMAT)?;
+        self.0.execute("BEGIN", &[])?;
+        let written = if is_new { self.create_tables() } else { Ok(()) };
+        written.and_then(|()| change()).and_then(|()| self.0.execute("COMMIT", &[])).inspect_err(
+            |_| {
+                // This fails if the error has already ended the transaction.
+                let _ = self.0.execute("ROLLBACK", &[]);
+            },
+        )
+    }
+
+    fn create_tables(&self) -> Result<()> {
+        self.0.create_table(FORMAT, "version INTEGER NOT NULL")?;
+        self.0.create_table(STREAMS, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
+        self.0.create_table(
+            HISTORY,
+            &format!(
+                "number BIGINT NOT NULL, id TEXT NOT NULL, {STREAM_COLUMNS}, event TEXT NOT NULL"
+            ),
+        )?;
+        self.0.execute(
+            &format!("INSERT INTO {} VALUES ({FORMAT_VERSION})", self.0.table(FORMAT)),
+            &[],
+        )
+    }
+
+    fn delete_stream(&self, stream: &StreamId) -> Result<()> {
+        let [pipeline, source, target] = &stream.key();
+        self.0.execute(
+            &format!("DELETE FROM {} WHERE {IS_STREAM}", self.0.table(STREAMS)),
+            &[pipeline, source, target],
+        )
+    }
+
+    fn insert_event(&self, event: &Event) -> Result<()> {
+        let history = self.0.table(HISTORY);
+        let sql = format!(
+            "INSERT INTO {history} SELECT (SELECT coalesce(max(number), 0) + 1 FROM {history}), ?, ?, ?, ?, ? \
+             WHERE NOT EXISTS (SELECT 1 FROM {history} WHERE id = ?)"
+        );
+        let [pipeline, source, target] = &event.stream.key();
+        let json = serde_json::to_string(event).map_err(Error::internal)?;
+        self.0.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])
+    }
+}
+
+impl<B: Backend> StateStore for SqlStore<B> {
+    fn streams(&self) -> Result<Vec<Receipt>> {
+        let stored = self.read(STREAMS, "receipt", "ORDER BY pipeline, source, target", &[])?;
+        stored.iter().map(|json| Receipt::from_json(json)).collect()
+    }
+
+    fn apply(&self, receipt: &Receipt) -> Result<()> {
+        self.write(|| {
+            self.delete_stream(receipt.stream())?;
+            let [pipeline, source, target] = &receipt.stream().key();
+            let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.0.table(STREAMS));
+            self.0.execute(&sql, &[pipeline, source, target, &receipt.to_json()?])?;
+            self.insert_event(&receipt.event)
+        })
+    }
+
+    fn forget(&self, stream: &StreamId) -> Result<()> {
+        self.write(|| self.delete_stream(stream))
+    }
+
+    fn record(&self, event: &Event) -> Result<()> {
+        self.write(|| self.insert_event(event))
+    }
+
+    fn history(&self, selector: &Selector, limit: usize) -> Result<Vec<Event>> {
+        let source = selector.source.as_ref().map(|source| source.to_ascii_lowercase());
+        let target = selector.target.as_ref().map(|target| target.to_string().to_ascii_lowercase());
+        let parts = [("pipeline", &selector.pipeline), ("source", &source), ("target", &target)];
+        let (conditions, params): (String, Vec<&str>) = parts
+            .into_iter()
+            .filter_map(|(column, value)| Some((format!(" AND {column} = ?"), value.as_deref()?)))
+            .unzip();
+        let clauses = format!(
+            "WHERE TRUE{conditions} ORDER BY number DESC LIMIT {}",
+            limit.min(i32::MAX as usize)
+        );
+        let stored = self.read(HISTORY, "event", &clauses, &params)?;
+        stored
+            .iter()
+            .rev()
+            .map(|json| serde_json::from_str(json).map_err(Error::internal))
+            .collect()
+    }
+}

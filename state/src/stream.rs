@@ -1,0 +1,57 @@
+//! What names a stream, and how a command picks some.
+
+use std::fmt;
+
+use loadline_model::{TableName, same_name};
+use serde::{Deserialize, Serialize};
+
+/// One source loading into one target, within one pipeline.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct StreamId {
+    pub pipeline: String,
+    pub source: String,
+    pub target: TableName,
+}
+
+impl StreamId {
+    /// The parts as they are stored and compared: source and target ignore case, a file's stem does not.
+    pub fn key(&self) -> [String; 3] {
+        [
+            self.pipeline.clone(),
+            self.source.to_ascii_lowercase(),
+            self.target.to_string().to_ascii_lowercase(),
+        ]
+    }
+}
+
+impl PartialEq for StreamId {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl fmt::Display for StreamId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} → {}", self.pipeline, self.source, self.target)
+    }
+}
+
+/// Picks the streams that match every part that is set.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Selector {
+    pub pipeline: Option<String>,
+    pub source: Option<String>,
+    pub target: Option<TableName>,
+}
+
+impl Selector {
+    /// Whether it picks that stream.
+    pub fn matches(&self, stream: &StreamId) -> bool {
+        self.pipeline.as_ref().is_none_or(|pipeline| *pipeline == stream.pipeline)
+            && self.source.as_ref().is_none_or(|source| same_name(source, &stream.source))
+            && self.target.as_ref().is_none_or(|target| *target == stream.target)
+    }
+}
