@@ -34,6 +34,15 @@ pub struct StreamState {
     pub position: Option<Json>,
     /// The source columns that every load has had, on which an append compares rows.
     pub constant_columns: Vec<String>,
+    /// Whether reading the source again from its beginning doubles no row.
+    pub is_rereadable: bool,
+}
+
+impl StreamState {
+    /// Whether the stream keeps track of how far it has got.
+    pub fn is_incremental(&self) -> bool {
+        !self.watermarks.is_empty() || self.position.is_some()
+    }
 }
 
 /// Tells a table from an earlier or later one of the same name.

@@ -117,6 +117,11 @@ impl Database {
             .is_some_and(|claim| fs::canonicalize(path).is_ok_and(|path| path == claim.path()))
     }
 
+    /// Whether it has a file, and so outlives the process.
+    pub fn is_file(&self) -> bool {
+        self.0.claim.is_some()
+    }
+
     /// The name by which SQL knows it.
     pub fn catalog(&self) -> &str {
         &self.0.catalog

@@ -2,6 +2,11 @@
 
 use loadline_model::Error;
 
+/// Whether DuckDB reached its memory limit.
+pub fn is_out_of_memory(error: &Error) -> bool {
+    error.message.contains("Out of Memory Error") || error.message.contains("failed to pin block")
+}
+
 /// The error, with its kind and any remedy.
 pub fn translate(error: duckdb::Error) -> Error {
     let text = error.to_string();

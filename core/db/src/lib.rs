@@ -16,6 +16,6 @@ mod session;
 
 pub use database::{Database, OpenOptions, create_parent};
 pub use duckdb;
-pub use error::translate;
+pub use error::{is_out_of_memory, translate};
 pub use interrupt::Interrupter;
 pub use session::{Row, Session};

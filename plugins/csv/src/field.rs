@@ -77,7 +77,7 @@ pub(crate) fn time(text: &[u8], declared: bool) -> Option<i64> {
 pub(crate) fn ticks(moment: NaiveDateTime, precision: Precision) -> Option<i64> {
     match precision {
         Precision::Nanos => moment.and_utc().timestamp_nanos_opt(),
-        _ => (moment.nanosecond() % 1000 == 0).then(|| moment.and_utc().timestamp_micros()),
+        _ => moment.nanosecond().is_multiple_of(1000).then(|| moment.and_utc().timestamp_micros()),
     }
 }
 

@@ -1,0 +1,72 @@
+//! Loadline as a library: the engine, wired to DuckDB, the state stores and the plugins.
+//!
+//! ```no_run
+//! use std::path::Path;
+//!
+//! use loadline_api::{Config, Loadline, RunOptions, pipeline};
+//!
+//! let plan = pipeline::read(Path::new("daily.sf"), &pipeline::Variables::default())?;
+//! let report = Loadline::new(Config::default()).run(&plan, &RunOptions::default())?;
+//! for load in &report.loads {
+//!     println!("{}: {} new rows", load.target, load.counts.rows_inserted);
+//! }
+//! # Ok::<(), loadline_api::model::Error>(())
+//! ```
+
+mod config;
+mod plugins;
+mod query;
+mod state;
+mod workspace;
+
+use std::sync::OnceLock;
+
+pub use config::{Config, DatabaseLocation, StateLocation};
+pub use loadline_engine::{
+    Backfill, LoadReport, Observer, Reset, RunOptions, RunReport, Status, WatermarkChange,
+};
+pub use loadline_loader::{Plugin, Plugins, Refusal};
+use loadline_model::Result;
+use loadline_plan::Plan;
+pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
+pub use query::Rows;
+pub use state::WatermarkRecord;
+pub use {
+    arrow_array, arrow_schema, loadline_model as model, loadline_pipeline as pipeline,
+    loadline_plan as plan,
+};
+
+use crate::plugins::Installed;
+use crate::workspace::{Access, Workspace};
+
+/// Runs plans against one database. It holds the database only while a call lasts.
+pub struct Loadline {
+    config: Config,
+    plugins: OnceLock<Plugins>,
+}
+
+impl Loadline {
+    /// Opens nothing yet.
+    pub fn new(config: Config) -> Self {
+        Self { config, plugins: OnceLock::new() }
+    }
+
+    /// The plugins that were found.
+    pub fn plugins(&self) -> &Plugins {
+        self.plugins.get_or_init(|| plugins::discover(&self.config.plugin_folders))
+    }
+
+    /// Checks a plan without touching any data, and gives its warnings.
+    pub fn validate(&self, plan: &Plan) -> Result<Vec<String>> {
+        let prepared = loadline_engine::prepare(plan, &Installed(self.plugins()))?;
+        Ok(prepared.warnings().map(str::to_owned).collect())
+    }
+
+    /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
+    pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
+        let prepared = loadline_engine::prepare(plan, &Installed(self.plugins()))?;
+        let access = if options.dry_run { Access::Look } else { Access::Create };
+        let workspace = Workspace::open(&self.config, access, &options.cancellation)?;
+        loadline_engine::run(&prepared, &mut workspace.journal()?, options)
+    }
+}

@@ -1,0 +1,235 @@
+//! Reads a scan's splits for a destination, on as many threads as call it.
+//!
+//! The destination sees only rows, the end, or an error. Why a scan stopped is kept here, so
+//! that no failure can pass for the end of the data.
+
+use std::num::NonZero;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use loadline_model::{Error, Json, Result, ScanPlan, Source, Split, SplitReader, Step};
+
+use crate::RunOptions;
+use crate::failpoint::{self, Failpoint};
+
+/// Up to this size a source is read on one thread, and so keeps its order.
+const SMALL_SOURCE_BYTES: u64 = 16 << 20;
+/// An ordinal is a split's index above this many bits of row number.
+const ROW_BITS: u32 = 40;
+const PENDING_PAUSE: Duration = Duration::from_millis(5);
+
+/// The rows of one scan.
+pub struct Feed {
+    source: Arc<dyn Source>,
+    schema: SchemaRef,
+    splits: Vec<Split>,
+    total_weight: f64,
+    parallelism: usize,
+    options: RunOptions,
+    shared: Mutex<Shared>,
+}
+
+/// Some consecutive rows of one split.
+pub struct Chunk {
+    /// The rows.
+    pub batch: RecordBatch,
+    /// Numbers the first of them. A row later in the source has a greater ordinal.
+    pub first_ordinal: i64,
+}
+
+/// How the reading ended.
+pub(crate) enum Verdict {
+    /// Every split reported its end.
+    Complete(Vec<Json>),
+    Misfit,
+    Failed(Error),
+    /// The destination stopped asking.
+    Abandoned,
+}
+
+#[derive(Default)]
+struct Shared {
+    next_split: usize,
+    open: usize,
+    /// Open splits that no thread is reading just now.
+    parked: Vec<Lane>,
+    reports: Vec<(usize, Json)>,
+    stop: Option<Verdict>,
+    rows: u64,
+    weight_read: f64,
+}
+
+/// A split being read.
+struct Lane {
+    index: usize,
+    thread: ThreadId,
+    reader: Option<Box<dyn SplitReader>>,
+    unsent: Option<RecordBatch>,
+    rows_sent: i64,
+    share_read: f64,
+}
+
+impl Feed {
+    pub(crate) fn new(source: Arc<dyn Source>, plan: &ScanPlan, options: &RunOptions) -> Self {
+        let bytes: Option<u64> = plan.splits.iter().map(|split| split.bytes).sum();
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let is_small = bytes.is_some_and(|bytes| bytes <= SMALL_SOURCE_BYTES);
+        Self {
+            source,
+            schema: plan.schema.clone(),
+            splits: plan.splits.clone(),
+            total_weight: plan.splits.iter().map(weight).sum(),
+            parallelism: if is_small { 1 } else { plan.splits.len().clamp(1, cores) },
+            options: options.clone(),
+            shared: Mutex::default(),
+        }
+    }
+
+    /// The schema of every chunk.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// How many threads should call [`Self::next`]. One gets the rows in the source's order.
+    pub fn parallelism(&self) -> usize {
+        self.parallelism
+    }
+
+    /// From 1 to `max_rows` rows, or `None` if there are no more for this caller.
+    /// A caller that got rows must call again, from any thread.
+    pub fn next(&self, max_rows: usize) -> Result<Option<Chunk>> {
+        while let Some(mut lane) = self.take_lane()? {
+            match self.read(&mut lane, max_rows) {
+                Ok(Some(chunk)) => {
+                    self.shared().parked.push(lane);
+                    return Ok(Some(chunk));
+                }
+                Ok(None) => {}
+                Err(verdict) => {
+                    self.shared().stop.get_or_insert(verdict);
+                    return Err(stopped());
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// This thread's own lane, else a new one, else one that another thread left.
+    fn take_lane(&self) -> Result<Option<Lane>> {
+        let thread = thread::current().id();
+        let mut shared = self.shared();
+        if shared.stop.is_some() {
+            return Err(stopped());
+        }
+        if let Some(own) = shared.parked.iter().position(|lane| lane.thread == thread) {
+            return Ok(Some(shared.parked.swap_remove(own)));
+        }
+        if shared.open < self.parallelism && shared.next_split < self.splits.len() {
+            let index = shared.next_split;
+            (shared.next_split, shared.open) = (index + 1, shared.open + 1);
+            return Ok(Some(Lane {
+                index,
+                thread,
+                reader: None,
+                unsent: None,
+                rows_sent: 0,
+                share_read: 0.0,
+            }));
+        }
+        Ok(shared.parked.pop().map(|lane| Lane { thread, ..lane }))
+    }
+
+    /// The lane's next rows, or `None` at its end.
+    fn read(&self, lane: &mut Lane, max_rows: usize) -> Result<Option<Chunk>, Verdict> {
+        loop {
+            if let Some(chunk) = lane.cut(max_rows) {
+                return Ok(Some(chunk));
+            }
+            match self.step(lane).map_err(Verdict::Failed)? {
+                Step::Batch(batch) => {
+                    self.advance(lane, batch.num_rows() as u64, lane.share_read);
+                    lane.unsent = Some(batch);
+                }
+                Step::Progress(share) => self.advance(lane, 0, share),
+                Step::Rejected(rows) => {
+                    rows.into_iter()
+                        .next()
+                        .map_or(Ok(()), |row| Err(Verdict::Failed(row.error)))?;
+                }
+                Step::Misfit => return Err(Verdict::Misfit),
+                Step::End(report) => {
+                    failpoint::reach(Failpoint::MidScan);
+                    self.advance(lane, 0, 1.0);
+                    // Closed first, so that the next split can have its connection.
+                    lane.reader = None;
+                    let mut shared = self.shared();
+                    shared.open -= 1;
+                    shared.reports.push((lane.index, report));
+                    return Ok(None);
+                }
+                _ => thread::sleep(PENDING_PAUSE),
+            }
+        }
+    }
+
+    fn step(&self, lane: &mut Lane) -> Result<Step> {
+        self.options.cancellation.check()?;
+        if self.shared().stop.is_some() {
+            return Err(stopped());
+        }
+        match &mut lane.reader {
+            Some(reader) => reader.next(),
+            None => lane
+                .reader
+                .insert(self.source.open_split(&self.splits[lane.index], self.schema.clone())?)
+                .next(),
+        }
+    }
+
+    fn advance(&self, lane: &mut Lane, rows: u64, share: f64) {
+        let Some(observer) = &self.options.observer else { return };
+        let share = share.max(lane.share_read).min(1.0);
+        let mut shared = self.shared();
+        shared.rows += rows;
+        shared.weight_read += (share - lane.share_read) * weight(&self.splits[lane.index]);
+        lane.share_read = share;
+        observer.progressed(shared.rows, shared.weight_read / self.total_weight);
+    }
+
+    /// Closes the splits that are still open, and says how the reading ended.
+    pub(crate) fn verdict(&self) -> Verdict {
+        let Shared { stop, mut reports, .. } = std::mem::take(&mut *self.shared());
+        reports.sort_by_key(|(index, _)| *index);
+        match stop {
+            Some(verdict) => verdict,
+            None if reports.len() < self.splits.len() => Verdict::Abandoned,
+            None => Verdict::Complete(reports.into_iter().map(|(_, report)| report).collect()),
+        }
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Lane {
+    fn cut(&mut self, max_rows: usize) -> Option<Chunk> {
+        let unsent = self.unsent.take().filter(|batch| batch.num_rows() > 0)?;
+        let rows = unsent.num_rows().min(max_rows);
+        self.unsent = Some(unsent.slice(rows, unsent.num_rows() - rows));
+        let first_ordinal = ((self.index as i64) << ROW_BITS) + self.rows_sent;
+        self.rows_sent += rows as i64;
+        Some(Chunk { batch: unsent.slice(0, rows), first_ordinal })
+    }
+}
+
+fn weight(split: &Split) -> f64 {
+    split.bytes.unwrap_or(1).max(1) as f64
+}
+
+fn stopped() -> Error {
+    Error::internal("the scan has stopped")
+}

@@ -1,0 +1,106 @@
+//! Keeps the state store in step with the destination's receipts, which are the truth.
+
+use chrono::{DateTime, Utc};
+use loadline_model::Result;
+use loadline_state::{Counts, Event, EventKind, Receipt, StateStore, StreamId};
+
+use crate::failpoint::{self, Failpoint};
+use crate::{Destination, Transaction};
+
+/// A destination and a state store that agree.
+pub struct Journal<'a> {
+    destination: &'a dyn Destination,
+    store: &'a dyn StateStore,
+    receipts: Vec<Receipt>,
+}
+
+impl<'a> Journal<'a> {
+    /// Applies the receipts that the store lacks, and takes back what it has that they do not.
+    pub fn recover(destination: &'a dyn Destination, store: &'a dyn StateStore) -> Result<Self> {
+        let (receipts, stored) = (destination.receipts()?, store.streams()?);
+        for receipt in &receipts {
+            match stored.iter().find(|stored| stored.stream() == receipt.stream()) {
+                Some(stored) if stored.event.id == receipt.event.id => continue,
+                Some(stored) if stored.sequence >= receipt.sequence => tracing::warn!(
+                    "the state of {} was ahead of the database, as after a restore, and has been set back",
+                    receipt.stream()
+                ),
+                _ => tracing::info!("catching up on {}", receipt.stream()),
+            }
+            store.apply(receipt)?;
+        }
+        for stream in stored.iter().map(Receipt::stream) {
+            if !receipts.iter().any(|receipt| receipt.stream() == stream) {
+                tracing::warn!(
+                    "the database has never had the load {stream}, so its state has been dropped"
+                );
+                store.forget(stream)?;
+            }
+        }
+        Ok(Self { destination, store, receipts })
+    }
+
+    /// Each stream's latest receipt.
+    pub fn receipts(&self) -> &[Receipt] {
+        &self.receipts
+    }
+
+    pub(crate) fn destination(&self) -> &'a dyn Destination {
+        self.destination
+    }
+
+    pub(crate) fn latest(&self, stream: &StreamId) -> Option<&Receipt> {
+        self.receipts.iter().find(|receipt| receipt.stream() == stream)
+    }
+
+    pub(crate) fn next_sequence(&self, stream: &StreamId) -> u64 {
+        self.latest(stream).map_or(1, |receipt| receipt.sequence + 1)
+    }
+
+    /// Once the destination has committed the work is done, so a store that fails only warns.
+    pub(crate) fn commit(
+        &mut self,
+        transaction: Box<dyn Transaction + '_>,
+        receipts: Vec<Receipt>,
+    ) -> Result<()> {
+        failpoint::reach(Failpoint::BeforeCommit);
+        transaction.commit(&receipts)?;
+        failpoint::reach(Failpoint::AfterCommit);
+        for receipt in receipts {
+            if let Err(error) = self.store.apply(&receipt) {
+                tracing::warn!(
+                    "the rows are committed, and the next command will update the state: {error}"
+                );
+            }
+            self.receipts.retain(|old| old.stream() != receipt.stream());
+            self.receipts.push(receipt);
+        }
+        Ok(())
+    }
+
+    /// Adds a failure to the history, if the store can still be written.
+    pub(crate) fn record(&self, event: &Event) {
+        if let Err(error) = self.store.record(event) {
+            tracing::warn!("the failure could not be added to the history: {error}");
+        }
+    }
+}
+
+/// An event that ends now.
+pub(crate) fn new_event(stream: StreamId, kind: EventKind, started_at: DateTime<Utc>) -> Event {
+    Event {
+        id: random_id(),
+        stream,
+        kind,
+        started_at,
+        duration_ms: (Utc::now() - started_at).num_milliseconds().try_into().unwrap_or(0),
+        counts: Counts::default(),
+        previous_watermark: None,
+        new_watermark: None,
+        error: None,
+    }
+}
+
+pub(crate) fn random_id() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}

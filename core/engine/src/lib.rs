@@ -1,0 +1,31 @@
+//! Runs a [`Plan`](loadline_plan::Plan) against a [`Destination`].
+//!
+//! [`prepare`] checks a plan against its connectors, [`Journal::recover`] brings the state up to
+//! date, and [`run`] takes the steps in turn. The life of one load is in `load.rs`.
+//! Nothing here knows DuckDB, the plugin ABI or the terminal.
+
+mod columns;
+mod destination;
+mod failpoint;
+mod feed;
+mod journal;
+mod load;
+mod options;
+mod prepare;
+mod report;
+mod reset;
+mod retry;
+mod run;
+mod start;
+mod watermark;
+mod window;
+
+pub use columns::schema_changed;
+pub use destination::{Destination, Overlap, Staged, Target, Transaction, Write, Written};
+pub use feed::{Chunk, Feed};
+pub use journal::Journal;
+pub use options::{Backfill, Observer, RunOptions};
+pub use prepare::{Connectors, Prepared, prepare};
+pub use report::{LoadReport, RunReport, Status, WatermarkChange};
+pub use reset::{Reset, reset};
+pub use run::run;

@@ -1,0 +1,116 @@
+//! What a run did. These serialise as the JSON that `--json` prints.
+
+use loadline_model::{Error, same_name};
+use loadline_plan::{Load, SyncMode};
+use loadline_state::{Counts, Watermark};
+use serde::{Serialize, Serializer};
+
+/// How a run or a step ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Status {
+    Success,
+    Skipped,
+    Failed,
+}
+
+/// What a run did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct RunReport {
+    /// Failed if any step did.
+    pub status: Status,
+    /// Whether nothing was to be written.
+    pub dry_run: bool,
+    /// One for each load, in order.
+    pub loads: Vec<LoadReport>,
+}
+
+impl RunReport {
+    /// The errors of the steps that failed.
+    pub fn errors(&self) -> impl Iterator<Item = &Error> {
+        self.loads.iter().filter_map(|load| load.error.as_ref())
+    }
+}
+
+/// What one load did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct LoadReport {
+    pub status: Status,
+    pub source_name: String,
+    pub target: String,
+    pub sync_mode: SyncMode,
+    pub mode: String,
+    /// Whether it carries on from the last run.
+    pub incremental: bool,
+    /// The rows asked for, for people to read. `None` for all of them.
+    pub filter: Option<String>,
+    pub previous_watermark: Option<String>,
+    pub new_watermark: Option<String>,
+    pub watermarks: Vec<WatermarkChange>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub duration_ms: u64,
+    pub warnings: Vec<String>,
+    #[serde(serialize_with = "as_text", skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+/// How far one cursor column had got, and has now.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct WatermarkChange {
+    pub column: String,
+    pub previous: Option<String>,
+    pub new: Option<String>,
+}
+
+impl LoadReport {
+    /// The report of a load that has done nothing.
+    pub(crate) fn skipped(load: &Load) -> Self {
+        Self {
+            status: Status::Skipped,
+            source_name: load.source.name.clone(),
+            target: load.target.to_string(),
+            sync_mode: load.source.settings.sync_mode,
+            mode: load.mode.to_string(),
+            incremental: load.is_incremental(),
+            filter: None,
+            previous_watermark: None,
+            new_watermark: None,
+            watermarks: Vec::new(),
+            counts: Counts::default(),
+            duration_ms: 0,
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub(crate) fn set_watermarks(&mut self, previous: &[Watermark], new: &[Watermark]) {
+        let text = |watermark: &Watermark| watermark.value.as_ref().map(ToString::to_string);
+        let change = |new: &Watermark| {
+            let column = new.column.name.clone();
+            let previous = previous.iter().find(|old| same_name(&old.column.name, &column));
+            WatermarkChange { column, previous: previous.and_then(text), new: text(new) }
+        };
+        self.watermarks = new.iter().map(change).collect();
+        self.previous_watermark = Watermark::describe(previous);
+        self.new_watermark = Watermark::describe(new);
+    }
+
+    pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+}
+
+fn as_text<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
+    error.as_ref().map(Error::to_string).serialize(serializer)
+}

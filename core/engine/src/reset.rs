@@ -1,0 +1,89 @@
+//! Lowers watermarks on request. A reset is a receipt too, so a crash cannot half apply it.
+
+use chrono::Utc;
+use loadline_model::{Cancellation, Error, Result, Value, same_name};
+use loadline_state::{EventKind, Receipt, Selector, StreamState, Watermark};
+
+use crate::Journal;
+use crate::journal::new_event;
+
+/// Which watermarks to reset, and to what.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Reset {
+    /// The streams.
+    pub selector: Selector,
+    /// Only streams whose cursor has this column.
+    pub cursor_field: Option<String>,
+    /// The new value, or for a cursor of several columns one for each, between commas.
+    /// With none, the next run reads everything.
+    pub to: Option<String>,
+}
+
+/// Resets the selected streams together, and gives their new receipts.
+pub fn reset(journal: &mut Journal<'_>, request: &Reset) -> Result<Vec<Receipt>> {
+    let mut receipts = Vec::new();
+    for receipt in
+        journal.receipts().iter().filter(|receipt| request.selector.matches(receipt.stream()))
+    {
+        let Some(state) = receipt.state.as_ref().filter(|state| request.applies_to(state)) else {
+            continue;
+        };
+        let state = request
+            .apply(state)
+            .map_err(|error| error.context(format!("cannot reset {}", receipt.stream())))?;
+        let mut event = new_event(receipt.stream().clone(), EventKind::Reset, state.updated_at);
+        event.previous_watermark = Watermark::describe(receipt.watermarks());
+        event.new_watermark = Watermark::describe(&state.watermarks);
+        receipts.push(Receipt { sequence: receipt.sequence + 1, event, state: Some(state) });
+    }
+    if !receipts.is_empty() {
+        journal.commit(journal.destination().begin(&Cancellation::default())?, receipts.clone())?;
+    }
+    Ok(receipts)
+}
+
+impl Reset {
+    fn applies_to(&self, state: &StreamState) -> bool {
+        let has_column =
+            |name: &String| state.watermarks.iter().any(|it| same_name(&it.column.name, name));
+        state.is_incremental() && self.cursor_field.as_ref().is_none_or(has_column)
+    }
+
+    fn apply(&self, state: &StreamState) -> Result<StreamState> {
+        if !state.is_rereadable && state.target.had_rows {
+            return Err(Error::configuration(
+                "with neither a key nor a cursor, reading again would double rows",
+            )
+            .hint("run the load with --full-refresh instead"));
+        }
+        let mut state = StreamState { position: None, updated_at: Utc::now(), ..state.clone() };
+        let texts =
+            self.to.as_deref().map(|text| members(text, state.watermarks.len())).transpose()?;
+        for (index, watermark) in state.watermarks.iter_mut().enumerate() {
+            let parse =
+                |texts: &Vec<&str>| Value::parse(texts[index], &watermark.column.column_type);
+            watermark.value = texts.as_ref().map(parse).transpose()?;
+        }
+        Ok(state)
+    }
+}
+
+/// Reads a watermark as `state list` prints it: `7`, or `(2024-01-02, 7)`.
+fn members(text: &str, count: usize) -> Result<Vec<&str>> {
+    let members: Vec<_> = match count {
+        1 => vec![text],
+        _ => text
+            .trim()
+            .trim_start_matches('(')
+            .trim_end_matches(')')
+            .split(',')
+            .map(str::trim)
+            .collect(),
+    };
+    if members.len() != count {
+        return Err(Error::configuration(format!("its cursor has {count} columns"))
+            .hint("give --to one value for each, between commas"));
+    }
+    Ok(members)
+}

@@ -1,0 +1,154 @@
+//! What a load starts from: the stored state, as far as it can still be trusted.
+
+use loadline_model::{Column, ColumnType, Error, Json, Result, same_name};
+use loadline_plan::{Load, SchemaChange, WriteMode};
+use loadline_state::{StreamId, StreamState, Watermark};
+
+use crate::columns::SourceColumns;
+use crate::journal::random_id;
+use crate::{Journal, Target, schema_changed};
+
+pub(crate) struct Start {
+    pub(crate) target: Option<Target>,
+    /// The target's mark after this load. A new one tells every other stream to fall back.
+    pub(crate) mark: String,
+    /// The rows that the target has now are to go.
+    pub(crate) replaces: bool,
+    /// The stream's state as it is stored.
+    pub(crate) stored: Option<StreamState>,
+    is_trusted: bool,
+    /// Why the stored state was given up, if that needs saying.
+    pub(crate) fallback: Option<String>,
+}
+
+impl Start {
+    pub(crate) fn find(
+        load: &Load,
+        stream: &StreamId,
+        identity: &str,
+        rebuild: bool,
+        journal: &Journal<'_>,
+    ) -> Result<Self> {
+        let target = journal.destination().target(&load.target)?;
+        let stored = journal.latest(stream).and_then(|receipt| receipt.state.clone());
+        let replaces = rebuild || load.mode == WriteMode::Replace;
+        let kept_mark = target.as_ref().filter(|target| !replaces && !was_emptied(target, journal));
+        let mark = kept_mark.and_then(|target| target.mark.clone()).unwrap_or_else(random_id);
+
+        let is_trusted = load.is_incremental() && !replaces;
+        let mut start = Self { target, mark, replaces, stored, is_trusted, fallback: None };
+        if let Some(reason) = start.trusted().and_then(|state| start.doubt(state, load, identity)) {
+            start.fall_back(load, &reason)?;
+        }
+        Ok(start)
+    }
+
+    fn doubt(&self, state: &StreamState, load: &Load, identity: &str) -> Option<String> {
+        let cursor = &load.source.settings.cursor;
+        let names = state.watermarks.iter().map(|watermark| &watermark.column.name);
+        let same_cursor =
+            names.len() == cursor.len() && names.zip(cursor).all(|(old, new)| same_name(old, new));
+        let table = &load.target;
+        match &self.target {
+            None => Some(format!("`{table}` was dropped")),
+            Some(target) if state.target.id != self.mark && !target.has_rows => {
+                Some(format!("`{table}` was emptied"))
+            }
+            Some(_) if state.target.id != self.mark => Some(format!("`{table}` was replaced")),
+            Some(_) if state.source_identity != identity => {
+                Some(format!("the source has changed from {} to {identity}", state.source_identity))
+            }
+            Some(_) => (!same_cursor).then(|| "the cursor has changed".to_owned()),
+        }
+    }
+
+    /// Falls back if a watermark can no longer be compared with its column.
+    pub(crate) fn check_cursor(&mut self, load: &Load, cursor: &[Column]) -> Result<()> {
+        let changed = self.watermarks().iter().zip(cursor).find(|(watermark, now)| {
+            let is_comparable = watermark.column.column_type.same_kind(&now.column_type);
+            watermark.value.is_some() && now.column_type != ColumnType::Null && !is_comparable
+        });
+        let Some((Watermark { column: old, .. }, new)) = changed else { return Ok(()) };
+        self.fall_back(
+            load,
+            &format!(
+                "the cursor `{}` has changed from {} to {}",
+                new.name, old.column_type, new.column_type
+            ),
+        )
+    }
+
+    /// Under `schema_change: fail`, the source must still have the columns that it always had.
+    pub(crate) fn check_columns(&self, load: &Load, columns: &SourceColumns) -> Result<()> {
+        let is_strict = load.source.settings.schema_change == SchemaChange::Fail;
+        let earlier = self.stored.iter().filter(|state| is_strict && state.target.id == self.mark);
+        let mut names = earlier.flat_map(|state| &state.constant_columns);
+        match names.find(|name| Column::find(&columns.all, name).is_none()) {
+            Some(name) => Err(schema_changed(&format!("the source has lost the column `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn fall_back(&mut self, load: &Load, reason: &str) -> Result<()> {
+        if !is_rereadable(load) && self.has_rows() {
+            let message = format!(
+                "{reason}, and with neither a key nor a cursor, reading again would double rows"
+            );
+            return Err(Error::configuration(message).hint("rebuild the table with --full-refresh"));
+        }
+        self.is_trusted = false;
+        self.fallback = Some(format!("{reason}, so everything was read again"));
+        Ok(())
+    }
+
+    pub(crate) fn trusted(&self) -> Option<&StreamState> {
+        self.stored.as_ref().filter(|_| self.is_trusted)
+    }
+
+    pub(crate) fn watermarks(&self) -> &[Watermark] {
+        self.trusted().map_or(&[], |state| &state.watermarks)
+    }
+
+    pub(crate) fn position(&self) -> Option<Json> {
+        self.trusted()?.position.clone()
+    }
+
+    /// The table that the rows join, unless they replace it.
+    fn kept_target(&self) -> Option<&Target> {
+        self.target.as_ref().filter(|_| !self.replaces)
+    }
+
+    fn has_rows(&self) -> bool {
+        self.kept_target().is_some_and(|target| target.has_rows)
+    }
+
+    /// Types that a source which infers them must start from.
+    pub(crate) fn known_columns(&self) -> Vec<Column> {
+        self.kept_target().map(|target| target.columns.clone()).unwrap_or_default()
+    }
+
+    /// The source's columns in which every row that this stream has loaded has its value.
+    pub(crate) fn constant_columns(&self, columns: &SourceColumns) -> Vec<String> {
+        let filled = self.kept_target().filter(|target| target.has_rows);
+        let earlier =
+            self.stored.as_ref().filter(|state| state.target.id == self.mark && filled.is_some());
+        let is_constant = |name: &&String| {
+            filled.is_none_or(|target| Column::find(&target.columns, name).is_some())
+                && earlier.is_none_or(|state| {
+                    state.constant_columns.iter().any(|old| same_name(old, name))
+                })
+        };
+        columns.names().filter(is_constant).cloned().collect()
+    }
+}
+
+/// Whether reading the source again from its beginning doubles no row.
+pub(crate) fn is_rereadable(load: &Load) -> bool {
+    load.mode != WriteMode::Append || !load.source.settings.cursor.is_empty()
+}
+
+fn was_emptied(target: &Target, journal: &Journal<'_>) -> bool {
+    let mut marks =
+        journal.receipts().iter().filter_map(|receipt| Some(&receipt.state.as_ref()?.target));
+    !target.has_rows && marks.any(|mark| mark.had_rows && target.mark.as_ref() == Some(&mark.id))
+}

@@ -1,0 +1,84 @@
+//! Moves a watermark up to the greatest cursor that does not lie in the future.
+
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use loadline_model::Comparison::{Greater, LessOrEqual};
+use loadline_model::{Column, ColumnType, Filter, Result, TimeZone, Value};
+use loadline_state::Watermark;
+
+use crate::Staged;
+
+/// Clocks differ, so a value only this far ahead gets no warning.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+
+/// The moment at which a load began, as a cursor's values would spell it.
+#[derive(Clone, Copy)]
+pub(crate) struct Present {
+    pub(crate) now: DateTime<Utc>,
+    pub(crate) zone: TimeZone,
+}
+
+impl Present {
+    /// The greatest value of that type that is not in the future.
+    fn limit(self, column_type: &ColumnType) -> Option<Value> {
+        let now = self.now.trunc_subsecs(6);
+        let local = now.with_timezone(&self.zone).naive_local();
+        match column_type {
+            ColumnType::Instant(_) => Some(Value::Instant(now.naive_utc())),
+            ColumnType::Timestamp(_) => Some(Value::Timestamp(local)),
+            ColumnType::Date => Some(Value::Date(local.date())),
+            // Infinity and NaN sort above every number, and would block them all.
+            ColumnType::Float | ColumnType::Double => Some(Value::Float(f64::MAX)),
+            _ => None,
+        }
+    }
+
+    /// Passes the rows whose cursor is not in the future.
+    pub(crate) fn is_past(self, cursor: &[Column]) -> Filter {
+        let term = |column: &Column| {
+            Some(Filter::compare(&column.name, LessOrEqual, self.limit(&column.column_type)?))
+        };
+        Filter::all(cursor.iter().filter_map(term))
+    }
+
+    /// The watermarks after loading the staged rows. They never go down.
+    pub(crate) fn advance(
+        self,
+        earlier: &[Watermark],
+        cursor: &[Column],
+        staged: &dyn Staged,
+    ) -> Result<Vec<Watermark>> {
+        let parse =
+            |(text, column): (String, &Column)| Value::parse(&text, &column.column_type).ok();
+        let texts = staged.greatest(cursor, &self.is_past(cursor))?;
+        // What does not parse, such as `-infinity`, lies below any watermark.
+        let greatest = texts
+            .and_then(|texts| texts.into_iter().zip(cursor).map(parse).collect::<Option<Vec<_>>>());
+        let old = Watermark::tuple(earlier);
+        if old.is_some() && greatest <= old {
+            return Ok(earlier.to_vec());
+        }
+        let mut values = greatest.into_iter().flatten();
+        Ok(cursor
+            .iter()
+            .map(|column| Watermark { column: column.clone(), value: values.next() })
+            .collect())
+    }
+
+    /// A warning for each cursor column that has values well in the future.
+    pub(crate) fn warnings(self, cursor: &[Column], staged: &dyn Staged) -> Result<Vec<String>> {
+        let tolerant = Self { now: self.now + CLOCK_SKEW, ..self };
+        let mut warnings = Vec::new();
+        for column in cursor {
+            let Some(limit) = tolerant.limit(&column.column_type) else { continue };
+            let is_ahead = Filter::compare(&column.name, Greater, limit);
+            if let Some(value) = staged.greatest(std::slice::from_ref(column), &is_ahead)? {
+                warnings.push(format!(
+                    "`{}` holds {}, which lies in the future: such rows are loaded, but do not move the \
+                     watermark; if they are local times, set `timezone` (now {})",
+                    column.name, value.concat(), self.zone
+                ));
+            }
+        }
+        Ok(warnings)
+    }
+}

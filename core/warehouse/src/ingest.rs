@@ -1,0 +1,113 @@
+//! The table function through which DuckDB's own threads pull a feed's rows.
+
+use std::error::Error;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use loadline_db::duckdb::core::DataChunkHandle;
+use loadline_db::duckdb::vtab::{
+    BindInfo, InitInfo, TableFunctionInfo, VTab, record_batch_to_duckdb_data_chunk,
+    to_duckdb_logical_type_for_field,
+};
+use loadline_db::{Session, translate};
+use loadline_engine::{Chunk, Feed};
+use loadline_model::Result;
+
+use crate::arrow::{convert, storable_field};
+use crate::text::ORDINAL;
+
+/// The most rows that DuckDB takes at once.
+const VECTOR_SIZE: usize = 2048;
+
+type Slot = Arc<Mutex<Option<Arc<Feed>>>>;
+
+/// A registered table function, and the feed that it reads just now.
+pub(crate) struct Inlet {
+    function: String,
+    slot: Slot,
+}
+
+impl Inlet {
+    pub(crate) fn register(session: &Session) -> Result<Self> {
+        // A function belongs to the whole database and cannot be removed, so each has its own name.
+        static REGISTERED: AtomicU64 = AtomicU64::new(0);
+        let function = format!("_loadline_feed_{}", REGISTERED.fetch_add(1, Ordering::Relaxed));
+        let slot = Slot::default();
+        let connection = session.connection();
+        connection
+            .register_table_function_with_extra_info::<FeedFunction, _>(&function, &slot)
+            .map_err(translate)?;
+        Ok(Self { function, slot })
+    }
+
+    /// Gives `statement` a table expression of the feed's columns and [`ORDINAL`], to read once.
+    pub(crate) fn with<T>(&self, feed: Arc<Feed>, statement: impl FnOnce(&str) -> T) -> T {
+        let put = |feed| *self.slot.lock().unwrap_or_else(PoisonError::into_inner) = feed;
+        put(Some(feed));
+        let result = statement(&format!("{}()", self.function));
+        put(None);
+        result
+    }
+}
+
+struct FeedFunction;
+
+struct Bound {
+    feed: Arc<Feed>,
+    schema: SchemaRef,
+}
+
+impl VTab for FeedFunction {
+    type BindData = Bound;
+    type InitData = ();
+
+    fn bind(bind: &BindInfo) -> Result<Bound, Box<dyn Error>> {
+        #[allow(unsafe_code)]
+        // SAFETY: `register` gave a `Slot` as the extra info, and the catalog keeps it alive.
+        let slot = unsafe { &*bind.get_extra_info::<Slot>() };
+        let feed = slot
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+            .ok_or("no load is running")?;
+        let fields =
+            feed.schema().fields().iter().map(|field| storable_field(field).with_nullable(true));
+        let fields: Vec<_> = fields.chain([Field::new(ORDINAL, DataType::Int64, false)]).collect();
+        for field in &fields {
+            let column_type = to_duckdb_logical_type_for_field(field)
+                .map_err(|error| format!("`{}`: {error}", field.name()))?;
+            bind.add_result_column(field.name(), column_type);
+        }
+        Ok(Bound { feed, schema: Arc::new(Schema::new(fields)) })
+    }
+
+    fn init(init: &InitInfo) -> Result<(), Box<dyn Error>> {
+        #[allow(unsafe_code)]
+        // SAFETY: `bind` returned a `Bound`, which DuckDB keeps until the statement ends.
+        let bound = unsafe { &*init.get_bind_data::<Bound>() };
+        init.set_max_threads(bound.feed.parallelism() as u64);
+        Ok(())
+    }
+
+    fn func(
+        func: &TableFunctionInfo<Self>,
+        output: &mut DataChunkHandle,
+    ) -> Result<(), Box<dyn Error>> {
+        let Bound { feed, schema } = func.get_bind_data();
+        let Some(Chunk { batch, first_ordinal }) = feed.next(VECTOR_SIZE)? else {
+            output.set_len(0);
+            return Ok(());
+        };
+        let ordinals =
+            Int64Array::from_iter_values(first_ordinal..first_ordinal + batch.num_rows() as i64);
+        let arrays = batch
+            .columns()
+            .iter()
+            .zip(schema.fields())
+            .map(|(array, field)| convert(array, field.data_type()));
+        let arrays = arrays.chain([Ok(Arc::new(ordinals) as ArrayRef)]).collect::<Result<_>>()?;
+        record_batch_to_duckdb_data_chunk(&RecordBatch::try_new(schema.clone(), arrays)?, output)
+    }
+}

@@ -1,0 +1,43 @@
+//! The table of each stream's latest receipt.
+
+use loadline_db::Session;
+use loadline_model::Result;
+use loadline_state::Receipt;
+
+const TABLE: &str = "receipts";
+
+pub(crate) fn read(session: &Session) -> Result<Vec<Receipt>> {
+    if !session.has_own_table(TABLE)? {
+        return Ok(Vec::new());
+    }
+    let sql = format!(
+        "SELECT receipt FROM {} ORDER BY pipeline, source, target",
+        session.own_table(TABLE)
+    );
+    session
+        .rows(&sql, &[])?
+        .iter()
+        .flatten()
+        .flatten()
+        .map(|json| Receipt::from_json(json))
+        .collect()
+}
+
+pub(crate) fn write(session: &Session, receipts: &[Receipt]) -> Result<()> {
+    session.create_own_table(
+        TABLE,
+        "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL, receipt TEXT NOT NULL",
+    )?;
+    let table = session.own_table(TABLE);
+    for receipt in receipts {
+        let [pipeline, source, target] = &receipt.stream().key();
+        let delete =
+            format!("DELETE FROM {table} WHERE pipeline = ? AND source = ? AND target = ?");
+        session.run_with(&delete, &[pipeline, source, target])?;
+        session.run_with(
+            &format!("INSERT INTO {table} VALUES (?, ?, ?, ?)"),
+            &[pipeline, source, target, &receipt.to_json()?],
+        )?;
+    }
+    Ok(())
+}

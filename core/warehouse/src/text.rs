@@ -1,0 +1,39 @@
+//! Small pieces of SQL that the statements share.
+
+use loadline_model::Filter;
+use loadline_sql::{Dialect, name};
+
+/// Numbers the staged rows in the source's order.
+pub(crate) const ORDINAL: &str = "_loadline_ordinal";
+
+pub(crate) fn literal(text: &str) -> String {
+    Dialect::DuckDb.text(text)
+}
+
+pub(crate) fn condition(filter: &Filter) -> String {
+    Dialect::DuckDb.filter(filter)
+}
+
+/// Each column, quoted and then spelled by `each`, with `joiner` between them.
+pub(crate) fn join(
+    columns: &[impl AsRef<str>],
+    joiner: &str,
+    each: impl Fn(&str) -> String,
+) -> String {
+    columns.iter().map(|column| each(&name(column.as_ref()))).collect::<Vec<_>>().join(joiner)
+}
+
+/// `"a", "b"`
+pub(crate) fn list(columns: &[impl AsRef<str>]) -> String {
+    join(columns, ", ", str::to_owned)
+}
+
+/// `row(s."a", s."b")`
+pub(crate) fn row(alias: &str, columns: &[impl AsRef<str>]) -> String {
+    format!("row({})", join(columns, ", ", |column| format!("{alias}.{column}")))
+}
+
+/// `"a" IS NULL OR "b" IS NULL`
+pub(crate) fn any_null(columns: &[impl AsRef<str>]) -> String {
+    join(columns, " OR ", |column| format!("{column} IS NULL"))
+}

@@ -1,0 +1,58 @@
+//! One transaction, which is rolled back unless it commits.
+
+use std::sync::Arc;
+
+use loadline_db::Interrupter;
+use loadline_engine::{Feed, Staged, Transaction, Write};
+use loadline_model::{Cancellation, Filter, Result};
+use loadline_state::Receipt;
+
+use crate::stage::Stage;
+use crate::{Warehouse, receipts};
+
+pub(crate) struct OpenTransaction<'a> {
+    warehouse: &'a Warehouse,
+    cancellation: Cancellation,
+    interrupter: Option<Interrupter>,
+}
+
+impl<'a> OpenTransaction<'a> {
+    pub(crate) fn begin(warehouse: &'a Warehouse, cancellation: &Cancellation) -> Result<Self> {
+        warehouse.session.run("BEGIN")?;
+        let interrupter = Some(warehouse.session.interrupt_on(cancellation.clone()));
+        Ok(Self { warehouse, cancellation: cancellation.clone(), interrupter })
+    }
+}
+
+impl Transaction for OpenTransaction<'_> {
+    fn stage<'a>(
+        &'a mut self,
+        write: &'a Write<'a>,
+        feed: Arc<Feed>,
+        filter: &Filter,
+    ) -> Result<Box<dyn Staged + 'a>> {
+        let Warehouse { session, tuning, .. } = self.warehouse;
+        tuning.apply(session, &feed, write)?;
+        let stage = Stage::fill(self.warehouse, write, feed, filter);
+        Ok(Box::new(stage.map_err(|error| tuning.relax_after(error))?))
+    }
+
+    fn commit(mut self: Box<Self>, receipts: &[Receipt]) -> Result<()> {
+        let Warehouse { session, tuning, .. } = self.warehouse;
+        receipts::write(session, receipts)?;
+        // An interrupt during the commit would leave its outcome unknown.
+        self.interrupter = None;
+        self.cancellation.check()?;
+        session.run("COMMIT").map(drop).map_err(|error| tuning.relax_after(error))
+    }
+}
+
+impl Drop for OpenTransaction<'_> {
+    fn drop(&mut self) {
+        let Warehouse { session, tuning, .. } = self.warehouse;
+        self.interrupter = None;
+        // After a commit there is nothing to roll back, and this fails.
+        let _ = session.run("ROLLBACK");
+        let _ = tuning.restore(session);
+    }
+}

@@ -1,0 +1,111 @@
+//! Which types might hold the values of two others, and how values get there.
+
+use loadline_model::{ColumnType, Decimal, Precision, TimeZone};
+
+use crate::catalog::storage_type;
+use crate::text::literal;
+
+/// Types for a `stored` column that is to take `incoming` values, best first.
+/// Whether one of them loses nothing is for the values themselves to show.
+pub(crate) fn candidates(stored: &ColumnType, incoming: &ColumnType) -> Vec<ColumnType> {
+    use ColumnType::{Date, Double, Instant, Other, Text, Timestamp};
+    let wider = match (stored, incoming) {
+        _ if stored.is_numeric() && incoming.is_numeric() => {
+            let is_float = |it: &ColumnType| matches!(it, ColumnType::Float | Double);
+            let plain =
+                (!is_float(stored) && !is_float(incoming)).then(|| wider_exact(stored, incoming));
+            plain.into_iter().chain([Double, incoming.clone()]).collect()
+        }
+        (Date, Timestamp(_) | Instant(_))
+        | (Timestamp(_), Timestamp(_))
+        | (Instant(_), Instant(_))
+        | (Other(_), Other(_)) => {
+            vec![incoming.clone()]
+        }
+        (Timestamp(_), Date) | (Other(_), Text) => Vec::new(),
+        _ => return Vec::new(),
+    };
+    let mut all = vec![stored.clone()];
+    for candidate in wider {
+        if !all.contains(&candidate) {
+            all.push(candidate);
+        }
+    }
+    all
+}
+
+fn wider_exact(a: &ColumnType, b: &ColumnType) -> ColumnType {
+    use ColumnType::Integer;
+    if let (
+        &Integer { bits: a_bits, signed: a_signed },
+        &Integer { bits: b_bits, signed: b_signed },
+    ) = (a, b)
+    {
+        let signed: bool = a_signed || b_signed;
+        let needed =
+            |bits: u8, own: bool| if own == signed { bits } else { bits.saturating_mul(2) };
+        return Integer { bits: needed(a_bits, a_signed).max(needed(b_bits, b_signed)), signed };
+    }
+    let parts = |it: &ColumnType| match *it {
+        ColumnType::Decimal { digits, scale } => (digits - scale, scale),
+        Integer { bits, .. } => ((f64::from(bits) * 2f64.log10()).ceil() as u8, 0),
+        _ => (Decimal::MAX_DIGITS, 0),
+    };
+    let ((a_whole, a_scale), (b_whole, b_scale)) = (parts(a), parts(b));
+    let scale = a_scale.max(b_scale);
+    ColumnType::Decimal { digits: (a_whole.max(b_whole) + scale).min(Decimal::MAX_DIGITS), scale }
+}
+
+/// The expression as another type, or NULL where it cannot be.
+pub(crate) fn convert(expression: &str, from: &ColumnType, to: &ColumnType) -> String {
+    use ColumnType::{Decimal, Double, Float, Instant};
+    let by_way_of = match (from, to) {
+        // Through text, 0.1 becomes the double that prints as 0.1, and the reverse.
+        (Decimal { .. }, Float | Double) | (Float | Double, Decimal { .. }) => "VARCHAR",
+        (Instant(_), Instant(_)) => "TIMESTAMP",
+        _ => return format!("TRY_CAST({expression} AS {})", storage_type(to)),
+    };
+    format!("TRY_CAST(CAST({expression} AS {by_way_of}) AS {})", storage_type(to))
+}
+
+/// Readings of a clock in `zone` as instants, and the type of those.
+pub(crate) fn localise(
+    expression: &str,
+    from: &ColumnType,
+    zone: TimeZone,
+) -> (String, ColumnType) {
+    let wall_clock = format!("CAST({expression} AS TIMESTAMP)");
+    let instant = format!("timezone({}, {wall_clock})", literal(zone.name()));
+    if *from != ColumnType::Timestamp(Precision::Nanos) {
+        return (instant, ColumnType::INSTANT);
+    }
+    let shift = format!("1000 * (epoch_us({instant}) - epoch_us({wall_clock}))");
+    (
+        format!("make_timestamp_ns(epoch_ns({expression}) + {shift})"),
+        ColumnType::Instant(Precision::Nanos),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(stored: &str, incoming: &str, expected: &[&str]) {
+        let found = candidates(&ColumnType::named(stored), &ColumnType::named(incoming));
+        assert_eq!(found.iter().map(ToString::to_string).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn numbers_try_exact_types_first() {
+        check("INTEGER", "UINTEGER", &["INTEGER", "BIGINT", "DOUBLE", "UINTEGER"]);
+        check("BIGINT", "DECIMAL(18,2)", &["BIGINT", "DECIMAL(22,2)", "DOUBLE", "DECIMAL(18,2)"]);
+        check("DECIMAL(38,0)", "DOUBLE", &["DECIMAL(38,0)", "DOUBLE"]);
+    }
+
+    #[test]
+    fn nothing_turns_into_text_or_changes_its_meaning() {
+        check("BIGINT", "VARCHAR", &[]);
+        check("BOOLEAN", "BIGINT", &[]);
+        check("TIMESTAMP", "TIMESTAMPTZ", &[]);
+    }
+}

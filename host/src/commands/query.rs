@@ -1,0 +1,25 @@
+//! `loadline query`
+
+use clap::Args;
+
+use crate::context::Context;
+use crate::output::Outcome;
+use crate::output::rows::{self, Format};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The SQL, as DuckDB speaks it
+    #[arg(allow_hyphen_values = true)]
+    sql: String,
+    /// How to print the rows [default: table]
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+pub(crate) fn run(context: &Context, arguments: &Arguments) -> Outcome {
+    let format =
+        arguments.format.unwrap_or(if context.json { Format::Json } else { Format::Table });
+    context
+        .loadline
+        .query(&arguments.sql, &context.cancellation, |result| rows::print(result, format))?
+}

@@ -1,0 +1,51 @@
+//! What the commands that run a plan have in common.
+
+use std::sync::Arc;
+
+use clap::Args;
+use loadline_api::model::TableName;
+use loadline_api::plan::Plan;
+use loadline_api::{Backfill, RunOptions};
+
+use crate::context::Context;
+use crate::output::progress::Progress;
+use crate::output::{self, Failure, Outcome};
+
+#[derive(Args)]
+#[command(next_help_heading = "Run options")]
+pub(crate) struct RunFlags {
+    /// Show each step and its filter, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Rebuild the targets and their state
+    #[arg(long, conflicts_with_all = ["from", "to"])]
+    full_refresh: bool,
+    /// Run only the steps that write this table
+    #[arg(long, value_name = "TARGET")]
+    only: Vec<TableName>,
+    /// After a failure, skip only the steps that depend on it
+    #[arg(long)]
+    keep_going: bool,
+    /// Backfill from this cursor value, leaving the state alone
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    from: Option<String>,
+    /// Backfill up to this cursor value, which is excluded
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    to: Option<String>,
+}
+
+pub(crate) fn run(context: &Context, plan: &Plan, flags: RunFlags) -> Outcome {
+    let RunFlags { dry_run, full_refresh, only, keep_going, from, to } = flags;
+    let mut options = RunOptions::default();
+    (options.dry_run, options.full_refresh, options.only, options.keep_going) =
+        (dry_run, full_refresh, only, keep_going);
+    options.backfill = (from.is_some() || to.is_some()).then_some(Backfill { from, to });
+    options.cancellation = context.cancellation.clone();
+    options.observer = Some(Arc::new(Progress::new(context, dry_run)));
+
+    let report = context.loadline.run(plan, &options)?;
+    if context.json {
+        output::json(&report)?;
+    }
+    report.errors().last().map_or(Ok(()), |error| Err(Failure::Reported(error.kind)))
+}

@@ -1,0 +1,28 @@
+//! Ctrl-C and SIGTERM: ask the work to stop, and end the process if it does not.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use loadline_api::model::{Cancellation, Error, Result};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+pub(crate) const EXIT_CODE: u8 = 130;
+const GRACE: Duration = Duration::from_secs(3);
+
+pub(crate) fn listen() -> Result<Cancellation> {
+    let asked = Arc::new(AtomicBool::new(false));
+    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::internal)?;
+    let flag = asked.clone();
+    thread::spawn(move || {
+        signals.forever().next();
+        flag.store(true, Ordering::Relaxed);
+        thread::sleep(GRACE);
+        // A plugin may hang. Ending here is as safe as a crash: a load commits whole or not at all.
+        eprintln!("error: interrupted");
+        signal_hook::low_level::exit(EXIT_CODE.into());
+    });
+    Ok(Cancellation::when(move || asked.load(Ordering::Relaxed)))
+}

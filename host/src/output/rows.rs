@@ -1,0 +1,84 @@
+//! A query's rows as a table, CSV or JSON. CSV and JSON are written as the rows arrive.
+
+use std::io::{self, BufWriter, Write};
+
+use clap::ValueEnum;
+use loadline_api::Rows;
+use loadline_api::model::Result;
+
+use super::Outcome;
+use super::cell::{self, Cells};
+
+/// A table is built whole in memory, and is for people to read.
+const MAX_TABLE_ROWS: usize = 10_000;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Format {
+    Table,
+    Csv,
+    Json,
+}
+
+pub(crate) fn print(rows: Rows<'_>, format: Format) -> Outcome {
+    let names: Vec<_> = rows.schema().fields().iter().map(|field| field.name().clone()).collect();
+    match format {
+        Format::Table => print_table(rows, names),
+        Format::Csv => print_csv(rows, &names),
+        Format::Json => print_json(rows, &names),
+    }
+}
+
+/// Calls `each` with the cells of a batch and the index of a row in it, for every row.
+fn for_each_row(rows: Rows<'_>, mut each: impl FnMut(&[Cells<'_>], usize) -> Outcome) -> Outcome {
+    for batch in rows {
+        let batch = batch?;
+        let columns = batch.columns().iter().map(Cells::of).collect::<Result<Vec<_>>>()?;
+        (0..batch.num_rows()).try_for_each(|row| each(&columns, row))?;
+    }
+    Ok(())
+}
+
+fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
+    let (mut table, mut count) = (super::table(names), 0);
+    for_each_row(rows, |columns, row| {
+        count += 1;
+        if count <= MAX_TABLE_ROWS {
+            table.add_row(
+                columns.iter().map(|cells| cells.text(row).unwrap_or_else(|| "NULL".to_owned())),
+            );
+        }
+        Ok(())
+    })?;
+    if count > MAX_TABLE_ROWS {
+        super::warning(&format!(
+            "only {MAX_TABLE_ROWS} of {count} rows are shown; --format csv gives them all"
+        ));
+    }
+    super::line(table)
+}
+
+fn print_csv(rows: Rows<'_>, names: &[String]) -> Outcome {
+    let mut writer = csv::Writer::from_writer(io::stdout().lock());
+    let failed = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    writer.write_record(names).map_err(failed)?;
+    for_each_row(rows, |columns, row| {
+        Ok(writer
+            .write_record(columns.iter().map(|cells| cells.text(row).unwrap_or_default()))
+            .map_err(failed)?)
+    })?;
+    Ok(writer.flush()?)
+}
+
+fn print_json(rows: Rows<'_>, names: &[String]) -> Outcome {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut opening = "[";
+    for_each_row(rows, |columns, row| {
+        let object = cell::object(names.iter().zip(columns.iter().map(|cells| cells.json(row))));
+        Ok(write!(out, "{}\n  {object}", std::mem::replace(&mut opening, ","))?)
+    })?;
+    writeln!(out, "{}", if opening == "[" { "[]" } else { "\n]" })?;
+    Ok(out.flush()?)
+}

@@ -1,0 +1,78 @@
+//! Merges: one row for each key, and always the newest.
+
+use crate::project::{Project, incremental_source, on_both_backends};
+
+const MERGE: &str = r#""cursor_field": "ts", "primary_key": "id", "split_size": 8"#;
+
+#[test]
+fn k1_the_greatest_cursor_wins_and_then_the_last() {
+    on_both_backends(|p| {
+        p.incremental(MERGE).csv("id,v,ts\n1,new,2024-01-01 11:00\n1,old,2024-01-01 10:00\n");
+        p.run().warns(&["duplicate keys"]);
+        assert_eq!(p.column("v"), "new");
+        assert_eq!(p.add("1,newer,2024-01-01 11:00\n").run().counts(), [2, 0, 1]);
+        assert_eq!(p.column("v"), "newer");
+    });
+}
+
+#[test]
+fn k2_null_matches_null_in_any_order_of_columns() {
+    on_both_backends(|p| {
+        for (round, key) in ["a, b", "b, a", "a, b"].into_iter().enumerate() {
+            p.csv(&format!("a,b,v\n1,,{round}\n"));
+            p.pipeline(&format!(r#"SOURCE s TYPE CSV PARAMS {{"path": "in.csv"}}; LOAD t FROM s MODE MERGE KEY ({key});"#)).run();
+            assert_eq!(p.table(), format!("1,,{round}"));
+        }
+    });
+}
+
+#[test]
+fn k3_keys_and_values_are_not_run_together() {
+    let p = Project::new();
+    let load =
+        || p.json(&["load", "in.csv", "t", "--key", "a,b"])["loads"][0]["rows_updated"].clone();
+    p.csv("a,b,x,y\n1,23,,v\n12,3,u,u\n");
+    load();
+    p.csv("a,b,x,y\n1,23,v,\n12,3,u,u\n");
+    assert_eq!(load(), 1);
+    assert_eq!(p.table(), "1,23,v, | 12,3,u,u");
+}
+
+#[test]
+fn an_older_row_replaces_only_one_from_the_future() {
+    let p = Project::new();
+    p.incremental(MERGE).csv("id,v,ts\n1,kept,2024-01-05\n2,wrong,9999-01-01\n").run();
+    p.ok(&["state", "reset", "--all"]);
+    assert_eq!(
+        p.csv("id,v,ts\n1,stale,2024-01-04\n2,mended,2024-01-04\n").run().counts(),
+        [2, 0, 1]
+    );
+    assert_eq!(p.column("id, v"), "1,kept | 2,mended");
+}
+
+#[test]
+fn a_merge_leaves_one_row_of_a_key_that_was_appended_twice() {
+    let p = Project::new();
+    let source = incremental_source("s", "in.csv", r#""cursor_field": "ts""#);
+    p.csv("id,rowid,ts\n1,a,2024-01-01\n1,b,2024-01-02\n")
+        .pipeline(&format!("{source} LOAD t FROM s;"))
+        .run();
+    p.add("1,c,2024-01-03\n")
+        .pipeline(&format!("{source} LOAD t FROM s MODE MERGE KEY (id);"))
+        .run();
+    assert_eq!(p.table(), "1,c,2024-01-03");
+}
+
+#[test]
+fn a_table_of_the_users_own_keeps_its_definition() {
+    let p = Project::new();
+    p.rows("CREATE TABLE t (id INTEGER PRIMARY KEY, ts TIMESTAMP, twice AS (id * 2), note TEXT DEFAULT 'none'); COMMENT ON TABLE t IS 'Mine'");
+    p.incremental(MERGE).csv("ID,ts\n1,2024-01-01\n").run();
+    p.rows("UPDATE t SET note = 'seen'");
+    p.add("1,2024-01-02\n2,2024-01-02\n").run();
+    assert_eq!(p.column("id, twice, note, day(ts)"), "1,2,seen,2 | 2,4,none,2");
+    assert_eq!(p.types(), "INTEGER | TIMESTAMP | INTEGER | VARCHAR");
+    assert!(
+        p.rows("SELECT comment FROM duckdb_tables() WHERE table_name = 't'").starts_with("Mine [")
+    );
+}

@@ -1,0 +1,13 @@
+//! Tests of the real binary, with real plugins. One program, so that it links once.
+
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod commands;
+mod csv;
+mod cursors;
+mod keys;
+mod plugins;
+mod project;
+mod recovery;
+mod schema;

@@ -1,0 +1,86 @@
+//! The host against a connector that is slow, pages, fails and misbehaves.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use crate::project::{Project, RUN, assert_says};
+
+fn scripted<'a>(project: &'a Project, params: &str) -> &'a Project {
+    project.pipeline(&format!(
+        r#"SOURCE s TYPE scripted PARAMS {{"sync_mode": "incremental", {params}}}; LOAD t FROM s;"#
+    ))
+}
+
+fn project() -> Project {
+    let project = Project::new();
+    project.with_plugin("scripted");
+    project
+}
+
+#[test]
+fn the_host_filters_for_a_connector_that_does_not() {
+    let p = project();
+    scripted(&p, r#""cursor_field": "n", "up_to": 3"#).run();
+    assert_eq!(
+        scripted(&p, r#""cursor_field": "n", "up_to": 5, "fault": "pending", "times": 3"#)
+            .run()
+            .counts(),
+        [3, 2, 0]
+    );
+}
+
+#[test]
+fn a_position_carries_a_load_from_page_to_page() {
+    let p = project();
+    assert_eq!(scripted(&p, r#""page": 2, "up_to": 5"#).run().counts(), [5, 5, 0]);
+    assert_eq!(scripted(&p, r#""page": 2, "up_to": 6"#).run().counts(), [1, 1, 0]);
+    assert_says(&p.fails(&["state", "reset", "--all"]), &["double rows", "--full-refresh"]);
+    p.run_with(&["--full-refresh"]);
+    assert_eq!(p.table(), "1 | 2 | 3 | 4 | 5 | 6");
+}
+
+#[test]
+fn transient_errors_are_retried_and_double_nothing() {
+    let p = project();
+    scripted(&p, r#""cursor_field": "n", "fault": "transient", "max_retries": 1"#)
+        .refuses(&["2 tries", "the line dropped"]);
+    scripted(&p, r#""cursor_field": "n", "fault": "transient", "times": 2"#)
+        .run()
+        .warns(&["retry 2 of 3"]);
+    assert_eq!(p.table(), "1 | 2 | 3");
+}
+
+#[test]
+fn a_plugin_that_misbehaves_is_named_and_commits_nothing() {
+    for (fault, cause) in [("panic", "on purpose"), ("schema", "schema")] {
+        scripted(&project(), &format!(r#""cursor_field": "n", "fault": "{fault}""#))
+            .refuses(&["scripted", cause]);
+    }
+}
+
+#[test]
+fn a_plugin_that_hangs_yields_to_an_interrupt() {
+    let p = project();
+    let mut run = scripted(&p, r#""cursor_field": "n", "fault": "hang""#)
+        .command(RUN)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut stderr = BufReader::new(run.stderr.take().unwrap());
+    stderr.read_line(&mut String::new()).unwrap();
+    Command::new("kill").args(["-INT", &run.id().to_string()]).status().unwrap();
+    assert_eq!(run.wait().unwrap().code(), Some(130));
+    assert_eq!(p.rows("SHOW TABLES"), "");
+}
+
+#[test]
+fn a_file_that_is_no_plugin_is_named_and_the_others_work() {
+    let p = project();
+    let output = p
+        .write(&format!("plugins/junk.{}", std::env::consts::DLL_EXTENSION), "junk")
+        .command(&["plugin", "list"])
+        .output()
+        .unwrap();
+    assert_says(&String::from_utf8_lossy(&output.stderr), &["junk", "cannot be opened"]);
+    assert_says(&String::from_utf8_lossy(&output.stdout), &["csv", "scripted"]);
+}

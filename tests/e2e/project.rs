@@ -1,0 +1,222 @@
+//! A scratch folder in which the binary runs.
+//!
+//! Most tests load `in.csv` as the source `s` into the table `t`, by the pipeline `p.sf`.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// `cargo test` builds neither another package's binary nor a `cdylib`, so this does.
+pub(crate) static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    let status =
+        cargo.args(["build", "--workspace", "--quiet"]).current_dir(repository()).status().unwrap();
+    assert!(status.success(), "the build failed");
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+});
+
+pub(crate) fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub(crate) fn on_both_backends(test: impl Fn(&Project)) {
+    for state in ["duckdb", "sqlite:state/loadline.sqlite"] {
+        println!("with --state {state}");
+        test(&Project { state, ..Project::new() });
+    }
+}
+
+pub(crate) struct Project {
+    folder: TempDir,
+    state: &'static str,
+}
+
+impl Project {
+    pub(crate) fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), state: "duckdb" }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    /// Writes `in.csv`.
+    pub(crate) fn csv(&self, content: &str) -> &Self {
+        self.write("in.csv", content)
+    }
+
+    /// Adds to `in.csv`.
+    pub(crate) fn add(&self, rows: &str) -> &Self {
+        OpenOptions::new()
+            .append(true)
+            .open(self.path("in.csv"))
+            .unwrap()
+            .write_all(rows.as_bytes())
+            .unwrap();
+        self
+    }
+
+    pub(crate) fn pipeline(&self, text: &str) -> &Self {
+        self.write("p.sf", text)
+    }
+
+    /// An incremental load of `in.csv` with these further parameters.
+    pub(crate) fn incremental(&self, params: &str) -> &Self {
+        self.pipeline(&format!("{}\nLOAD t FROM s;", incremental_source("s", "in.csv", params)))
+    }
+
+    /// Lets the binary find a plugin from `tests/plugins`.
+    pub(crate) fn with_plugin(&self, name: &str) -> &Self {
+        let library = format!("{DLL_PREFIX}{name}{DLL_SUFFIX}");
+        fs::create_dir_all(self.path("plugins")).unwrap();
+        std::os::unix::fs::symlink(BUILT.join(&library), self.path("plugins").join(library))
+            .unwrap();
+        self
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BUILT.join("loadline"));
+        command.args(["--state", self.state]).args(arguments).current_dir(&self.folder);
+        command
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .env("LOADLINE_PLUGIN_PATH", self.path("plugins"));
+        command
+    }
+
+    /// The stdout of a command that must succeed.
+    pub(crate) fn ok(&self, arguments: &[&str]) -> String {
+        stdout(&self.command(arguments).output().unwrap())
+    }
+
+    pub(crate) fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.ok(&[arguments, &["--json"]].concat())).unwrap()
+    }
+
+    /// The stderr of a command that must exit with 1.
+    pub(crate) fn fails(&self, arguments: &[&str]) -> String {
+        let output = self.command(arguments).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert_eq!(output.status.code(), Some(1), "{stderr}");
+        stderr
+    }
+
+    /// Runs `p.sf`, and gives the report of its last load.
+    pub(crate) fn run(&self) -> Load {
+        self.run_with(&[])
+    }
+
+    pub(crate) fn run_with(&self, flags: &[&str]) -> Load {
+        Load::last_of(&self.json(&[RUN, flags].concat()))
+    }
+
+    /// Runs `p.sf`, which must fail saying all of these, and change neither rows nor state.
+    #[track_caller]
+    pub(crate) fn refuses(&self, expected: &[&str]) {
+        let snapshot = || (self.dump(), self.json(&["state", "list"]));
+        let before = snapshot();
+        assert_says(&self.fails(RUN), expected);
+        assert_eq!(snapshot(), before);
+    }
+
+    fn dump(&self) -> Vec<String> {
+        let tables = self
+            .rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' ORDER BY 1");
+        let dump =
+            |table| self.ok(&["query", "--format=csv", &format!("FROM {table} ORDER BY ALL")]);
+        tables.split(" | ").filter(|table| !table.is_empty()).map(dump).collect()
+    }
+
+    /// A query's rows as `1,a | 2,b`.
+    pub(crate) fn rows(&self, sql: &str) -> String {
+        self.ok(&["query", "--format=csv", sql]).lines().skip(1).collect::<Vec<_>>().join(" | ")
+    }
+
+    /// The rows of `t`, sorted.
+    pub(crate) fn table(&self) -> String {
+        self.rows("FROM t ORDER BY ALL")
+    }
+
+    /// One column of `t`, sorted.
+    pub(crate) fn column(&self, name: &str) -> String {
+        self.rows(&format!("SELECT {name} FROM t ORDER BY ALL"))
+    }
+
+    /// The types of `t`'s columns.
+    pub(crate) fn types(&self) -> String {
+        self.rows("SELECT column_type FROM (DESCRIBE t)").replace('"', "")
+    }
+}
+
+pub(crate) const RUN: &[&str] = &["pipeline", "run", "p.sf"];
+
+pub(crate) fn incremental_source(name: &str, path: &str, params: &str) -> String {
+    format!(
+        r#"SOURCE {name} TYPE CSV PARAMS {{"path": "{path}", "sync_mode": "incremental", {params}}};"#
+    )
+}
+
+#[track_caller]
+pub(crate) fn stdout(output: &Output) -> String {
+    assert!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout.clone()).unwrap()
+}
+
+#[track_caller]
+pub(crate) fn assert_says(text: &str, expected: &[&str]) {
+    for part in expected {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+/// The report of one load.
+pub(crate) struct Load(pub(crate) Value);
+
+impl Load {
+    pub(crate) fn last_of(run: &Value) -> Self {
+        Self(run["loads"].as_array().unwrap().last().unwrap().clone())
+    }
+
+    /// Rows processed, inserted and updated.
+    pub(crate) fn counts(&self) -> [u64; 3] {
+        ["rows_processed", "rows_inserted", "rows_updated"].map(|key| self.0[key].as_u64().unwrap())
+    }
+
+    pub(crate) fn watermark(&self) -> &str {
+        self.0["new_watermark"].as_str().unwrap_or("none")
+    }
+
+    #[track_caller]
+    pub(crate) fn warns(self, expected: &[&str]) -> Self {
+        assert_says(&self.0["warnings"].to_string(), expected);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn is_silent(self) -> Self {
+        assert_eq!(self.0["warnings"].to_string(), "[]");
+        self
+    }
+}

@@ -1,0 +1,104 @@
+//! A connector of the numbers from 1, which ignores filters and misbehaves on request.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use loadline_sdk::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use loadline_sdk::arrow_schema::{DataType, Field, Schema, SchemaRef};
+use loadline_sdk::{
+    Connector, Descriptor, Error, Json, Outcome, Params, Result, Scan, ScanPlan, ScanRequest,
+    Source, Split, SplitReader, Step, capability, from_json, to_json,
+};
+
+loadline_sdk::export_connector!(Scripted);
+
+static FAULTS_SO_FAR: AtomicU64 = AtomicU64::new(0);
+
+struct Scripted;
+
+impl Connector for Scripted {
+    fn describe(&self) -> Descriptor {
+        Descriptor::new("scripted", "1.0.0", "Numbers, with faults")
+            .capability(capability::SOURCE)
+            .capability(capability::RESUMES)
+            .parameter("up_to", "The last number")
+            .parameter("page", "Deliver this many at a time, and keep the last as the position")
+            .parameter("fault", "What goes wrong after the first batch")
+            .parameter("times", "How often it does")
+    }
+
+    fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
+        Ok(Box::new(Numbers {
+            up_to: params.count("up_to")?.unwrap_or(3) as i64,
+            page: params.count("page")?.map(|page| page as i64),
+            fault: params.text("fault")?.unwrap_or_default(),
+            times: params.count("times")?.unwrap_or(u64::MAX),
+        }))
+    }
+}
+
+#[derive(Clone)]
+struct Numbers {
+    up_to: i64,
+    page: Option<i64>,
+    fault: String,
+    times: u64,
+}
+
+impl Source for Numbers {
+    fn identity(&self) -> Result<String> {
+        Ok("numbers".to_owned())
+    }
+
+    fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
+        let after = request.position.as_ref().and_then(Json::as_i64).unwrap_or(0);
+        let last = self.page.map_or(self.up_to, |page| self.up_to.min(after + page));
+        let mut outcome = Outcome::default();
+        outcome.position = self.page.map(|_| last.into());
+        outcome.more = last < self.up_to;
+        let schema = Arc::new(Schema::new(vec![Field::new("n", DataType::Int64, true)]));
+        Ok((
+            ScanPlan::new(schema, vec![Split::new(to_json(&(after + 1, last))?, None)]),
+            Box::new(outcome),
+        ))
+    }
+
+    fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
+        let (first, last): (i64, i64) = from_json(&split.data)?;
+        let batch = RecordBatch::try_new(
+            schema,
+            vec![Arc::new(Int64Array::from_iter_values(first..=last))],
+        )?;
+        Ok(Box::new(Reader { numbers: self.clone(), batch: Some(batch) }))
+    }
+}
+
+struct Reader {
+    numbers: Numbers,
+    batch: Option<RecordBatch>,
+}
+
+impl SplitReader for Reader {
+    fn next(&mut self) -> Result<Step> {
+        if let Some(batch) = self.batch.take() {
+            return Ok(Step::Batch(batch));
+        }
+        let is_due = FAULTS_SO_FAR.fetch_add(1, Ordering::Relaxed) < self.numbers.times;
+        match self.numbers.fault.as_str() {
+            "transient" if is_due => Err(Error::transient("the line dropped")),
+            "pending" if is_due => Ok(Step::Pending),
+            "panic" => panic!("on purpose"),
+            "schema" => {
+                let text: ArrayRef = Arc::new(StringArray::from(vec!["one"]));
+                Ok(Step::Batch(RecordBatch::try_from_iter([("n", text)])?))
+            }
+            "hang" => {
+                eprintln!("hanging");
+                loop {
+                    std::thread::park();
+                }
+            }
+            _ => Ok(Step::End(Json::Null)),
+        }
+    }
+}
