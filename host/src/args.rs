@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand};
 use loadline_api::StateLocation;
 
-use crate::commands::{load, pipeline, plugin, query, state};
+use crate::commands::{connect, load, pipeline, plugin, query, state};
 
 /// Moves only what is new into DuckDB, and never loses or doubles a row.
 #[derive(Parser)]
@@ -23,7 +23,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Pipeline(pipeline::Command),
     /// Load one source, with no pipeline file
-    Load(load::Arguments),
+    Load(Box<load::Arguments>),
     /// Run SQL on the database
     Query(query::Arguments),
     /// See and reset what has been loaded
@@ -32,17 +32,30 @@ pub(crate) enum Command {
     /// See the connectors
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// See and try the profile's connections
+    #[command(subcommand)]
+    Connect(connect::Command),
+    /// Make a new project
+    Init {
+        /// Its folder
+        name: PathBuf,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
-    /// The DuckDB file, or :memory: [default: loadline.duckdb]
+    /// The DuckDB file, or :memory: [default: the profile's, else loadline.duckdb]
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) db: Option<PathBuf>,
     /// Where state is kept: duckdb, duckdb:PATH or sqlite:PATH [default: duckdb]
     #[arg(long, global = true, value_name = "STORE")]
     pub(crate) state: Option<StateLocation>,
+    /// The profile, from profiles/NAME.yml [default: dev, if it exists]
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub(crate) profile: Option<String>,
     /// Variables, as a JSON object or a=1,b=2
     // Not parsed by clap, whose errors would repeat a password.
     #[arg(long, visible_alias = "variables", global = true)]

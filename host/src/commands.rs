@@ -1,5 +1,7 @@
 //! One module for each command: its arguments, and what it prints.
 
+pub(crate) mod connect;
+mod init;
 pub(crate) mod load;
 pub(crate) mod pipeline;
 pub(crate) mod plugin;
@@ -7,16 +9,26 @@ pub(crate) mod query;
 mod running;
 pub(crate) mod state;
 
-use crate::args::Command;
-use crate::context::Context;
-use crate::output::Outcome;
+use clap::CommandFactory;
 
-pub(crate) fn run(context: &Context, command: Command) -> Outcome {
+use crate::args::{Cli, Command, Common};
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+pub(crate) fn run(common: &Common, command: Command) -> Outcome {
+    let context = || Context::new(common, None);
     match command {
-        Command::Pipeline(command) => pipeline::run(context, command),
-        Command::Load(arguments) => load::run(context, arguments),
-        Command::Query(arguments) => query::run(context, &arguments),
-        Command::State(command) => state::run(context, command),
-        Command::Plugin(command) => plugin::run(context, command),
+        Command::Pipeline(command) => pipeline::run(common, command),
+        Command::Load(arguments) => load::run(&context()?, *arguments),
+        Command::Query(arguments) => query::run(&context()?, &arguments),
+        Command::State(command) => state::run(&context()?, command),
+        Command::Plugin(command) => plugin::run(&context()?, command),
+        Command::Connect(command) => connect::run(&context()?, command),
+        Command::Init { name } => init::run(&name),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "loadline", &mut script);
+            output::line(String::from_utf8_lossy(&script))
+        }
     }
 }

@@ -1,7 +1,9 @@
-//! The common options, resolved into what every command works with.
+//! The common options and the profile, resolved into what every command works with.
+
+use std::path::{Path, PathBuf};
 
 use loadline_api::model::{Cancellation, Error, Result};
-use loadline_api::pipeline::Variables;
+use loadline_api::pipeline::Project;
 use loadline_api::{Config, Loadline};
 
 use crate::args::Common;
@@ -9,29 +11,42 @@ use crate::interrupt;
 
 pub(crate) struct Context {
     pub(crate) loadline: Loadline,
-    pub(crate) variables: Variables,
+    pub(crate) project: Project,
     pub(crate) cancellation: Cancellation,
     pub(crate) json: bool,
     pub(crate) quiet: bool,
 }
 
 impl Context {
-    pub(crate) fn new(common: Common) -> Result<Self> {
+    /// `pipeline` is the file that the command is about, whose project's profile then counts.
+    pub(crate) fn new(common: &Common, pipeline: Option<&Path>) -> Result<Self> {
         if let Some(missing) = common.plugin_dir.iter().find(|folder| !folder.is_dir()) {
             return Err(Error::configuration(format!(
                 "the plugin folder `{}` does not exist",
                 missing.display()
             )));
         }
+        let variables = common.vars.as_deref().unwrap_or_default().parse()?;
+        let project = Project::find(pipeline, common.profile.as_deref(), variables)?;
+        let profile = project.surroundings()?;
         let mut config = Config::default();
-        config.database = common.db.map_or(config.database, Into::into);
-        config.state = common.state.unwrap_or(config.state);
+        config.database = common
+            .db
+            .clone()
+            .or(profile.database.map(PathBuf::from))
+            .map_or(config.database, Into::into);
+        config.state = common
+            .state
+            .clone()
+            .map(Ok)
+            .or(profile.state.map(|state| state.parse()))
+            .unwrap_or(Ok(config.state))?;
         config.lock_timeout = common.lock_timeout.unwrap_or(config.lock_timeout);
-        config.plugin_folders = common.plugin_dir;
-        config.memory_limit = common.memory_limit;
+        config.plugin_folders = common.plugin_dir.clone();
+        config.memory_limit = common.memory_limit.clone().or(profile.memory_limit);
         Ok(Self {
             loadline: Loadline::new(config),
-            variables: common.vars.unwrap_or_default().parse::<Variables>()?.with_environment(),
+            project,
             cancellation: interrupt::listen()?,
             json: common.json,
             quiet: common.quiet,

@@ -1,7 +1,7 @@
 //! Ctrl-C and SIGTERM: ask the work to stop, and end the process if it does not.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +13,11 @@ pub(crate) const EXIT_CODE: u8 = 130;
 const GRACE: Duration = Duration::from_secs(3);
 
 pub(crate) fn listen() -> Result<Cancellation> {
+    static LISTENING: LazyLock<Result<Cancellation>> = LazyLock::new(start);
+    LISTENING.clone()
+}
+
+fn start() -> Result<Cancellation> {
     let asked = Arc::new(AtomicBool::new(false));
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::internal)?;
     let flag = asked.clone();

@@ -13,6 +13,7 @@ use comfy_table::{Table, presets};
 pub(crate) use failure::{Failure, Outcome, error};
 use indicatif::HumanCount;
 use loadline_api::Counts;
+use loadline_api::model::Json;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -36,6 +37,16 @@ pub(crate) fn list<T: Serialize, const N: usize>(
         return json(&members);
     }
     line(table(header).add_rows(members.iter().map(cells)))
+}
+
+/// A JSON array, or a table of these fields of its objects.
+pub(crate) fn records<const N: usize>(
+    context: &Context,
+    objects: &[Json],
+    fields: [&str; N],
+) -> Outcome {
+    let cell = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    list(context, objects, fields, |object| fields.map(|field| cell(&object[field])))
 }
 
 fn table(header: impl Into<comfy_table::Row>) -> Table {

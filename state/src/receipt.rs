@@ -36,6 +36,8 @@ pub struct StreamState {
     pub constant_columns: Vec<String>,
     /// Whether reading the source again from its beginning doubles no row.
     pub is_rereadable: bool,
+    /// Whether a load has met several rows with one key, as a log of changes has.
+    pub repeats_keys: bool,
 }
 
 impl StreamState {

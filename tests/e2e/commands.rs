@@ -106,7 +106,7 @@ fn a_reset_reads_again_and_is_in_the_history() {
         p.ok(&["state", "reset", "--pipeline", "p", "--target", "T", "--to", "2"]);
         assert_eq!(p.run().counts(), [2, 0, 0]);
         p.ok(&["state", "reset", "--cursor-field", "id"]);
-        assert_eq!(p.run().is_silent().counts(), [3, 0, 0]);
+        assert_eq!(p.run().without_warnings().counts(), [3, 0, 0]);
         p.add("x\n").fails(RUN);
 
         let history = p.json(&["state", "history"]);

@@ -17,7 +17,7 @@ fn in_both_modes(test: impl Fn(&Project)) {
 fn c1_a_late_tie_is_loaded_once() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01 10:00\n").run();
-        assert_eq!(p.add("2,2024-01-01 10:00\n").run().is_silent().counts(), [2, 1, 0]);
+        assert_eq!(p.add("2,2024-01-01 10:00\n").run().without_warnings().counts(), [2, 1, 0]);
         assert_eq!(p.column("id"), "1 | 2");
     });
 }
@@ -38,7 +38,7 @@ fn c2_many_rows_at_the_watermark_keep_the_state_small() {
 fn c3_twins_are_counted() {
     on_both_backends(|p| {
         p.incremental(BY_TIME).csv("v,ts\na,2024-01-01\na,2024-01-01\n").run();
-        p.add("a,2024-01-01\n").run().is_silent();
+        p.add("a,2024-01-01\n").run().without_warnings();
         assert_eq!(p.column("v"), "a | a | a");
     });
 }
@@ -123,7 +123,7 @@ fn the_present_is_judged_in_the_cursors_zone() {
     p.csv(&format!("id,ts\n1,{ahead}\n")).incremental(BY_TIME);
     assert_eq!(p.run().warns(&["future"]).watermark(), "none");
     p.incremental(r#""cursor_field": "ts", "timezone": "Asia/Tokyo""#);
-    assert_eq!(p.run().is_silent().watermark(), ahead);
+    assert_eq!(p.run().without_warnings().watermark(), ahead);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn c10_nothing_new_changes_nothing() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01\n2,2024-01-02\n").run();
         let before = (p.table(), p.json(&["state", "list"]));
-        assert_eq!(p.run().is_silent().counts(), [1, 0, 0]);
+        assert_eq!(p.run().without_warnings().counts(), [1, 0, 0]);
         assert_eq!((p.table(), p.json(&["state", "list"])), before);
     });
 }
@@ -202,7 +202,7 @@ fn c14_nanoseconds_are_kept() {
         in_both_modes(|p| {
             p.csv(&format!("id,ts\n1,2024-01-01 10:00:00.000000100{zone}\n")).run();
             p.add(&format!("2,2024-01-01 10:00:00.000000200{zone}\n")).run();
-            assert_eq!(p.run().is_silent().counts(), [1, 0, 0]);
+            assert_eq!(p.run().without_warnings().counts(), [1, 0, 0]);
             assert_eq!(p.column("id, epoch_ns(ts) % 1000"), "1,100 | 2,200");
         });
     }
@@ -290,9 +290,23 @@ fn equal_rows_of_two_sources_are_told_apart_or_warned_of() {
         if params == BY_ID {
             load.warns(&["twins", "source_column"])
         } else {
-            load.is_silent()
+            load.without_warnings()
         };
         p.run();
         assert_eq!(p.table(), rows);
+    }
+}
+
+#[test]
+fn rows_dropped_on_fewer_columns_than_before_are_warned_of() {
+    let p = Project::new();
+    p.incremental(BY_TIME).csv("id,ts\n1,5\n").run();
+    p.csv("order_id,ts\n3,5\n4,6\n").run().warns(&["twins", "left the source"]);
+}
+
+#[test]
+fn a_text_watermark_that_would_block_later_rows_is_warned_of() {
+    for (rows, remedy) in [("09\n99\n", "`columns`"), ("00998\nN/A\n", "`null_values`")] {
+        Project::new().incremental(BY_ID).csv("id\n").add(rows).run().warns(&["bytewise", remedy]);
     }
 }

@@ -51,6 +51,16 @@ fn an_older_row_replaces_only_one_from_the_future() {
 }
 
 #[test]
+fn a_null_cursor_loses_in_a_log_of_changes_but_updates_a_unique_key() {
+    let p = Project::new();
+    p.incremental(MERGE).csv("id,v,ts\n1,old,\n1,new,5\n2,x,9\n").run();
+    assert_eq!(p.run().counts(), [2, 0, 0]);
+    p.csv("id,v,ts\n1,set,5\n").run_with(&["--full-refresh"]);
+    p.csv("id,v,ts\n1,unset,\n").run();
+    assert_eq!(p.table(), "1,unset,");
+}
+
+#[test]
 fn a_merge_leaves_one_row_of_a_key_that_was_appended_twice() {
     let p = Project::new();
     let source = incremental_source("s", "in.csv", r#""cursor_field": "ts""#);

@@ -215,8 +215,18 @@ impl Load {
     }
 
     #[track_caller]
-    pub(crate) fn is_silent(self) -> Self {
+    pub(crate) fn without_warnings(self) -> Self {
         assert_eq!(self.0["warnings"].to_string(), "[]");
         self
+    }
+}
+
+/// Polls for something that another process is to do. The limit only keeps a failure from hanging.
+#[track_caller]
+pub(crate) fn until(mut has_happened: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }

@@ -3,6 +3,7 @@
 mod cargo;
 mod demo;
 mod dist;
+mod postgres;
 
 use anyhow::Result;
 use clap::Parser;
@@ -30,7 +31,12 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
-        Task::Test { arguments } => run(cargo(["test", "--workspace", "--locked"]).args(arguments)),
+        Task::Test { arguments } => {
+            let servers = postgres::Servers::start()?;
+            run(cargo(["test", "--workspace", "--locked"])
+                .args(arguments)
+                .env(postgres::VARIABLE, servers.description()))
+        }
         Task::Lint => {
             run(&mut cargo(["fmt", "--all", "--check"]))?;
             run(&mut cargo([

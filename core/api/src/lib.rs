@@ -5,7 +5,7 @@
 //!
 //! use loadline_api::{Config, Loadline, RunOptions, pipeline};
 //!
-//! let plan = pipeline::read(Path::new("daily.sf"), &pipeline::Variables::default())?;
+//! let plan = pipeline::Project::default().read(Path::new("daily.sf"))?;
 //! let report = Loadline::new(Config::default()).run(&plan, &RunOptions::default())?;
 //! for load in &report.loads {
 //!     println!("{}: {} new rows", load.target, load.counts.rows_inserted);
@@ -23,13 +23,13 @@ use std::sync::OnceLock;
 
 pub use config::{Config, DatabaseLocation, StateLocation};
 pub use loadline_engine::{
-    Backfill, LoadReport, Observer, Reset, RunOptions, RunReport, Status, WatermarkChange,
+    Backfill, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status, StepReport,
+    WatermarkChange,
 };
 pub use loadline_loader::{Plugin, Plugins, Refusal};
-use loadline_model::Result;
+use loadline_model::{Error, Result};
 use loadline_plan::Plan;
 pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
-pub use query::Rows;
 pub use state::WatermarkRecord;
 pub use {
     arrow_array, arrow_schema, loadline_model as model, loadline_pipeline as pipeline,
@@ -56,10 +56,9 @@ impl Loadline {
         self.plugins.get_or_init(|| plugins::discover(&self.config.plugin_folders))
     }
 
-    /// Checks a plan without touching any data, and gives its warnings.
-    pub fn validate(&self, plan: &Plan) -> Result<Vec<String>> {
-        let prepared = loadline_engine::prepare(plan, &Installed(self.plugins()))?;
-        Ok(prepared.warnings().map(str::to_owned).collect())
+    /// Checks a plan without touching any data, and gives all its errors and warnings.
+    pub fn validate(&self, plan: &Plan) -> (Vec<Error>, Vec<String>) {
+        loadline_engine::check(plan, &Installed(self.plugins()))
     }
 
     /// Runs a plan. A step that fails is in the report; an `Err` means that none began.

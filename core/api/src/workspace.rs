@@ -20,8 +20,7 @@ pub(crate) enum Access {
 
 pub(crate) struct Workspace {
     pub(crate) store: Box<dyn StateStore>,
-    warehouse: Warehouse,
-    pub(crate) database: Database,
+    pub(crate) warehouse: Warehouse,
 }
 
 impl Workspace {
@@ -59,7 +58,7 @@ impl Workspace {
                 create_parent(path).and_then(|_| sqlite_store(path, config.lock_timeout))
             }
         }?;
-        Ok(Self { store, warehouse: Warehouse::new(&database)?, database })
+        Ok(Self { store, warehouse: Warehouse::new(&database)? })
     }
 
     pub(crate) fn journal(&self) -> Result<Journal<'_>> {

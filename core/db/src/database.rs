@@ -50,6 +50,9 @@ impl Database {
     /// Opens a file, which is created with its folder if need be.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let opened = || {
+            config(options).map_err(|_| {
+                Error::configuration("the memory limit is not a size").hint("write it like 2GB")
+            })?;
             if !options.read_only && !path.exists() {
                 create(path)?;
             }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use loadline_model::{Cancellation, Column, Filter, Result, TableName};
-use loadline_plan::Load;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use loadline_model::{Cancellation, Column, Filter, Result, TableName, TimeZone, Value};
+use loadline_plan::{ExportFile, SchemaChange, TimeVariable, WriteMode};
 use loadline_state::{Counts, Receipt};
 
 use crate::Feed;
@@ -22,8 +24,56 @@ pub trait Destination {
     /// The table of that name, if there is one.
     fn target(&self, table: &TableName) -> Result<Option<Target>>;
 
+    /// The greatest value of a table's column, as text, among rows that pass a filter.
+    fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>>;
+
+    /// What a query reads, found without running it.
+    fn analyse(&self, query: &str) -> Result<Analysis>;
+
+    /// The columns that a query gives.
+    fn describe(&self, query: &str) -> Result<Vec<Column>>;
+
+    /// Gives a variable its value for later queries. `None` lies before every value.
+    fn set(&self, variable: TimeVariable, value: Option<&Value>) -> Result<()>;
+
+    /// Runs a query, and lends its rows to `read`.
+    fn read(
+        &self,
+        query: &str,
+        cancellation: &Cancellation,
+        read: &mut dyn FnMut(Rows<'_>) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Writes a query's rows to a file, which appears whole or not at all, and counts them.
+    fn export(&self, query: &str, file: &ExportFile, cancellation: &Cancellation) -> Result<u64>;
+
     /// Begins a transaction. Dropping it undoes it.
     fn begin(&self, cancellation: &Cancellation) -> Result<Box<dyn Transaction + '_>>;
+}
+
+/// The result of a query, as it arrives.
+pub struct Rows<'a> {
+    /// The schema of every batch.
+    pub schema: SchemaRef,
+    /// The rows.
+    pub batches: &'a mut dyn Iterator<Item = Result<RecordBatch>>,
+}
+
+/// What a query reads.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// The tables that it names.
+    pub tables: Vec<TableName>,
+    /// Whether it may read others too, as through a view.
+    pub is_opaque: bool,
+}
+
+/// Where rows to be staged come from.
+pub enum Input<'a> {
+    /// A scan, which is read to its end.
+    Feed(Arc<Feed>),
+    /// A query on the destination itself.
+    Query(&'a str),
 }
 
 /// A table as a load finds it.
@@ -39,11 +89,11 @@ pub struct Target {
 
 /// Changes that appear together.
 pub trait Transaction {
-    /// Reads the feed to its end, and holds the rows that pass `filter`.
+    /// Reads the input, and holds the rows that pass `filter`.
     fn stage<'a>(
         &'a mut self,
         write: &'a Write<'a>,
-        feed: Arc<Feed>,
+        input: Input<'_>,
         filter: &Filter,
     ) -> Result<Box<dyn Staged + 'a>>;
 
@@ -66,21 +116,66 @@ pub trait Staged {
     fn write(self: Box<Self>) -> Result<Written>;
 }
 
-/// How one load's rows are to enter their target.
+/// How rows are to enter their target.
 #[derive(Debug)]
 pub struct Write<'a> {
-    /// The target, mode and settings.
-    pub load: &'a Load,
-    /// The table as it stands.
+    /// The target's name.
+    pub table: &'a TableName,
+    /// The target as it stands.
     pub target: Option<&'a Target>,
+    /// How the rows are written.
+    pub mode: &'a WriteMode,
     /// Build the table anew, whatever the mode and `schema_change` say.
     pub rebuild: bool,
     /// To be stored with the table, so that it goes when the table does.
-    pub mark: &'a str,
+    pub mark: Option<&'a str>,
+    /// Whether the target's columns may change.
+    pub schema_change: SchemaChange,
+    /// The zone of values that have none.
+    pub timezone: TimeZone,
+    /// A column to add, and the source's name to fill it with.
+    pub label: Option<(&'a str, &'a str)>,
+    /// The columns that tell which of two rows is newer.
+    pub cursor: &'a [String],
     /// Passes rows whose cursor does not lie in the future.
     pub is_past: Filter,
+    /// Whether a row with no cursor is older than a stored one that has one. So it is where keys
+    /// repeat, since it is read on every run and the row that beat it is not.
+    pub null_is_oldest: bool,
     /// For an append that must drop the rows which the target already holds.
     pub overlap: Option<Overlap>,
+    /// For an append that takes the place of the target's rows that pass this.
+    pub clears: Option<Filter>,
+}
+
+impl<'a> Write<'a> {
+    pub(crate) fn new(
+        table: &'a TableName,
+        target: Option<&'a Target>,
+        mode: &'a WriteMode,
+        rebuild: bool,
+    ) -> Self {
+        Self {
+            table,
+            target,
+            mode,
+            rebuild,
+            mark: None,
+            schema_change: SchemaChange::Evolve,
+            timezone: TimeZone::UTC,
+            label: None,
+            cursor: &[],
+            is_past: Filter::EVERYTHING,
+            null_is_oldest: false,
+            overlap: None,
+            clears: None,
+        }
+    }
+
+    /// The table that the rows join, unless they make a new one.
+    pub fn joined(&self) -> Option<&'a Target> {
+        self.target.filter(|_| !self.rebuild && *self.mode != WriteMode::Replace)
+    }
 }
 
 /// How an append tells the rows that it has loaded before.
@@ -97,6 +192,8 @@ pub struct Written {
     pub counts: Counts,
     /// Rows that an append dropped as overlap.
     pub already_held: u64,
+    /// Whether several staged rows had one key.
+    pub repeats_keys: bool,
     /// Whether the target has any row now.
     pub has_rows: bool,
     /// For the user to read.

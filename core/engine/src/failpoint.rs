@@ -2,16 +2,22 @@
 
 /// Named in `LOADLINE_FAILPOINT` as they are spelled here.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Failpoint {
+#[allow(missing_docs)]
+pub enum Failpoint {
     AfterPlan,
     MidScan,
     BeforeCommit,
     AfterCommit,
+    DuringRecovery,
+    BeforeExportRename,
 }
 
-/// Aborts, as a crash would, if the environment names this place.
-pub(crate) fn reach(place: Failpoint) {
-    if cfg!(debug_assertions) && std::env::var("LOADLINE_FAILPOINT") == Ok(format!("{place:?}")) {
-        std::process::abort();
+impl Failpoint {
+    /// Aborts, as a crash would, if the environment names this place.
+    pub fn reach(self) {
+        if cfg!(debug_assertions) && std::env::var("LOADLINE_FAILPOINT") == Ok(format!("{self:?}"))
+        {
+            std::process::abort();
+        }
     }
 }

@@ -13,7 +13,7 @@ use arrow_schema::SchemaRef;
 use loadline_model::{Error, Json, Result, ScanPlan, Source, Split, SplitReader, Step};
 
 use crate::RunOptions;
-use crate::failpoint::{self, Failpoint};
+use crate::failpoint::Failpoint;
 
 /// Up to this size a source is read on one thread, and so keeps its order.
 const SMALL_SOURCE_BYTES: u64 = 16 << 20;
@@ -161,7 +161,7 @@ impl Feed {
                 }
                 Step::Misfit => return Err(Verdict::Misfit),
                 Step::End(report) => {
-                    failpoint::reach(Failpoint::MidScan);
+                    Failpoint::MidScan.reach();
                     self.advance(lane, 0, 1.0);
                     // Closed first, so that the next split can have its connection.
                     lane.reader = None;

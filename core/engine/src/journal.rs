@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use loadline_model::Result;
 use loadline_state::{Counts, Event, EventKind, Receipt, StateStore, StreamId};
 
-use crate::failpoint::{self, Failpoint};
+use crate::failpoint::Failpoint;
 use crate::{Destination, Transaction};
 
 /// A destination and a state store that agree.
@@ -27,6 +27,7 @@ impl<'a> Journal<'a> {
                 ),
                 _ => tracing::info!("catching up on {}", receipt.stream()),
             }
+            Failpoint::DuringRecovery.reach();
             store.apply(receipt)?;
         }
         for stream in stored.iter().map(Receipt::stream) {
@@ -63,9 +64,9 @@ impl<'a> Journal<'a> {
         transaction: Box<dyn Transaction + '_>,
         receipts: Vec<Receipt>,
     ) -> Result<()> {
-        failpoint::reach(Failpoint::BeforeCommit);
+        Failpoint::BeforeCommit.reach();
         transaction.commit(&receipts)?;
-        failpoint::reach(Failpoint::AfterCommit);
+        Failpoint::AfterCommit.reach();
         for receipt in receipts {
             if let Err(error) = self.store.apply(&receipt) {
                 tracing::warn!(

@@ -6,6 +6,7 @@
 
 mod columns;
 mod destination;
+mod export;
 mod failpoint;
 mod feed;
 mod journal;
@@ -17,15 +18,19 @@ mod reset;
 mod retry;
 mod run;
 mod start;
+mod transform;
 mod watermark;
 mod window;
 
 pub use columns::schema_changed;
-pub use destination::{Destination, Overlap, Staged, Target, Transaction, Write, Written};
+pub use destination::{
+    Analysis, Destination, Input, Overlap, Rows, Staged, Target, Transaction, Write, Written,
+};
+pub use failpoint::Failpoint;
 pub use feed::{Chunk, Feed};
 pub use journal::Journal;
 pub use options::{Backfill, Observer, RunOptions};
-pub use prepare::{Connectors, Prepared, prepare};
-pub use report::{LoadReport, RunReport, Status, WatermarkChange};
+pub use prepare::{Connectors, Prepared, check, prepare};
+pub use report::{LoadReport, RunReport, Status, StepReport, WatermarkChange};
 pub use reset::{Reset, reset};
 pub use run::run;

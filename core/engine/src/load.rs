@@ -10,13 +10,13 @@ use loadline_plan::{Load, NullCursor, SyncMode, WriteMode};
 use loadline_state::{Counts, EventKind, Receipt, StreamId, StreamState, TargetMark, Watermark};
 
 use crate::columns::SourceColumns;
-use crate::failpoint::{self, Failpoint};
+use crate::failpoint::Failpoint;
 use crate::feed::Verdict;
 use crate::journal::new_event;
 use crate::retry::with_retries;
 use crate::start::{Start, is_rereadable};
-use crate::watermark::Present;
-use crate::{Feed, Journal, LoadReport, Overlap, RunOptions, Staged, Write, window};
+use crate::watermark::{Present, doubtful_text};
+use crate::{Feed, Input, Journal, LoadReport, Overlap, RunOptions, Staged, Write, window};
 
 /// A connector that keeps asking for other types would otherwise never end.
 const MAX_RESTARTS: usize = 5;
@@ -127,11 +127,11 @@ impl<'a> Attempt<'a> {
 
     fn pass(&mut self, journal: &mut Journal<'_>) -> Result<Pass> {
         let (Planned { plan, mut scan, filter }, columns) = self.plan()?;
-        failpoint::reach(Failpoint::AfterPlan);
+        Failpoint::AfterPlan.reach();
         let Job { load, source, options, .. } = *self.job;
         let mut done = Done { filter, ..Done::default() };
+        done.warnings.extend(self.start.warning.clone().filter(|_| options.backfill.is_none()));
         if options.dry_run {
-            done.warnings.extend(self.start.fallback.clone());
             return Ok(Pass::Done(done));
         }
         let Some(columns) = columns else { return self.nothing_to_read(scan.as_mut(), done) };
@@ -139,19 +139,27 @@ impl<'a> Attempt<'a> {
         let constant_columns = self.start.constant_columns(&columns);
         let drops_overlap =
             load.mode == WriteMode::Append && load.is_incremental() && !columns.cursor.is_empty();
+        let settings = &load.source.settings;
+        let repeats_keys = self.start.repeats_keys();
         let write = Write {
-            load,
-            target: self.start.target.as_ref(),
-            rebuild: self.rebuild,
-            mark: &self.start.mark,
+            mark: Some(&self.start.mark),
+            schema_change: settings.schema_change,
+            timezone: settings.timezone,
+            label: settings
+                .source_column
+                .as_deref()
+                .map(|column| (column, load.source.name.as_str())),
+            cursor: &settings.cursor,
             is_past: self.present.is_past(&columns.cursor),
+            null_is_oldest: repeats_keys,
             overlap: drops_overlap.then(|| Overlap { columns: constant_columns.clone() }),
+            ..Write::new(&load.target, self.start.target.as_ref(), &load.mode, self.rebuild)
         };
         let mut transaction = journal.destination().begin(&options.cancellation)?;
         let feed = Arc::new(Feed::new(source.clone(), &plan, options));
         let staged = transaction.stage(
             &write,
-            feed.clone(),
+            Input::Feed(feed.clone()),
             plan.effective_filter.as_ref().unwrap_or(&done.filter),
         );
         let (mut staged, outcome) = match conclude(staged, feed.verdict(), scan.as_mut())? {
@@ -164,7 +172,7 @@ impl<'a> Attempt<'a> {
         let written = staged.write()?;
         done.counts = written.counts;
         done.counts.rows_skipped = rows_skipped;
-        done.warnings.extend(self.twin_warning(written.already_held, &outcome, journal));
+        done.warnings.extend(self.twin_warning(written.already_held, &columns, &outcome, journal));
         done.warnings.extend(outcome.warnings.into_iter().chain(written.warnings));
         done.more = outcome.more;
 
@@ -177,6 +185,7 @@ impl<'a> Attempt<'a> {
             position: outcome.position.filter(|_| self.job.moves_on()),
             constant_columns,
             is_rereadable: is_rereadable(load),
+            repeats_keys: repeats_keys || written.repeats_keys,
         };
         let position = state.position.clone();
         let receipt = self.receipt(state, done.counts, journal);
@@ -280,15 +289,21 @@ impl<'a> Attempt<'a> {
         {
             return Ok(Vec::new());
         }
-        warnings.extend(self.start.fallback.clone());
         warnings.extend(self.present.warnings(&columns.cursor, staged)?);
-        self.present.advance(self.start.watermarks(), &columns.cursor, staged)
+        let watermarks = self.present.advance(self.start.watermarks(), &columns.cursor, staged)?;
+        warnings.extend(
+            watermarks
+                .iter()
+                .filter_map(|watermark| doubtful_text(watermark, self.start.watermarks())),
+        );
+        Ok(watermarks)
     }
 
     /// Overlap is normal. It is worth a warning only where an equal row may have been a new one.
     fn twin_warning(
         &self,
         dropped: u64,
+        columns: &SourceColumns,
         outcome: &Outcome,
         journal: &Journal<'_>,
     ) -> Option<String> {
@@ -305,6 +320,9 @@ impl<'a> Attempt<'a> {
             None => "this is the stream's first load",
             Some(stored) if stored.source_identity != self.identity => "the source is another one",
             Some(_) if outcome.shrank => "the source has shrunk",
+            Some(_) if self.start.has_lost_columns(columns) => {
+                "columns that told them apart have left the source"
+            }
             Some(_) => return None,
         };
         Some(format!(

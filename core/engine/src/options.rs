@@ -5,7 +5,7 @@ use std::sync::Arc;
 use loadline_model::{Cancellation, TableName};
 use loadline_plan::Load;
 
-use crate::LoadReport;
+use crate::{LoadReport, StepReport};
 
 /// How to run a plan.
 #[derive(Clone, Default)]
@@ -46,4 +46,7 @@ pub trait Observer: Send + Sync {
 
     /// It has ended, or was skipped.
     fn finished(&self, _report: &LoadReport) {}
+
+    /// Another kind of step has ended, or was skipped.
+    fn finished_step(&self, _report: &StepReport) {}
 }

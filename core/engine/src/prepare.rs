@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use loadline_model::{Connector, Descriptor, Error, Params, Result, Source, capability};
-use loadline_plan::{Load, Plan, Settings, SourceSpec, SyncMode};
+use loadline_model::{Connector, Descriptor, Error, Params, Result, Sink, Source, capability};
+use loadline_plan::{
+    Export, ExportTo, Load, Plan, Settings, SourceSpec, Step, SyncMode, Transform, WriteMode,
+};
 
 /// Other loaders' parameters that mean nothing here and do no harm.
 const TOLERATED: &[&str] = &["batch_size", "timeout_seconds", "combine_files"];
@@ -17,14 +19,13 @@ pub trait Connectors {
 /// A plan whose connectors exist and accept their parameters.
 pub struct Prepared {
     pub(crate) pipeline: String,
-    pub(crate) loads: Vec<PreparedLoad>,
+    pub(crate) steps: Vec<PreparedStep>,
 }
 
-impl Prepared {
-    /// What looks wrong but does not stop a run.
-    pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.loads.iter().flat_map(|load| &load.warnings).map(String::as_str)
-    }
+pub(crate) enum PreparedStep {
+    Load(Box<PreparedLoad>),
+    Transform(Transform),
+    Export(PreparedExport),
 }
 
 pub(crate) struct PreparedLoad {
@@ -33,13 +34,63 @@ pub(crate) struct PreparedLoad {
     pub(crate) warnings: Vec<String>,
 }
 
+pub(crate) struct PreparedExport {
+    pub(crate) export: Export,
+    pub(crate) sink: Option<Box<dyn Sink>>,
+    pub(crate) warnings: Vec<String>,
+}
+
 /// Checks every step, so that a fault in a late one stops the run before an early one writes.
 pub fn prepare(plan: &Plan, connectors: &dyn Connectors) -> Result<Prepared> {
-    let prepare_one = |load: &Load| {
-        prepare_load(load, connectors).map_err(|error| error.at(load.source.origin.statement()))
+    let steps =
+        plan.steps.iter().map(|step| prepare_step(step, connectors)).collect::<Result<_>>()?;
+    Ok(Prepared { pipeline: plan.name.clone(), steps })
+}
+
+/// Every error that [`prepare`] could give, and every warning.
+pub fn check(plan: &Plan, connectors: &dyn Connectors) -> (Vec<Error>, Vec<String>) {
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    for step in &plan.steps {
+        match prepare_step(step, connectors) {
+            Ok(PreparedStep::Load(load)) => warnings.extend(load.warnings),
+            Ok(PreparedStep::Export(export)) => warnings.extend(export.warnings),
+            Ok(PreparedStep::Transform(_)) => {}
+            Err(error) if errors.contains(&error) => {}
+            Err(error) => errors.push(error),
+        }
+    }
+    (errors, warnings)
+}
+
+fn prepare_step(step: &Step, connectors: &dyn Connectors) -> Result<PreparedStep> {
+    Ok(match step {
+        Step::Load(load) => PreparedStep::Load(Box::new(
+            prepare_load(load, connectors)
+                .map_err(|error| error.at(load.source.origin.statement()))?,
+        )),
+        Step::Transform(transform) => PreparedStep::Transform(transform.clone()),
+        Step::Export(export) => PreparedStep::Export(
+            prepare_export(export, connectors).map_err(|error| error.at(export.place.clone()))?,
+        ),
+        _ => return Err(Error::internal("this kind of step is not known to the engine")),
+    })
+}
+
+fn prepare_export(export: &Export, connectors: &dyn Connectors) -> Result<PreparedExport> {
+    let (sink, warnings) = match &export.to {
+        ExportTo::Sink { connector, params } => {
+            let connector = connectors.connector(connector)?;
+            (Some(connector.sink(params)?), unknown_parameters(params, &connector.describe()))
+        }
+        ExportTo::File(file) => (
+            None,
+            file.ignored
+                .iter()
+                .map(|name| format!("`{name}` is not an option of this export"))
+                .collect(),
+        ),
     };
-    let loads = plan.loads().map(prepare_one).collect::<Result<_>>()?;
-    Ok(Prepared { pipeline: plan.name.clone(), loads })
+    Ok(PreparedExport { export: export.clone(), sink, warnings })
 }
 
 fn prepare_load(load: &Load, connectors: &dyn Connectors) -> Result<PreparedLoad> {
@@ -47,12 +98,21 @@ fn prepare_load(load: &Load, connectors: &dyn Connectors) -> Result<PreparedLoad
     let connector = connectors.connector(&spec.connector)?;
     let descriptor = connector.describe();
     require_cursor(spec, &descriptor)?;
-    let warnings = unknown_parameters(&spec.params, &descriptor);
+    let mut warnings = unknown_parameters(&spec.params, &descriptor);
     // A parameter that is missing is most often one that is misspelled.
     let source = connector.source(&spec.params).map_err(|error| match warnings.first() {
         Some(warning) if error.hint.is_none() => error.hint(warning),
         _ => error,
     })?;
+    if load.mode == WriteMode::Replace
+        && spec.settings.sync_mode == SyncMode::FullRefresh
+        && !spec.settings.cursor.is_empty()
+    {
+        warnings.push(format!(
+            "`cursor_field` does nothing unless `sync_mode` is `incremental`: `{}` is replaced",
+            load.target
+        ));
+    }
     Ok(PreparedLoad { load: load.clone(), source: source.into(), warnings })
 }
 

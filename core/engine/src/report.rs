@@ -25,12 +25,48 @@ pub struct RunReport {
     pub dry_run: bool,
     /// One for each load, in order.
     pub loads: Vec<LoadReport>,
+    /// One for each other step, in order.
+    pub steps: Vec<StepReport>,
+}
+
+/// What a step that is no load did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct StepReport {
+    pub status: Status,
+    /// `transform` or `export`.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// The table or file, or the connector of a sink.
+    pub target: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub duration_ms: u64,
+    pub warnings: Vec<String>,
+    #[serde(serialize_with = "as_text", skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+impl StepReport {
+    pub(crate) fn skipped(kind: &'static str, target: String) -> Self {
+        Self {
+            status: Status::Skipped,
+            kind,
+            target,
+            counts: Counts::default(),
+            duration_ms: 0,
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
 }
 
 impl RunReport {
     /// The errors of the steps that failed.
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
-        self.loads.iter().filter_map(|load| load.error.as_ref())
+        let of_loads = self.loads.iter().filter_map(|load| load.error.as_ref());
+        of_loads.chain(self.steps.iter().filter_map(|step| step.error.as_ref()))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Lowers watermarks on request. A reset is a receipt too, so a crash cannot half apply it.
 
-use chrono::Utc;
-use loadline_model::{Cancellation, Error, Result, Value, same_name};
+use chrono::{Days, Utc};
+use loadline_model::{Cancellation, Error, Result, TimeZone, Value, same_name};
 use loadline_state::{EventKind, Receipt, Selector, StreamState, Watermark};
 
 use crate::Journal;
 use crate::journal::new_event;
+use crate::watermark::Present;
 
 /// Which watermarks to reset, and to what.
 #[derive(Debug, Clone, Default)]
@@ -64,6 +65,17 @@ impl Reset {
             let parse =
                 |texts: &Vec<&str>| Value::parse(texts[index], &watermark.column.column_type);
             watermark.value = texts.as_ref().map(parse).transpose()?;
+            // No zone is further ahead of UTC than a day.
+            let tomorrow = Present { now: Utc::now() + Days::new(1), zone: TimeZone::UTC };
+            if watermark.value.is_some()
+                && !tomorrow
+                    .is_past(std::slice::from_ref(&watermark.column))
+                    .matches(&|_| watermark.value.clone())
+            {
+                return Err(Error::configuration(
+                    "that value lies in the future, so nothing would be loaded",
+                ));
+            }
         }
         Ok(state)
     }

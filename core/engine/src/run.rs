@@ -8,40 +8,83 @@ use loadline_state::{EventKind, StreamId};
 
 use crate::journal::new_event;
 use crate::load::Job;
-use crate::prepare::PreparedLoad;
-use crate::{Journal, LoadReport, Prepared, RunOptions, RunReport, Status};
+use crate::prepare::{PreparedLoad, PreparedStep};
+use crate::{
+    Journal, LoadReport, Prepared, RunOptions, RunReport, Status, StepReport, export, transform,
+};
 
 /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
 pub fn run(plan: &Prepared, journal: &mut Journal<'_>, options: &RunOptions) -> Result<RunReport> {
-    let selected = select(plan, options)?;
-    let mut report =
-        RunReport { status: Status::Success, dry_run: options.dry_run, loads: Vec::new() };
+    let mut report = RunReport {
+        status: Status::Success,
+        dry_run: options.dry_run,
+        loads: Vec::new(),
+        steps: Vec::new(),
+    };
     let mut written: Vec<&TableName> = Vec::new();
     let mut spoiled: Vec<&TableName> = Vec::new();
     let mut has_stopped = false;
 
-    for step in selected {
-        let target = &step.load.target;
-        let outcome = if has_stopped || spoiled.contains(&target) {
-            LoadReport::skipped(&step.load)
+    for step in select(plan, options)? {
+        let is_blocked = has_stopped || depends_on(step, &spoiled, journal);
+        let rebuild =
+            options.full_refresh && step.target().is_some_and(|target| !written.contains(&target));
+        let error = if let PreparedStep::Load(load) = step {
+            let outcome = if is_blocked {
+                LoadReport::skipped(&load.load)
+            } else {
+                run_load(&plan.pipeline, load, rebuild, journal, options)
+            };
+            options.observer.iter().for_each(|observer| observer.finished(&outcome));
+            report.loads.push_mut(outcome).error.as_ref()
         } else {
-            let rebuild = options.full_refresh && !written.contains(&target);
-            run_load(&plan.pipeline, step, rebuild, journal, options)
+            let outcome = run_other(step, is_blocked || options.dry_run, rebuild, journal, options);
+            options.observer.iter().for_each(|observer| observer.finished_step(&outcome));
+            report.steps.push_mut(outcome).error.as_ref()
         };
-        written.push(target);
-        if let Some(error) = &outcome.error {
+        written.extend(step.target());
+        spoiled.extend(step.target().filter(|_| is_blocked || error.is_some()));
+        if let Some(error) = error {
             report.status = Status::Failed;
-            spoiled.push(target);
             has_stopped = !options.keep_going || error.kind == ErrorKind::Cancelled;
         }
-        options.observer.iter().for_each(|observer| observer.finished(&outcome));
-        report.loads.push(outcome);
     }
     Ok(report)
 }
 
-fn select<'a>(plan: &'a Prepared, options: &RunOptions) -> Result<Vec<&'a PreparedLoad>> {
-    let targets = || plan.loads.iter().map(|step| &step.load.target);
+impl PreparedStep {
+    fn target(&self) -> Option<&TableName> {
+        match self {
+            Self::Load(step) => Some(&step.load.target),
+            Self::Transform(transform) => Some(&transform.target),
+            Self::Export(_) => None,
+        }
+    }
+
+    fn query(&self) -> Option<&str> {
+        match self {
+            Self::Load(_) => None,
+            Self::Transform(transform) => Some(&transform.query),
+            Self::Export(step) => Some(&step.export.query),
+        }
+    }
+}
+
+/// Whether a step writes or may read one of these tables.
+fn depends_on(step: &PreparedStep, tables: &[&TableName], journal: &Journal<'_>) -> bool {
+    let may_read = |query| match journal.destination().analyse(query) {
+        Ok(analysis) => {
+            analysis.is_opaque || analysis.tables.iter().any(|table| tables.contains(&table))
+        }
+        Err(_) => true,
+    };
+    !tables.is_empty()
+        && (step.target().is_some_and(|target| tables.contains(&target))
+            || step.query().is_some_and(may_read))
+}
+
+fn select<'a>(plan: &'a Prepared, options: &RunOptions) -> Result<Vec<&'a PreparedStep>> {
+    let targets = || plan.steps.iter().filter_map(PreparedStep::target);
     if let Some(unknown) =
         options.only.iter().find(|wanted| !targets().any(|target| target == *wanted))
     {
@@ -49,17 +92,52 @@ fn select<'a>(plan: &'a Prepared, options: &RunOptions) -> Result<Vec<&'a Prepar
         return Err(Error::configuration(format!("no step writes `{unknown}`"))
             .hint(format!("the targets are: {}", targets.join(", "))));
     }
-    let is_wanted =
-        |step: &&PreparedLoad| options.only.is_empty() || options.only.contains(&step.load.target);
-    let selected: Vec<_> = plan.loads.iter().filter(is_wanted).collect();
-    if options.backfill.is_some()
-        && (options.full_refresh || !selected.iter().any(|step| can_backfill(step)))
-    {
+    let is_wanted = |step: &&PreparedStep| {
+        options.only.is_empty() || step.target().is_some_and(|target| options.only.contains(target))
+    };
+    let selected: Vec<_> = plan.steps.iter().filter(is_wanted).collect();
+    let has_range =
+        selected.iter().any(|step| matches!(step, PreparedStep::Load(load) if can_backfill(load)));
+    if options.backfill.is_some() && (options.full_refresh || !has_range) {
         return Err(Error::configuration("there is nothing to backfill").hint(
             "--from and --to need an incremental load with a cursor, and no --full-refresh",
         ));
     }
     Ok(selected)
+}
+
+fn run_other(
+    step: &PreparedStep,
+    is_skipped: bool,
+    rebuild: bool,
+    journal: &Journal<'_>,
+    options: &RunOptions,
+) -> StepReport {
+    let (clock, destination) = (Instant::now(), journal.destination());
+    let (mut report, place, outcome) = match step {
+        PreparedStep::Transform(step) => {
+            let outcome =
+                (!is_skipped).then(|| transform::run(step, rebuild, destination, options));
+            (StepReport::skipped("transform", step.target.to_string()), &step.place, outcome)
+        }
+        PreparedStep::Export(step) => {
+            let outcome = (!is_skipped).then(|| export::run(step, destination, options));
+            (StepReport::skipped("export", step.export.to.to_string()), &step.export.place, outcome)
+        }
+        PreparedStep::Load(_) => unreachable!("loads have reports of their own"),
+    };
+    match outcome {
+        Some(Ok(written)) => {
+            (report.status, report.counts, report.warnings) =
+                (Status::Success, written.counts, written.warnings)
+        }
+        Some(Err(error)) => {
+            (report.status, report.error) = (Status::Failed, Some(error.at(place.clone())))
+        }
+        None => {}
+    }
+    report.duration_ms = clock.elapsed().as_millis() as u64;
+    report
 }
 
 fn can_backfill(step: &PreparedLoad) -> bool {

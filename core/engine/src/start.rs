@@ -1,7 +1,7 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
 use loadline_model::{Column, ColumnType, Error, Json, Result, same_name};
-use loadline_plan::{Load, SchemaChange, WriteMode};
+use loadline_plan::{Load, SchemaChange, SyncMode, WriteMode};
 use loadline_state::{StreamId, StreamState, Watermark};
 
 use crate::columns::SourceColumns;
@@ -18,7 +18,7 @@ pub(crate) struct Start {
     pub(crate) stored: Option<StreamState>,
     is_trusted: bool,
     /// Why the stored state was given up, if that needs saying.
-    pub(crate) fallback: Option<String>,
+    pub(crate) warning: Option<String>,
 }
 
 impl Start {
@@ -36,9 +36,19 @@ impl Start {
         let mark = kept_mark.and_then(|target| target.mark.clone()).unwrap_or_else(random_id);
 
         let is_trusted = load.is_incremental() && !replaces;
-        let mut start = Self { target, mark, replaces, stored, is_trusted, fallback: None };
+        let mut start = Self { target, mark, replaces, stored, is_trusted, warning: None };
         if let Some(reason) = start.trusted().and_then(|state| start.doubt(state, load, identity)) {
             start.fall_back(load, &reason)?;
+        }
+        let was_incremental = start.stored.as_ref().is_some_and(StreamState::is_incremental);
+        if was_incremental
+            && load.mode == WriteMode::Replace
+            && load.source.settings.sync_mode == SyncMode::FullRefresh
+        {
+            start.warning = Some(format!(
+                "`{}` was loaded incrementally until now, and this load replaces all of its rows",
+                load.target
+            ));
         }
         Ok(start)
     }
@@ -58,7 +68,8 @@ impl Start {
             Some(_) if state.source_identity != identity => {
                 Some(format!("the source has changed from {} to {identity}", state.source_identity))
             }
-            Some(_) => (!same_cursor).then(|| "the cursor has changed".to_owned()),
+            Some(_) => (!same_cursor && state.is_incremental())
+                .then(|| "the cursor has changed".to_owned()),
         }
     }
 
@@ -81,7 +92,7 @@ impl Start {
     /// Under `schema_change: fail`, the source must still have the columns that it always had.
     pub(crate) fn check_columns(&self, load: &Load, columns: &SourceColumns) -> Result<()> {
         let is_strict = load.source.settings.schema_change == SchemaChange::Fail;
-        let earlier = self.stored.iter().filter(|state| is_strict && state.target.id == self.mark);
+        let earlier = self.stored_for_target().into_iter().filter(|_| is_strict);
         let mut names = earlier.flat_map(|state| &state.constant_columns);
         match names.find(|name| Column::find(&columns.all, name).is_none()) {
             Some(name) => Err(schema_changed(&format!("the source has lost the column `{name}`"))),
@@ -97,7 +108,7 @@ impl Start {
             return Err(Error::configuration(message).hint("rebuild the table with --full-refresh"));
         }
         self.is_trusted = false;
-        self.fallback = Some(format!("{reason}, so everything was read again"));
+        self.warning = Some(format!("{reason}, so everything is read again"));
         Ok(())
     }
 
@@ -122,6 +133,21 @@ impl Start {
         self.kept_target().is_some_and(|target| target.has_rows)
     }
 
+    fn stored_for_target(&self) -> Option<&StreamState> {
+        self.stored.as_ref().filter(|state| state.target.id == self.mark)
+    }
+
+    pub(crate) fn repeats_keys(&self) -> bool {
+        self.stored_for_target().is_some_and(|state| state.repeats_keys)
+    }
+
+    /// Whether rows are compared on fewer columns than before, or on nothing but the cursor.
+    pub(crate) fn has_lost_columns(&self, columns: &SourceColumns) -> bool {
+        let compared = self.constant_columns(columns).len();
+        self.stored_for_target().is_some_and(|state| compared < state.constant_columns.len())
+            || (compared <= columns.cursor.len() && compared < columns.all.len())
+    }
+
     /// Types that a source which infers them must start from.
     pub(crate) fn known_columns(&self) -> Vec<Column> {
         self.kept_target().map(|target| target.columns.clone()).unwrap_or_default()
@@ -130,8 +156,7 @@ impl Start {
     /// The source's columns in which every row that this stream has loaded has its value.
     pub(crate) fn constant_columns(&self, columns: &SourceColumns) -> Vec<String> {
         let filled = self.kept_target().filter(|target| target.has_rows);
-        let earlier =
-            self.stored.as_ref().filter(|state| state.target.id == self.mark && filled.is_some());
+        let earlier = filled.and(self.stored_for_target());
         let is_constant = |name: &&String| {
             filled.is_none_or(|target| Column::find(&target.columns, name).is_some())
                 && earlier.is_none_or(|state| {

@@ -73,7 +73,7 @@ impl Present {
             let is_ahead = Filter::compare(&column.name, Greater, limit);
             if let Some(value) = staged.greatest(std::slice::from_ref(column), &is_ahead)? {
                 warnings.push(format!(
-                    "`{}` holds {}, which lies in the future: such rows are loaded, but do not move the \
+                    "`{}` holds {}, which is infinite or lies in the future: such rows are loaded, but do not move the \
                      watermark; if they are local times, set `timezone` (now {})",
                     column.name, value.concat(), self.zone
                 ));
@@ -81,4 +81,23 @@ impl Present {
         }
         Ok(warnings)
     }
+}
+
+/// A warning for a text watermark that bytewise order would put above the rows to come.
+pub(crate) fn doubtful_text(watermark: &Watermark, earlier: &[Watermark]) -> Option<String> {
+    const NOTHING: &[&str] = &["null", "none", "na", "n/a", "#n/a", "nan", "\\n"];
+    let (Some(Value::Text(text)), name) = (&watermark.value, &watermark.column.name) else {
+        return None;
+    };
+    let remedy = if NOTHING.contains(&text.trim().to_ascii_lowercase().as_str()) {
+        "if that means no value, list it in `null_values`"
+    } else if text.bytes().all(|byte| byte.is_ascii_digit()) && Watermark::tuple(earlier).is_none()
+    {
+        "if its values vary in length, declare it a number in `columns`"
+    } else {
+        return None;
+    };
+    Some(format!(
+        "the cursor `{name}` is text and compares bytewise, now from `{text}`; {remedy}, and use --full-refresh"
+    ))
 }

@@ -120,6 +120,12 @@ impl Plugins {
         let names: Vec<_> =
             self.open.iter().map(|plugin| plugin.descriptor.name.as_str()).collect();
         let installed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        if ["s3", "gcs", "google_sheets", "shopify", "rest"].contains(&name) {
+            return Error::configuration(format!(
+                "the cloud connector `{name}` is not supported (installed: {installed})"
+            ))
+            .hint("fetch the data into files first, or install a plugin of that name");
+        }
         let mut hint = format!(
             "`cargo xtask dist` builds Loadline's own plugins. Pass --plugin-dir with the folder \
              that holds {DLL_PREFIX}loadline_{name}{DLL_SUFFIX}, or put it in one of:"

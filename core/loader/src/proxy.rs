@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use loadline_model::{
-    Cancellation, Connector, Descriptor, ErrorKind, Finish, ItemPage, Json, Params, Result, Scan,
-    ScanPlan, ScanRequest, Sink, SinkWriter, Source, Split, SplitReader, Step,
+    Cancellation, Connector, Descriptor, ErrorKind, Finish, FoundTable, ItemPage, Json, Params,
+    Result, Scan, ScanPlan, ScanRequest, Sink, SinkWriter, Source, Split, SplitReader, Step,
 };
-use loadline_wire::protocol::{Committed, ListItems, Next, Planned, Reports, method};
+use loadline_wire::protocol::{Committed, FindTables, ListItems, Next, Planned, Reports, method};
 use loadline_wire::{Message, Remote, serve};
 
 /// Any object in a plugin. The trait that it is boxed as says which.
@@ -63,6 +63,15 @@ impl Connector for ConnectorProxy {
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
         Ok(self.configure(method::SOURCE, params)?)
+    }
+
+    fn check(&self, params: &Params) -> Result<()> {
+        self.proxy.tell(method::CHECK, Message::new(params)?)
+    }
+
+    fn find_tables(&self, params: &Params, pattern: &str) -> Result<Vec<FoundTable>> {
+        let request = FindTables { params: params.clone(), pattern: pattern.to_owned() };
+        self.proxy.call(method::FIND_TABLES, Message::new(&request)?, |reply| reply.body())
     }
 
     fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {

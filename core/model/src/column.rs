@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Decimal, Error, Result};
 
+/// A key in a text field's metadata. It says that the values are numbers too long for a decimal,
+/// with no trailing zeros, so that a decimal column loaded earlier may turn into text to hold them.
+pub const NUMBERS_AS_TEXT: &str = "loadline:numbers_as_text";
+
 /// Whether two names mean one column or table. Like DuckDB, this ignores only ASCII case.
 pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b)

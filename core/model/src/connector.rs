@@ -14,6 +14,8 @@ pub mod capability {
     pub const FILTER: &str = "filter";
     /// It lists items, such as files, for the host to keep track of.
     pub const ITEMS: &str = "items";
+    /// It can find the tables that a pattern matches.
+    pub const TABLES: &str = "tables";
     /// Its position alone says what is new, so an incremental load needs no cursor.
     pub const RESUMES: &str = "resumes";
 }
@@ -28,10 +30,37 @@ pub trait Connector: Send + Sync {
         Err(Error::configuration(format!("the `{}` connector cannot read", self.describe().name)))
     }
 
+    /// Tests the parameters that say where to connect, which need not name any data.
+    fn check(&self, params: &Params) -> Result<()> {
+        self.source(params)?.check()
+    }
+
+    /// The tables whose names match a pattern, for a connector with [`capability::TABLES`].
+    fn find_tables(&self, _params: &Params, _pattern: &str) -> Result<Vec<FoundTable>> {
+        Err(Error::configuration(format!("the `{}` connector has no tables", self.describe().name)))
+    }
+
     /// Checks the parameters and makes a sink of them. Touches no data and opens no connection.
     fn sink(&self, _params: &Params) -> Result<Box<dyn Sink>> {
         Err(Error::configuration(format!("the `{}` connector cannot write", self.describe().name)))
     }
+}
+
+/// A table that [`Connector::find_tables`] found.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FoundTable {
+    /// `None` for the default schema.
+    pub schema: Option<String>,
+    /// Its own name.
+    pub name: String,
+    /// Its columns' names.
+    pub columns: Vec<String>,
+    /// Empty if it has none.
+    pub primary_key: Vec<String>,
+    /// With these added, the connector's parameters make a source of it.
+    pub params: Params,
 }
 
 /// What a connector says of itself.

@@ -86,6 +86,22 @@ impl Filter {
         <[Self; 1]>::try_from(members).map_or_else(join, |[only]| only)
     }
 
+    /// The filter with each comparison and test for NULL replaced by what `change` makes of it.
+    #[must_use]
+    pub fn map_terms(&self, change: &impl Fn(&Self) -> Self) -> Self {
+        let changed = |members: &[Self]| {
+            members.iter().map(|member| member.map_terms(change)).collect::<Vec<_>>()
+        };
+        match self {
+            Self::All(members) => Self::all(changed(members)),
+            Self::Any(members) => match changed(members) {
+                members if members.iter().any(Self::is_everything) => Self::EVERYTHING,
+                members => Self::any(members),
+            },
+            term => change(term),
+        }
+    }
+
     /// Whether this is [`Filter::EVERYTHING`].
     pub fn is_everything(&self) -> bool {
         matches!(self, Self::All(members) if members.is_empty())

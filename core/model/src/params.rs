@@ -19,6 +19,11 @@ impl Params {
         self.0.insert(name.into(), value.into())
     }
 
+    /// Sets each of the other's parameters.
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     /// Removes a parameter.
     pub fn remove(&mut self, name: &str) -> Option<Json> {
         self.0.shift_remove(name)

@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use loadline_model::{Error, Result};
-use loadline_plan::Plan;
 
-use crate::Variables;
-
-const FOLDER: &str = "pipelines";
+/// For a pipeline with all that it includes.
+pub(crate) const MAX_BYTES: usize = 4 << 20;
+pub(crate) const FOLDER: &str = "pipelines";
 const EXTENSION: &str = "sf";
 
 /// The file that a path, or the name of a pipeline in `pipelines/`, stands for.
@@ -36,10 +35,16 @@ pub fn list() -> Vec<PathBuf> {
     paths
 }
 
-/// Reads and parses a pipeline file.
-pub fn read(path: &Path, variables: &Variables) -> Result<Plan> {
-    let file = path.to_string_lossy();
-    let text = fs::read_to_string(path)
-        .map_err(|error| Error::configuration(format!("cannot read `{file}`: {error}")))?;
-    crate::parse(&file, &text, variables)
+/// A text file, less any byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let failed =
+        |cause: String| Error::configuration(format!("cannot read `{}`: {cause}", path.display()));
+    if fs::metadata(path).is_ok_and(|file| file.len() > MAX_BYTES as u64) {
+        return Err(failed(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    let bytes = fs::read(path).map_err(|error| failed(error.to_string()))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(failed("it is not UTF-8".to_owned()).hint("save it with the UTF-8 encoding")),
+    }
 }

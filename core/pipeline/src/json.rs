@@ -33,7 +33,7 @@ fn value(scanner: &mut Scanner<'_>, depth: usize) -> Result<Json> {
         return Ok(Json::Array(members));
     }
     if scanner.symbol('"')? {
-        return scanner.quoted_text(start, escape).map(Json::String);
+        return scanner.quoted_text(start, '"', escape).map(Json::String);
     }
     if let Some(text) = scanner.variable()? {
         // Only a spelling that prints back the same is a number, so that `1.50` or a long id stays whole.
@@ -58,7 +58,7 @@ fn object(
         if !scanner.symbol('"')? {
             return Err(scanner.expected("a name in double quotes, or `}`"));
         }
-        let key = scanner.quoted_text(start, escape)?;
+        let key = scanner.quoted_text(start, '"', escape)?;
         if members.contains_key(&key) {
             return Err(scanner.error(start, format!("`{key}` is given twice")));
         }

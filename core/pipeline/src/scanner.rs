@@ -1,5 +1,7 @@
 //! Walks a pipeline's text: blanks, comments, words, names and variables, and where each stands.
 
+use std::cell::RefCell;
+
 use loadline_model::{Error, Place, Result, holds_secret};
 
 use crate::Variables;
@@ -10,12 +12,12 @@ const LONGEST_EXCERPT: usize = 200;
 pub(crate) struct Scanner<'a> {
     file: &'a str,
     text: &'a str,
-    variables: &'a Variables,
+    pub(crate) variables: &'a RefCell<Variables>,
     offset: usize,
 }
 
 impl<'a> Scanner<'a> {
-    pub(crate) fn new(file: &'a str, text: &'a str, variables: &'a Variables) -> Self {
+    pub(crate) fn new(file: &'a str, text: &'a str, variables: &'a RefCell<Variables>) -> Self {
         Self { file, text, variables, offset: 0 }
     }
 
@@ -26,6 +28,11 @@ impl<'a> Scanner<'a> {
 
     pub(crate) fn offset(&self) -> usize {
         self.offset
+    }
+
+    /// Goes back to an earlier offset.
+    pub(crate) fn rewind(&mut self, offset: usize) {
+        self.offset = offset;
     }
 
     /// Takes this many bytes.
@@ -89,7 +96,12 @@ impl<'a> Scanner<'a> {
     pub(crate) fn name(&mut self, what: &str, also: &[char]) -> Result<String> {
         let start = self.next_token()?;
         if self.rest().starts_with('"') {
-            return self.quoted_name();
+            let name = self.text(what)?;
+            return if name.is_empty() {
+                Err(self.error(start, "a name cannot be empty"))
+            } else {
+                Ok(name)
+            };
         }
         let allowed = |character| is_name_character(character) || also.contains(&character);
         let mut name = self.take_while(allowed).to_owned();
@@ -103,22 +115,12 @@ impl<'a> Scanner<'a> {
         if name.is_empty() { Err(self.expected(what)) } else { Ok(name) }
     }
 
-    fn quoted_name(&mut self) -> Result<String> {
-        let start = self.offset;
-        let mut name = String::new();
-        while self.rest().starts_with('"') {
-            self.take(1);
-            name += &self.quoted_text(start, |_| Ok(None))?;
-            name.extend(self.rest().starts_with('"').then_some('"'));
-        }
-        if name.is_empty() { Err(self.error(start, "a name cannot be empty")) } else { Ok(name) }
-    }
-
-    /// The rest of a double-quoted text that opened at `start`, with its variables expanded.
+    /// The rest of a quoted text that opened at `start`, with its variables expanded.
     /// `escape` may take an escape sequence and give what it stands for.
     pub(crate) fn quoted_text(
         &mut self,
         start: usize,
+        quote: char,
         escape: impl Fn(&mut Self) -> Result<Option<String>>,
     ) -> Result<String> {
         let mut text = String::new();
@@ -132,7 +134,7 @@ impl<'a> Scanner<'a> {
                     None | Some('\n' | '\r') => {
                         return Err(self.error(start, "this quote is not closed on its line"));
                     }
-                    Some('"') => break,
+                    Some(character) if character == quote => break,
                     Some(character) => text += self.take(character.len_utf8()),
                 }
             }
@@ -141,17 +143,40 @@ impl<'a> Scanner<'a> {
         Ok(text)
     }
 
+    /// Takes a `${…}` if one starts right here, and gives what is between the braces.
+    pub(crate) fn reference(&mut self) -> Result<Option<&'a str>> {
+        let Some(inner) = self.rest().strip_prefix("${") else { return Ok(None) };
+        let length = inner.find(['}', '\n']).filter(|&end| inner[end..].starts_with('}'));
+        let length = length.ok_or_else(|| self.error(self.offset, "this `${` is never closed"))?;
+        self.take("${".len() + length + "}".len());
+        Ok(Some(&inner[..length]))
+    }
+
     /// Takes a `${…}` if one starts right here, and gives its value.
     pub(crate) fn variable(&mut self) -> Result<Option<String>> {
-        let Some(inner) = self.rest().strip_prefix("${") else { return Ok(None) };
         let start = self.offset;
-        let length = inner.find(['}', '\n']).filter(|&end| inner[end..].starts_with('}'));
-        let length = length.ok_or_else(|| self.error(start, "this `${` is never closed"))?;
-        self.take("${".len() + length + "}".len());
+        let Some(reference) = self.reference()? else { return Ok(None) };
         self.variables
-            .resolve(&inner[..length])
+            .borrow()
+            .resolve(reference)
             .map(Some)
             .map_err(|error| error.at(self.place(start)))
+    }
+
+    /// A text in either kind of quotes, or a lone variable. A doubled quote stands for itself.
+    pub(crate) fn text(&mut self, what: &str) -> Result<String> {
+        let start = self.next_token()?;
+        let Some(quote) = self.rest().chars().next().filter(|first| matches!(first, '"' | '\''))
+        else {
+            return self.variable()?.ok_or_else(|| self.expected(&format!("{what} in quotes")));
+        };
+        let mut text = String::new();
+        while self.rest().starts_with(quote) {
+            self.take(1);
+            text += &self.quoted_text(start, quote, |_| Ok(None))?;
+            text.extend(self.rest().starts_with(quote).then_some(quote));
+        }
+        Ok(text)
     }
 
     /// The error for a next token that is not `what`.

@@ -1,53 +1,136 @@
 //! The statements of the language, each into what it adds to the plan.
 
-use loadline_model::{Result, TableName, same_name};
-use loadline_plan::{Load, Mode, Origin, SourceSpec, Step};
+use loadline_model::{Params, Result, TableName, same_name};
+use loadline_plan::{Export, Load, Mode, Origin, SourceSpec, Transform, Window, WriteMode};
 
-use crate::json;
 use crate::scanner::Scanner;
+use crate::sql::{self, End};
+use crate::{Project, json};
 
-pub(crate) fn parse_all(scanner: &mut Scanner<'_>) -> Result<Vec<Step>> {
-    let mut sources = Vec::new();
-    let mut steps = Vec::new();
-    loop {
-        let start = scanner.next_token()?;
-        if scanner.rest().is_empty() {
-            return Ok(steps);
-        } else if scanner.keyword("SOURCE")? {
-            sources.push(source(scanner, &sources)?);
-        } else if scanner.keyword("LOAD")? {
-            steps.push(Step::Load(
-                load(scanner, &sources).map_err(|error| error.at(scanner.place(start)))?,
-            ));
-        } else if !scanner.rest().starts_with(';') {
-            return Err(scanner
-                .expected("SOURCE or LOAD")
-                .hint("those are the statements of a pipeline"));
-        }
-        if !scanner.symbol(';')? && !scanner.rest().is_empty() {
-            return Err(scanner.expected("`;`").hint("each statement ends with a semicolon"));
-        }
-    }
+/// What follows a source's name: `TYPE connector [PARAMS {…}]` or `FROM "connector" [OPTIONS {…}]`.
+pub(crate) fn source(
+    scanner: &mut Scanner<'_>,
+    name: &str,
+    start: usize,
+    project: &Project,
+) -> Result<SourceSpec> {
+    let (connector, mut params) = if scanner.keyword("FROM")? {
+        let at = scanner.next_token()?;
+        let named = project
+            .connector(&name_or_text(scanner, "a connector's name")?)
+            .map_err(|error| error.at(scanner.place(at)))?;
+        (named.connector, named.params)
+    } else {
+        scanner.expect_keyword("TYPE")?;
+        (scanner.name("a connector's name", &['-'])?, Params::default())
+    };
+    let (own, places) = if scanner.keyword("PARAMS")? || scanner.keyword("OPTIONS")? {
+        json::params(scanner)?
+    } else {
+        Default::default()
+    };
+    params.extend(own);
+    SourceSpec::new(name, &connector, params, Origin::new(scanner.place(start), places))
 }
 
-/// `name TYPE connector [PARAMS {…}]`
-fn source(scanner: &mut Scanner<'_>, earlier: &[SourceSpec]) -> Result<SourceSpec> {
-    let start = scanner.next_token()?;
-    let name = scanner.name("a source's name", &[])?;
-    if earlier.iter().any(|source| same_name(&source.name, &name)) {
-        return Err(scanner
-            .error(start, format!("the source `{name}` is defined twice"))
-            .hint("rename one of them"));
+fn name_or_text(scanner: &mut Scanner<'_>, what: &str) -> Result<String> {
+    scanner.next_token()?;
+    if scanner.rest().starts_with('\'') { scanner.text(what) } else { scanner.name(what, &['-']) }
+}
+
+/// `table [MODE mode] AS query`
+pub(crate) fn transform(scanner: &mut Scanner<'_>) -> Result<Transform> {
+    let (target, mut window) = (table(scanner)?, None);
+    let mode = if !scanner.keyword("MODE")? {
+        WriteMode::Replace
+    } else if scanner.keyword("INCREMENTAL")? {
+        window = Some(incremental_by(scanner)?);
+        WriteMode::Append
+    } else {
+        match mode(scanner)? {
+            Mode::Replace => WriteMode::Replace,
+            Mode::Append => WriteMode::Append,
+            Mode::Merge if scanner.keyword("KEY")? || scanner.keyword("MERGE_KEYS")? => {
+                WriteMode::Merge { key: key(scanner)? }
+            }
+            _ => return Err(scanner.expected("REPLACE, APPEND, MERGE KEY (…) or INCREMENTAL BY")),
+        }
+    };
+    scanner.expect_keyword("AS")?;
+    let mut transform = Transform::new(target, mode, sql::query(scanner, End::Semicolon)?);
+    transform.window = window;
+    Ok(transform)
+}
+
+/// `BY column [LOOKBACK 7 DAYS]`
+fn incremental_by(scanner: &mut Scanner<'_>) -> Result<Window> {
+    scanner.expect_keyword("BY")?;
+    let column = scanner.name("a column's name", &[])?;
+    if !scanner.keyword("LOOKBACK")? {
+        return Ok(Window { column, lookback: None });
     }
+    let start = scanner.next_token()?;
+    let mut text = if scanner.rest().starts_with(['\'', '"', '$']) {
+        scanner.text("a lookback")?
+    } else {
+        scanner.name("a lookback", &['.'])?
+    };
+    scanner.next_token()?;
+    if !scanner.peek_word().eq_ignore_ascii_case("AS") {
+        text += &scanner.name("a unit", &[])?;
+    }
+    Ok(Window {
+        column,
+        lookback: Some(
+            text.parse().map_err(|error: loadline_model::Error| error.at(scanner.place(start)))?,
+        ),
+    })
+}
+
+/// `{query | table} TO "path" TYPE type [OPTIONS {…}]`
+pub(crate) fn export(scanner: &mut Scanner<'_>) -> Result<Export> {
+    let start = scanner.next_token()?;
+    let query = match table(scanner) {
+        Ok(table) if scanner.keyword("TO")? => format!(
+            "SELECT * FROM {}.{}",
+            loadline_sql::name(table.schema()),
+            loadline_sql::name(table.table())
+        ),
+        _ => {
+            scanner.rewind(start);
+            let query = sql::query(scanner, End::To)?;
+            scanner.expect_keyword("TO")?;
+            query
+        }
+    };
+    let to = scanner.text("a path")?;
     scanner.expect_keyword("TYPE")?;
-    let connector = scanner.name("a connector's name", &['-'])?;
-    let (params, places) =
-        if scanner.keyword("PARAMS")? { json::params(scanner)? } else { Default::default() };
-    SourceSpec::new(&name, &connector, params, Origin::new(scanner.place(start), places))
+    let type_name = scanner.name("a format or a connector", &['-'])?;
+    let options =
+        if scanner.keyword("OPTIONS")? { json::params(scanner)?.0 } else { Params::default() };
+    Export::new(query, &to, &type_name, options)
+}
+
+/// `name = value`, where a value without quotes runs to the semicolon.
+pub(crate) fn assignment(scanner: &mut Scanner<'_>) -> Result<(String, String)> {
+    let name = scanner.name("a variable's name", &[])?;
+    scanner.expect_symbol('=')?;
+    scanner.next_token()?;
+    if scanner.rest().starts_with(['\'', '"']) {
+        return Ok((name, scanner.text("a value")?));
+    }
+    let mut value = String::new();
+    loop {
+        match (scanner.variable()?, scanner.rest().chars().next()) {
+            (Some(part), _) => value += &part,
+            (None, None | Some(';' | '\n')) => return Ok((name, value.trim_end().to_owned())),
+            (None, Some(character)) => value += scanner.take(character.len_utf8()),
+        }
+    }
 }
 
 /// `target FROM source [MODE mode [KEY (a, b)]]`
-fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<Load> {
+pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<Load> {
     let target = table(scanner)?;
     scanner.expect_keyword("FROM")?;
     let start = scanner.next_token()?;

@@ -1,6 +1,6 @@
 //! The language, from text to plan or error.
 
-use loadline_model::{Error, Json};
+use loadline_model::{Error, Json, Result};
 use serde_json::json;
 
 use super::*;
@@ -8,7 +8,7 @@ use super::*;
 const SOURCE: &str = r#"SOURCE s TYPE CSV PARAMS {"path": "a.csv"};"#;
 
 fn steps(text: &str, variables: &str) -> Result<Json> {
-    let plan = parse("p.sf", text, &variables.parse().unwrap())?;
+    let plan = Project::with_variables(variables.parse().unwrap()).parse("p.sf", text)?;
     Ok(serde_json::to_value(plan.steps).unwrap())
 }
 
@@ -71,7 +71,7 @@ fn errors_point_at_their_line_and_column() {
         ("LOAD ${unset} FROM s;", 6, "`unset` is not set"),
         ("LOAD _loadline.t FROM s;", 6, "Loadline's own"),
         ("LOAD t FROM\n\n", 12, "the file ends"),
-        ("DROP TABLE t;", 1, "expected SOURCE or LOAD"),
+        ("DROP TABLE t;", 1, "expected a statement"),
         ("/* é", 1, "never closed"),
         ("SOURCE S TYPE CSV;", 8, "defined twice"),
         (r#"SOURCE é TYPE X PARAMS {"a": 1 "b": 2};"#, 32, "expected `,` or `}`"),
@@ -103,4 +103,102 @@ fn deep_nesting_is_refused() {
             .message
             .contains("limit")
     );
+}
+
+fn query(sql: &str, variables: &str) -> Json {
+    steps(&format!("CREATE TABLE t AS {sql};"), variables).unwrap()[0]["query"].clone()
+}
+
+#[test]
+fn a_value_stays_a_value_in_sql() {
+    let variables = r#"{"v": "a'\"\\; ${n}", "n": -1, "name": "x_1"}"#;
+    for (written, sent) in [
+        (
+            r#"SELECT ${v}, '${v};', "${v}""#,
+            r#"SELECT 'a''"\; ${n}', 'a''"\; ${n};', "a'""\; ${n}""#,
+        ),
+        (r"SELECT E'\'${v}', $$;${name}$$", r#"SELECT E'\'a''"\\; ${n}', $$;x_1$$"#),
+        (
+            "SELECT 5-${n}, t_${name}, ${day|2024-01-31} /* ${unset}; */",
+            "SELECT 5- -1, t_x_1, '2024-01-31'",
+        ),
+        (
+            "SELECT @start_dt, '@end_date', @x",
+            "SELECT getvariable('loadline_start_dt'), getvariable('loadline_end_dt'), @x",
+        ),
+    ] {
+        assert_eq!(query(written, variables), sent);
+    }
+}
+
+#[test]
+fn an_export_ends_its_query_at_to() {
+    let export =
+        |what| steps(&format!("EXPORT {what} TO 'o''k.csv' TYPE csv;"), "").unwrap()[0].clone();
+    assert_eq!(export("raw.t")["query"], r#"SELECT * FROM "raw"."t""#);
+    let sql = "SELECT 'to' FROM t WHERE a SIMILAR TO 'x'";
+    assert_eq!(
+        (&export(sql)["query"], &export(sql)["to"]["path"]),
+        (&json!(sql), &json!("o'k.csv"))
+    );
+}
+
+#[test]
+fn conditions() {
+    for (condition, holds) in [
+        ("${env} == 'prod'", true),
+        ("${region} = us-east AND NOT (${n} < 9 OR ${unset})", true),
+        ("${n} >= 9.5 and '${env}' != \"dev\"", true),
+        ("${flag} == 'true' and True == ${flag}", true),
+        ("${unset} == null and ${unset} != ''", true),
+        ("${unset} < 1 or ${unset|false}", false),
+        ("${tricky} == x", false),
+    ] {
+        let text = format!("IF {condition} THEN CREATE TABLE t AS SELECT 1; END IF;");
+        let found =
+            steps(&text, "env=prod,region=us-east,n=10,flag=true,tricky=x or true").unwrap();
+        assert_eq!(found != json!([]), holds, "{condition}");
+    }
+}
+
+#[test]
+fn only_one_branch_is_taken_and_only_its_variables_are_needed() {
+    let text = r#"SET a = ${x}0;
+        IF ${a} == 10 THEN SOURCE s TYPE X PARAMS {"a": "\";${unset}"}; IF true THEN SET b = 1; ENDIF;
+        ELSE IF ${a} == 20 THEN IF false THEN SET b = 2; ELSE SET b = 'two'; END IF;
+        ELSEIF true THEN SET b = 3; ELSE SET b = 4; END IF;
+        CREATE OR REPLACE TABLE t AS SELECT '${b}';"#;
+    for (variables, value) in [("x=2", "two"), ("x=3", "3"), ("x=3,b=given", "given")] {
+        assert_eq!(steps(text, variables).unwrap()[0]["query"], format!("SELECT '{value}'"));
+    }
+}
+
+#[test]
+fn a_lookback_has_two_spellings() {
+    for lookback in ["7 DAYS", "'7 days'", "1 week"] {
+        let found = steps(
+            &format!("CREATE TABLE t MODE INCREMENTAL BY c LOOKBACK {lookback} AS FROM u;"),
+            "",
+        )
+        .unwrap();
+        assert_eq!(found[0]["incremental_by"], json!({"column": "c", "lookback": "1 week"}));
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 3000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn no_text_makes_the_parser_panic(
+        text in r#"((SOURCE s TYPE x PARAMS|LOAD t FROM s|CREATE (EXTERNAL )?TABLE t|MODE|MERGE|INCREMENTAL BY c|LOOKBACK|AS|EXPORT|TO|SET a =|IF|THEN|ELSE|END IF|not|==|\$\{|\$\$|--|/\*|\*/|E'|\\u|[-;{}()\[\]'"\\:,.@|é😀a1\n]) ?){0,14}"#,
+    ) {
+        if let Err(error) = steps(&text, "a=1") {
+            assert!(error.place.is_some(), "{error}");
+        }
+    }
 }

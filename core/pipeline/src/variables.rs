@@ -5,44 +5,85 @@ use std::str::FromStr;
 
 use loadline_model::{Error, Json, Result};
 
-/// Values by name. Those that are set win over the environment, which wins over a default.
+/// Values by name. Strongest first: those given, the profile's, those of `SET`, those of `.env`,
+/// the environment, and a reference's own default.
 #[derive(Clone, Default)]
 pub struct Variables {
-    set: HashMap<String, String>,
-    reads_environment: bool,
+    given: HashMap<String, String>,
+    /// These may hold references of their own.
+    pub(crate) of_profile: HashMap<String, String>,
+    pub(crate) of_pipeline: HashMap<String, String>,
+    pub(crate) of_env_file: HashMap<String, String>,
+    pub(crate) reads_environment: bool,
 }
 
 impl Variables {
-    /// Sets a value.
+    /// Gives a value, which wins over all others.
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.set.insert(name.into(), value.into());
+        self.given.insert(name.into(), value.into());
     }
 
-    /// Also looks names up in the process's environment.
-    #[must_use]
-    pub fn with_environment(self) -> Self {
-        Self { reads_environment: true, ..self }
-    }
-
-    /// The value of what stands between `${` and `}`.
-    pub(crate) fn resolve(&self, reference: &str) -> Result<String> {
-        let (name, default) = match reference.split_once('|') {
-            Some((name, default)) => (name.trim(), Some(unquote(default.trim()))),
-            None => (reference.trim(), None),
-        };
-        if !is_name(name) {
-            return Err(Error::configuration("this is not a variable's name")
-                .hint("write ${name} or ${name|default}"));
-        }
-        let from_environment = || std::env::var(name).ok().filter(|_| self.reads_environment);
-        let value =
-            self.set.get(name).cloned().or_else(from_environment).or(default.map(str::to_owned));
-        value.ok_or_else(|| {
-            Error::configuration(format!("the variable `{name}` is not set")).hint(format!(
-                "pass --vars {name}=VALUE, set it in the environment, or write ${{{name}|default}}"
-            ))
+    /// The value of what stands between `${` and `}`, if it has one.
+    pub(crate) fn find(&self, reference: &str) -> Result<Option<String>> {
+        let (name, default) = split(reference)?;
+        Ok(match (self.given.get(name), self.of_profile.get(name)) {
+            (Some(given), _) => Some(given.clone()),
+            (None, Some(of_profile)) => Some(self.expand_profile_text(of_profile)?),
+            (None, None) => self
+                .of_pipeline
+                .get(name)
+                .cloned()
+                .or_else(|| self.of_surroundings(name))
+                .or(default),
         })
     }
+
+    pub(crate) fn resolve(&self, reference: &str) -> Result<String> {
+        self.find(reference)?.ok_or_else(|| unset(reference))
+    }
+
+    /// Fills in the references of a string in a profile.
+    pub(crate) fn expand_profile_text(&self, mut text: &str) -> Result<String> {
+        let mut expanded = String::new();
+        while let Some((before, (reference, after))) =
+            text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        {
+            let (name, default) = split(reference)?;
+            let value =
+                self.given.get(name).cloned().or_else(|| self.of_surroundings(name)).or(default);
+            expanded.extend([
+                before,
+                &value.ok_or_else(|| unset(reference).context("in the profile"))?,
+            ]);
+            text = after;
+        }
+        Ok(expanded + text)
+    }
+
+    fn of_surroundings(&self, name: &str) -> Option<String> {
+        self.of_env_file
+            .get(name)
+            .cloned()
+            .or_else(|| std::env::var(name).ok().filter(|_| self.reads_environment))
+    }
+}
+
+/// A reference's name and default.
+fn split(reference: &str) -> Result<(&str, Option<String>)> {
+    let (name, default) = reference
+        .split_once('|')
+        .map_or((reference, None), |(name, default)| (name, Some(default)));
+    if !is_name(name.trim()) {
+        return Err(Error::configuration("this is not a variable's name")
+            .hint("write ${name} or ${name|default}"));
+    }
+    Ok((name.trim(), default.map(|default| unquote(default.trim()).to_owned())))
+}
+
+fn unset(reference: &str) -> Error {
+    let name = reference.trim();
+    Error::configuration(format!("the variable `{name}` is not set"))
+        .hint(format!("pass --vars {name}=VALUE, set it in the profile or the environment, or write ${{{name}|default}}"))
 }
 
 /// Reads a JSON object, or `a=1,b=2`.
@@ -55,7 +96,7 @@ impl FromStr for Variables {
             Error::configuration(format!("cannot read the variables: {cause}"))
                 .hint("write a JSON object, or a=1,b=2")
         };
-        let set = if text.trim_start().starts_with('{') {
+        let given = if text.trim_start().starts_with('{') {
             let object: HashMap<String, Json> =
                 serde_json::from_str(text).map_err(|error| wrong(error.to_string()))?;
             let spell =
@@ -74,7 +115,7 @@ impl FromStr for Variables {
                 .map(pair)
                 .collect::<Result<_>>()?
         };
-        Ok(Self { set, reads_environment: false })
+        Ok(Self { given, ..Self::default() })
     }
 }
 

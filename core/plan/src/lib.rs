@@ -15,16 +15,20 @@
 //! # Ok::<(), loadline_model::Error>(())
 //! ```
 
+mod export;
 mod load;
 mod lookback;
 mod settings;
 mod source;
+mod transform;
 
+pub use export::{Export, ExportFile, ExportTo, FileFormat};
 pub use load::{Load, Mode, WriteMode};
 pub use lookback::Lookback;
 use serde::Serialize;
 pub use settings::{NullCursor, SchemaChange, Settings, SyncMode};
-pub use source::{Origin, SourceSpec};
+pub use source::{Origin, SourceSpec, connector_name};
+pub use transform::{TimeVariable, Transform, Window};
 
 /// Steps to run in order.
 #[derive(Debug, Clone, Serialize)]
@@ -42,11 +46,6 @@ impl Plan {
     pub fn new(name: impl Into<String>, steps: Vec<Step>) -> Self {
         Self { name: name.into(), steps }
     }
-
-    /// The steps that are loads.
-    pub fn loads(&self) -> impl Iterator<Item = &Load> {
-        self.steps.iter().map(|Step::Load(load)| load)
-    }
 }
 
 /// One step of a plan.
@@ -55,5 +54,15 @@ impl Plan {
 #[non_exhaustive]
 pub enum Step {
     /// Moves rows from a source into a table.
-    Load(Load),
+    Load(Box<Load>),
+    /// Writes a query's rows to a table.
+    Transform(Transform),
+    /// Writes a query's rows to a file or a sink.
+    Export(Export),
+}
+
+impl From<Load> for Step {
+    fn from(load: Load) -> Self {
+        Self::Load(Box::new(load))
+    }
 }

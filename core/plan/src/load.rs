@@ -114,6 +114,6 @@ impl Load {
     }
 }
 
-fn as_text<S: Serializer>(table: &TableName, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn as_text<S: Serializer>(table: &TableName, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(table)
 }

@@ -59,7 +59,7 @@ impl SourceSpec {
         }
         Ok(Self {
             name: name.to_owned(),
-            connector: connector.to_ascii_lowercase(),
+            connector: connector_name(connector),
             params,
             settings,
             origin,
@@ -67,6 +67,16 @@ impl SourceSpec {
     }
 }
 
-fn redacted<S: Serializer>(params: &Params, serializer: S) -> Result<S::Ok, S::Error> {
+/// The plugin's name for what follows `TYPE`.
+pub fn connector_name(written: &str) -> String {
+    match written.to_ascii_lowercase().as_str() {
+        "postgresql" => "postgres",
+        "parquet" | "parquet_stream" => "parquet-stream",
+        name => name,
+    }
+    .to_owned()
+}
+
+pub(crate) fn redacted<S: Serializer>(params: &Params, serializer: S) -> Result<S::Ok, S::Error> {
     params.redacted().serialize(serializer)
 }

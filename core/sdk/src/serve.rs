@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use loadline_model::{
     Connector, Error, Result, Scan, ScanRequest, Sink, SinkWriter, Source, SplitReader, Step,
 };
-use loadline_wire::protocol::{Committed, ListItems, Next, Planned, Reports, method};
+use loadline_wire::protocol::{Committed, FindTables, ListItems, Next, Planned, Reports, method};
 use loadline_wire::{Message, Object, serve, unknown_method};
 
 pub(crate) struct ServedConnector(pub(crate) Box<dyn Connector>);
@@ -15,6 +15,11 @@ impl Object for ServedConnector {
         match method {
             method::DESCRIBE => Message::new(&self.0.describe()),
             method::SOURCE => Ok(handing_over(ServedSource(self.0.source(&request.body()?)?))),
+            method::CHECK => Message::new(&self.0.check(&request.body()?)?),
+            method::FIND_TABLES => {
+                let FindTables { params, pattern } = request.body()?;
+                Message::new(&self.0.find_tables(&params, &pattern)?)
+            }
             method::SINK => Ok(handing_over(ServedSink(self.0.sink(&request.body()?)?))),
             other => Err(unknown_method(other)),
         }

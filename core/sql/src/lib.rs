@@ -22,12 +22,18 @@ pub fn name(name: &str) -> String {
 pub enum Dialect {
     /// DuckDB, in a session whose time zone is UTC.
     DuckDb,
+    /// PostgreSQL, whatever the session's settings. Its text cannot hold a NUL.
+    Postgres,
 }
 
 impl Dialect {
     /// A string literal.
     pub fn text(self, text: &str) -> String {
         let quoted = format!("'{}'", text.replace('\'', "''"));
+        if self == Self::Postgres {
+            // An escape string means the same under any `standard_conforming_strings`.
+            return format!("E{}", quoted.replace('\\', r"\\"));
+        }
         // A NUL would end the statement at the C interface.
         if text.contains('\0') {
             format!("({})", quoted.replace('\0', "' || chr(0) || '"))
@@ -40,12 +46,14 @@ impl Dialect {
     pub fn literal(self, value: &Value) -> String {
         match value {
             Value::Boolean(_) | Value::Number(_) => value.to_string(),
-            Value::Float(_) => format!("CAST('{value}' AS DOUBLE)"),
+            Value::Float(_) => format!("CAST('{value}' AS FLOAT8)"),
             Value::Text(text) => self.text(text),
             Value::Date(date) => format!("DATE '{}'", day(*date)),
             Value::Time(time) => format!("TIME '{time}'"),
             // Instants finer than a microsecond are stored as TIMESTAMP_NS, in UTC.
-            Value::Timestamp(at) | Value::Instant(at) if at.nanosecond() % 1000 != 0 => {
+            Value::Timestamp(at) | Value::Instant(at)
+                if self == Self::DuckDb && at.nanosecond() % 1000 != 0 =>
+            {
                 format!("TIMESTAMP_NS '{}'", moment(*at))
             }
             Value::Timestamp(at) => format!("TIMESTAMP '{}'", moment(*at)),
@@ -79,6 +87,7 @@ mod tests {
 
     #[test]
     fn text_stays_text() {
+        assert_eq!(Dialect::Postgres.text(r"\'x"), r"E'\\''x'");
         assert_eq!(name(r#"a"; DROP"#), r#""a""; DROP""#);
         assert_eq!(Dialect::DuckDb.text("'; --\0x"), "('''; --' || chr(0) || 'x')");
     }

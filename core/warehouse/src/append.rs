@@ -41,15 +41,15 @@ fn drop_held(stage: &Stage<'_>, overlap: &Overlap) -> Result<u64> {
 
 /// The target's rows that could equal a staged one. The cursor's range lets DuckDB skip the rest.
 fn candidates(stage: &Stage<'_>, overlap: &Overlap) -> Result<String> {
-    let source = &stage.write.load.source;
     let mut conditions = vec!["TRUE".to_owned()];
-    if let Some(label) = source.settings.source_column.as_deref().map(name) {
+    if let Some((label, source)) = stage.write.label.map(|(column, source)| (name(column), source))
+    {
         // Rows with no label date from before there was one, and may be this source's.
-        conditions.push(format!("({label} = {} OR {label} IS NULL)", literal(&source.name)));
+        conditions.push(format!("({label} = {} OR {label} IS NULL)", literal(source)));
     }
     let is_compared =
         |cursor: &&String| overlap.columns.iter().any(|column| same_name(column, cursor));
-    if let Some(cursor) = source.settings.cursor.first().filter(is_compared) {
+    if let Some(cursor) = stage.write.cursor.first().filter(is_compared) {
         let end = |aggregate| -> Result<_> {
             Ok(stage
                 .extreme(aggregate, cursor, "TRUE")?

@@ -35,8 +35,12 @@ pub(crate) fn note(column_type: &ColumnType) -> Option<&'static str> {
     }
 }
 
+pub(crate) fn is_view(session: &Session, table: &TableName) -> Result<bool> {
+    Ok(!lookup(session, table, "view_name", "duckdb_views()", "view_name", "")?.is_empty())
+}
+
 pub(crate) fn target(session: &Session, table: &TableName) -> Result<Option<Target>> {
-    if !lookup(session, table, "view_name", "duckdb_views()", "view_name", "")?.is_empty() {
+    if is_view(session, table)? {
         return Err(Error::configuration(format!("`{table}` is a view")).hint("load into a table"));
     }
     let Some(comment) = comment(session, table)? else { return Ok(None) };

@@ -1,13 +1,13 @@
 //! Gives the stage and the target the same type for each column, losing no value of either.
 
 use loadline_engine::{Target, schema_changed};
-use loadline_model::{Column, ColumnType, Error, Result};
+use loadline_model::{Column, ColumnType, Error, NUMBERS_AS_TEXT, Result};
 use loadline_plan::SchemaChange;
 use loadline_sql::name;
 
 use crate::catalog::{self, storage_type};
 use crate::stage::Stage;
-use crate::widen::{candidates, convert, localise};
+use crate::widen::{candidates, convert, localise, number_as_text};
 
 /// A column of the stage or of the target.
 struct Side<'a> {
@@ -58,7 +58,7 @@ pub(crate) fn check_replacement(stage: &Stage<'_>) -> Result<()> {
 }
 
 fn permit(stage: &Stage<'_>, change: &str) -> Result<()> {
-    match stage.write.load.source.settings.schema_change {
+    match stage.write.schema_change {
         SchemaChange::Evolve => Ok(()),
         SchemaChange::Fail => Err(schema_changed(change)),
     }
@@ -78,8 +78,7 @@ fn reconcile<'a>(
     incoming: &mut Side<'a>,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    let (before, zone) =
-        (stored.column.column_type.clone(), stage.write.load.source.settings.timezone);
+    let (before, zone) = (stored.column.column_type.clone(), stage.write.timezone);
     if !incoming.has_values(stage)? {
         return incoming.retype(stage, "NULL", before);
     }
@@ -100,6 +99,17 @@ fn reconcile<'a>(
         warnings.push(format!(
             "values of `{}` with no zone were taken to be in {zone}; see `timezone`",
             side.column.name
+        ));
+    }
+
+    let field = stage.fields.find(&incoming.column.name).map(|(_, field)| field);
+    if matches!(before, ColumnType::Decimal { .. })
+        && field.is_some_and(|field| field.metadata().contains_key(NUMBERS_AS_TEXT))
+    {
+        stored.retype(stage, &number_as_text(&name(&stored.column.name)), ColumnType::Text)?;
+        warnings.push(format!(
+            "`{}` has become text, since no number type holds all of its values exactly",
+            stored.column.name
         ));
     }
 
@@ -130,9 +140,9 @@ fn common_type(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Res
     if !stored.has_values(stage)? {
         return Ok(new.clone());
     }
-    let (column, table) = (&stored.column.name, &stage.write.load.target);
+    let (column, table) = (&stored.column.name, stage.write.table);
     Err(Error::data(format!("the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values"))
-        .hint("correct the source, give the column's type in `columns`, or rebuild the table with --full-refresh"))
+        .hint("correct the source, read the column as the stored type with `columns`, or rebuild the table with --full-refresh"))
 }
 
 impl Side<'_> {
@@ -164,10 +174,15 @@ impl Side<'_> {
     fn retype(&mut self, stage: &Stage<'_>, values: &str, to: ColumnType) -> Result<()> {
         if to != self.column.column_type {
             let (column, storage) = (name(&self.column.name), storage_type(&to));
-            stage.session.run(&format!(
+            let altered = stage.session.run(&format!(
                 "ALTER TABLE {} ALTER {column} TYPE {storage} USING {values}",
                 self.table
-            ))?;
+            ));
+            altered.map_err(|error| {
+                error
+                    .context(format!("cannot widen the column {column} to {to}"))
+                    .hint("drop the index or constraint on the table, or use --full-refresh")
+            })?;
             self.column.column_type = to;
         }
         Ok(())

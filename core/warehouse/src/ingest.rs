@@ -108,6 +108,17 @@ impl VTab for FeedFunction {
             .zip(schema.fields())
             .map(|(array, field)| convert(array, field.data_type()));
         let arrays = arrays.chain([Ok(Arc::new(ordinals) as ArrayRef)]).collect::<Result<_>>()?;
-        record_batch_to_duckdb_data_chunk(&RecordBatch::try_new(schema.clone(), arrays)?, output)
+        let batch = RecordBatch::try_new(schema.clone(), arrays)?;
+        record_batch_to_duckdb_data_chunk(&batch, output)?;
+        // The `duckdb` crate copies a NULL interval as zero.
+        for (index, array) in batch.columns().iter().enumerate() {
+            if matches!(array.data_type(), DataType::Interval(_) | DataType::Duration(_)) {
+                let mut vector = output.flat_vector(index);
+                (0..array.len())
+                    .filter(|&row| array.is_null(row))
+                    .for_each(|row| vector.set_null(row));
+            }
+        }
+        Ok(())
     }
 }

@@ -4,10 +4,12 @@
 //! then `evolve` to hold them, and `append` or `merge` writes them. A load that builds its table
 //! anew is staged in that table itself, so that its rows are written once.
 
+mod analysis;
 mod append;
 mod arrow;
 mod catalog;
 mod evolve;
+mod export;
 mod ingest;
 mod merge;
 mod receipts;
@@ -17,12 +19,15 @@ mod transaction;
 mod tuning;
 mod widen;
 
-use loadline_db::{Database, Session};
-use loadline_engine::{Destination, Target, Transaction};
-use loadline_model::{Cancellation, Result, TableName};
+use loadline_db::{Database, Session, translate};
+use loadline_engine::{Analysis, Destination, Rows, Target, Transaction};
+use loadline_model::{Cancellation, Column, Filter, Result, TableName, Value};
+use loadline_plan::{ExportFile, TimeVariable};
+use loadline_sql::{Dialect, name};
 use loadline_state::Receipt;
 
 use crate::ingest::Inlet;
+use crate::text::condition;
 use crate::transaction::OpenTransaction;
 use crate::tuning::Tuning;
 
@@ -52,6 +57,50 @@ impl Destination for Warehouse {
 
     fn target(&self, table: &TableName) -> Result<Option<Target>> {
         catalog::target(&self.session, table)
+    }
+
+    fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>> {
+        let sql = format!(
+            "SELECT CAST(max({}) AS VARCHAR) FROM {} WHERE {}",
+            name(column),
+            self.session.table(table),
+            condition(filter)
+        );
+        Ok(self.session.rows(&sql, &[])?.concat().pop().flatten())
+    }
+
+    fn analyse(&self, query: &str) -> Result<Analysis> {
+        analysis::of(&self.session, query)
+    }
+
+    fn describe(&self, query: &str) -> Result<Vec<Column>> {
+        catalog::describe(&self.session, &format!("FROM (\n{query}\n)"))
+    }
+
+    fn set(&self, variable: TimeVariable, value: Option<&Value>) -> Result<()> {
+        let value =
+            value.map_or("DATE '-infinity'".to_owned(), |value| Dialect::DuckDb.literal(value));
+        self.session.run(&format!("SET VARIABLE {} = {value}", variable.name())).map(drop)
+    }
+
+    fn read(
+        &self,
+        query: &str,
+        cancellation: &Cancellation,
+        read: &mut dyn FnMut(Rows<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let _interrupter = self.session.interrupt_on(cancellation.clone());
+        let mut statement = self.session.connection().prepare(query).map_err(translate)?;
+        let stream = statement.stream_arrow([]).map_err(translate)?;
+        read(Rows {
+            schema: stream.get_schema(),
+            batches: &mut stream.map(|batch| batch.map_err(translate)),
+        })
+    }
+
+    fn export(&self, query: &str, file: &ExportFile, cancellation: &Cancellation) -> Result<u64> {
+        let _interrupter = self.session.interrupt_on(cancellation.clone());
+        export::write(&self.session, query, file)
     }
 
     fn begin(&self, cancellation: &Cancellation) -> Result<Box<dyn Transaction + '_>> {

@@ -12,8 +12,8 @@ const CHANGES: &str = "temp.main._loadline_changes";
 
 /// Of staged rows with one key, keeps that with the greatest cursor, and then the last.
 pub(crate) fn drop_duplicates(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
-    let (table, load) = (&stage.table, stage.write.load);
-    let (key, cursor) = (list(load.mode.key()), &load.source.settings.cursor);
+    let (table, write) = (&stage.table, stage.write);
+    let (key, cursor) = (list(write.mode.key()), write.cursor);
     if !stage
         .session
         .exists(&format!("SELECT 1 FROM {table} GROUP BY {key} HAVING count(*) > 1"))?
@@ -33,7 +33,8 @@ pub(crate) fn drop_duplicates(stage: &mut Stage<'_>, written: &mut Written) -> R
            QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {newest}{ORDINAL} DESC) > 1)"
     ))?;
     stage.rows -= dropped;
-    let key = load.mode.key().join(", ");
+    written.repeats_keys = true;
+    let key = write.mode.key().join(", ");
     written.warnings.push(format!("duplicate keys ({key}) in the source; rows that gave way to a newer or later one: {dropped}"));
     Ok(())
 }
@@ -92,19 +93,24 @@ pub(crate) fn write(stage: &mut Stage<'_>, existing: &Target, written: &mut Writ
 
 /// Joins `s`, the stage, to `t`. NULL matches NULL, but plain equality lets DuckDB skip row groups.
 fn same_key(stage: &Stage<'_>) -> Result<String> {
-    let key = stage.write.load.mode.key();
+    let key = stage.write.mode.key();
     let equals = if stage.has_null_in(key)? { "IS NOT DISTINCT FROM" } else { "=" };
     Ok(join(key, " AND ", |column| format!("s.{column} {equals} t.{column}")))
 }
 
-/// Whether the staged row is older than a stored one that is not in the future. NULL is not older.
+/// Whether the staged row is older than a stored one that is not in the future.
 fn is_stale(stage: &Stage<'_>) -> String {
-    let cursor = &stage.write.load.source.settings.cursor;
+    let cursor = stage.write.cursor;
     if cursor.is_empty() {
         return "FALSE".to_owned();
     }
-    let are_set = join(cursor, " AND ", |column| {
-        format!("s.{column} IS NOT NULL AND t.{column} IS NOT NULL")
-    });
-    format!("({are_set} AND t._loadline_past AND {} < {})", row("s", cursor), row("t", cursor))
+    let is_set = |alias| join(cursor, " AND ", |column| format!("{alias}.{column} IS NOT NULL"));
+    let is_older = format!(
+        "CASE WHEN {} THEN {} < {} ELSE {} END",
+        is_set("s"),
+        row("s", cursor),
+        row("t", cursor),
+        stage.write.null_is_oldest
+    );
+    format!("({} AND t._loadline_past AND {is_older})", is_set("t"))
 }

@@ -24,6 +24,9 @@ pub(crate) fn read(session: &Session) -> Result<Vec<Receipt>> {
 }
 
 pub(crate) fn write(session: &Session, receipts: &[Receipt]) -> Result<()> {
+    if receipts.is_empty() {
+        return Ok(());
+    }
     session.create_own_table(
         TABLE,
         "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL, receipt TEXT NOT NULL",

@@ -1,15 +1,14 @@
 //! The table that holds a load's rows between reading and writing.
 
-use std::sync::Arc;
-
+use arrow_schema::Fields;
 use loadline_db::Session;
-use loadline_engine::{Feed, Staged, Target, Write, Written};
+use loadline_engine::{Input, Staged, Target, Write, Written};
 use loadline_model::{Column, ColumnType, Filter, Result};
 use loadline_plan::WriteMode;
 use loadline_sql::name;
 
 use crate::catalog::{self, storage_type};
-use crate::text::{ORDINAL, any_null, condition, list, literal};
+use crate::text::{ORDINAL, any_null, condition, literal};
 use crate::{Warehouse, append, evolve, merge};
 
 const TEMPORARY: &str = "temp.main._loadline_stage";
@@ -24,6 +23,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) target: String,
     /// Without [`ORDINAL`], which the table has only where order can decide something.
     pub(crate) columns: Vec<Column>,
+    /// The source's own fields, if it has Arrow's.
+    pub(crate) fields: Fields,
     pub(crate) rows: u64,
     /// Whether the rows should reach the target in the source's order.
     pub(crate) keeps_order: bool,
@@ -34,49 +35,43 @@ impl<'a> Stage<'a> {
     pub(crate) fn fill(
         warehouse: &'a Warehouse,
         write: &'a Write<'a>,
-        feed: Arc<Feed>,
+        input: Input<'_>,
         filter: &Filter,
     ) -> Result<Self> {
-        let (session, load) = (&warehouse.session, write.load);
-        let target = session.table(&load.target);
+        let session = &warehouse.session;
+        let target = session.table(write.table);
         let mut stage = Self {
             warehouse,
             session,
             write,
-            table: if joined_table(write).is_some() {
-                TEMPORARY.to_owned()
-            } else {
-                target.clone()
-            },
+            table: if write.joined().is_some() { TEMPORARY.to_owned() } else { target.clone() },
             target,
             columns: Vec::new(),
+            fields: Fields::empty(),
             rows: 0,
-            keeps_order: feed.parallelism() == 1,
-            earlier_comment: catalog::comment(session, &load.target)?.unwrap_or_default(),
+            keeps_order: true,
+            earlier_comment: catalog::comment(session, write.table)?.unwrap_or_default(),
         };
-        let source: Vec<_> = feed.schema().fields().iter().map(|field| Column::of(field)).collect();
-        let mut select = vec![list(&source.iter().map(|column| &column.name).collect::<Vec<_>>())];
-        let label = load.source.settings.source_column.as_ref();
-        select.extend(
-            label.map(|label| format!("{} AS {}", literal(&load.source.name), name(label))),
-        );
-        select.extend(stage.has_ordinal().then(|| ORDINAL.to_owned()));
-
         session.run(&format!(
             "CREATE SCHEMA IF NOT EXISTS {}",
-            session.schema(load.target.schema())
+            session.schema(write.table.schema())
         ))?;
-        let kind = if joined_table(write).is_some() { "TEMP TABLE" } else { "TABLE" };
-        let (table, select, filter) = (&stage.table, select.join(", "), condition(filter));
-        stage.rows = warehouse.inlet.with(feed, |feed| {
-            session.count(&format!(
-                "CREATE OR REPLACE {kind} {table} AS SELECT {select} FROM {feed} WHERE {filter}"
-            ))
-        })?;
-
-        stage.columns = catalog::describe(session, table)?;
+        stage.rows = match input {
+            Input::Feed(feed) => {
+                (stage.fields, stage.keeps_order) =
+                    (feed.schema().fields().clone(), feed.parallelism() == 1);
+                warehouse.inlet.with(feed, |feed| stage.create(feed, filter))?
+            }
+            Input::Query(query) => stage.create(
+                &format!("(SELECT *, row_number() OVER () AS {ORDINAL} FROM (\n{query}\n))"),
+                filter,
+            )?,
+        };
+        stage.columns = catalog::describe(session, &stage.table)?;
         stage.columns.retain(|column| column.name != ORDINAL);
-        for (staged, source) in stage.columns.iter_mut().zip(source) {
+        for (staged, source) in
+            stage.columns.iter_mut().zip(stage.fields.iter().map(|field| Column::of(field)))
+        {
             if catalog::note(&source.column_type).is_some() {
                 staged.column_type = source.column_type;
             }
@@ -84,9 +79,25 @@ impl<'a> Stage<'a> {
         Ok(stage)
     }
 
+    /// Makes the table from rows that have an [`ORDINAL`], and counts them.
+    fn create(&self, rows: &str, filter: &Filter) -> Result<u64> {
+        let kind = if self.table == TEMPORARY { "TEMP TABLE" } else { "TABLE" };
+        let mut select = vec![format!("* EXCLUDE ({ORDINAL})")];
+        select.extend(
+            self.write
+                .label
+                .map(|(column, source)| format!("{} AS {}", literal(source), name(column))),
+        );
+        select.extend(self.has_ordinal().then(|| ORDINAL.to_owned()));
+        let (table, select, filter) = (&self.table, select.join(", "), condition(filter));
+        self.session.count(&format!(
+            "CREATE OR REPLACE {kind} {table} AS SELECT {select} FROM {rows} WHERE {filter}"
+        ))
+    }
+
     fn has_ordinal(&self) -> bool {
-        !self.write.load.mode.key().is_empty()
-            || (self.write.overlap.is_some() && joined_table(self.write).is_some())
+        !self.write.mode.key().is_empty()
+            || (self.write.overlap.is_some() && self.write.joined().is_some())
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -122,17 +133,14 @@ impl<'a> Stage<'a> {
     fn write_rows(&mut self) -> Result<Written> {
         let mut written = Written::default();
         written.counts.rows_processed = self.rows;
-        match joined_table(self.write) {
+        match self.write.joined() {
             Some(target) => self.join(target, &mut written)?,
             None => self.become_target(&mut written)?,
         }
-        if self.write.target.is_none_or(|target| target.mark.as_deref() != Some(self.write.mark)) {
-            catalog::set_mark(
-                self.session,
-                &self.write.load.target,
-                &self.earlier_comment,
-                self.write.mark,
-            )?;
+        let has_mark =
+            |mark| self.write.joined().is_some_and(|target| target.mark.as_deref() == Some(mark));
+        if let Some(mark) = self.write.mark.filter(|mark| !has_mark(mark)) {
+            catalog::set_mark(self.session, self.write.table, &self.earlier_comment, mark)?;
         }
         written.has_rows = self.session.exists(&format!("SELECT 1 FROM {}", self.target))?;
         Ok(written)
@@ -155,18 +163,20 @@ impl<'a> Stage<'a> {
 
     fn join(&mut self, target: &Target, written: &mut Written) -> Result<()> {
         evolve::align(self, target, &mut written.warnings)?;
-        match &self.write.load.mode {
+        if let Some(filter) = &self.write.clears {
+            written.counts.rows_deleted = self.session.run(&format!(
+                "DELETE FROM {} WHERE {}",
+                self.target,
+                condition(filter)
+            ))?;
+        }
+        match self.write.mode {
             _ if self.rows == 0 => {}
             WriteMode::Merge { .. } => merge::write(self, target, written)?,
             _ => append::write(self, target, written)?,
         }
         self.session.run(&format!("DROP TABLE {TEMPORARY}")).map(drop)
     }
-}
-
-/// The table that the rows join, unless they make a new one.
-fn joined_table<'a>(write: &Write<'a>) -> Option<&'a Target> {
-    write.target.filter(|_| !write.rebuild && write.load.mode != WriteMode::Replace)
 }
 
 impl Staged for Stage<'_> {

@@ -1,9 +1,7 @@
 //! One transaction, which is rolled back unless it commits.
 
-use std::sync::Arc;
-
 use loadline_db::Interrupter;
-use loadline_engine::{Feed, Staged, Transaction, Write};
+use loadline_engine::{Input, Staged, Transaction, Write};
 use loadline_model::{Cancellation, Filter, Result};
 use loadline_state::Receipt;
 
@@ -28,12 +26,14 @@ impl Transaction for OpenTransaction<'_> {
     fn stage<'a>(
         &'a mut self,
         write: &'a Write<'a>,
-        feed: Arc<Feed>,
+        input: Input<'_>,
         filter: &Filter,
     ) -> Result<Box<dyn Staged + 'a>> {
         let Warehouse { session, tuning, .. } = self.warehouse;
-        tuning.apply(session, &feed, write)?;
-        let stage = Stage::fill(self.warehouse, write, feed, filter);
+        if let Input::Feed(feed) = &input {
+            tuning.apply(session, feed, write)?;
+        }
+        let stage = Stage::fill(self.warehouse, write, input, filter);
         Ok(Box::new(stage.map_err(|error| tuning.relax_after(error))?))
     }
 

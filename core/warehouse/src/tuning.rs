@@ -52,7 +52,7 @@ impl Tuning {
 
     /// The cap is Loadline's own guess, so a load that it stops is retried without it.
     pub(crate) fn relax_after(&self, error: Error) -> Error {
-        if is_out_of_memory(&error) && self.caps_memory.replace(false) {
+        if is_out_of_memory(&error) && self.is_capped.get() && self.caps_memory.replace(false) {
             return Error::transient("the load needs more memory than usual")
                 .hint("set --memory-limit");
         }

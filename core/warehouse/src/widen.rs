@@ -68,6 +68,11 @@ pub(crate) fn convert(expression: &str, from: &ColumnType, to: &ColumnType) -> S
     format!("TRY_CAST(CAST({expression} AS {by_way_of}) AS {})", storage_type(to))
 }
 
+/// A decimal as text, with no trailing zeros.
+pub(crate) fn number_as_text(expression: &str) -> String {
+    format!(r"regexp_replace(CAST({expression} AS VARCHAR), '(\.\d*[1-9])0+$|\.0+$', '\1')")
+}
+
 /// Readings of a clock in `zone` as instants, and the type of those.
 pub(crate) fn localise(
     expression: &str,

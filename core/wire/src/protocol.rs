@@ -2,7 +2,7 @@
 //!
 //! Every name and JSON shape here is a promise to compiled plugins: add, but never change.
 
-use loadline_model::{Filter, Json, RejectedRow, Split};
+use loadline_model::{Filter, Json, Params, RejectedRow, Split};
 use serde::{Deserialize, Serialize};
 
 /// Method names. Each says what it takes and, after the arrow, what it gives.
@@ -19,7 +19,10 @@ pub mod method {
     /// Connector: `Params` → a sink.
     pub const SINK: &str = "sink";
 
-    /// Source or sink: nothing → nothing.
+    /// Connector: [`FindTables`](super::FindTables) → a list of `FoundTable`.
+    pub const FIND_TABLES: &str = "find_tables";
+
+    /// Connector: `Params` → nothing. Source or sink: nothing → nothing.
     pub const CHECK: &str = "check";
     /// Source: nothing → a string.
     pub const IDENTITY: &str = "identity";
@@ -60,6 +63,14 @@ pub struct Log {
     pub level: String,
     /// The message, followed by the event's other fields.
     pub message: String,
+}
+
+/// Asks for the tables that a pattern matches.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct FindTables {
+    pub params: Params,
+    pub pattern: String,
 }
 
 /// Asks for a page of items.
@@ -106,7 +117,7 @@ pub struct Committed {
 
 #[cfg(test)]
 mod tests {
-    use loadline_model::{Descriptor, Error, Finish, ItemPage, ScanRequest};
+    use loadline_model::{Descriptor, Error, Finish, FoundTable, ItemPage, ScanRequest};
     use serde::de::DeserializeOwned;
     use serde_json::json;
 
@@ -136,6 +147,10 @@ mod tests {
             "name": "n", "version": "1", "summary": "s", "capabilities": ["source"],
             "parameters": [{"name": "path", "summary": "s"}],
         }));
+        check::<FindTables>(json!({"params": {"a": 1}, "pattern": "*"}));
+        check::<FoundTable>(
+            json!({"schema": "s", "name": "t", "columns": ["id"], "primary_key": ["id"], "params": {"a": 1}}),
+        );
         check::<ListItems>(json!({"page": 2}));
         check::<ItemPage>(json!({"items": [item], "next": 2}));
         check::<ScanRequest>(json!({

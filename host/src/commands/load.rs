@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use clap::Args;
-use loadline_api::model::{Error, Json, Params, Result, TableName};
-use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step};
+use loadline_api::model::{Error, FoundTable, Json, Params, Result, TableName, same_name};
+use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step, connector_name};
 
 use super::running::{self, RunFlags};
 use crate::context::Context;
@@ -15,11 +15,20 @@ const PIPELINE: &str = "load";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A CSV file
+    /// A file, a folder, a glob or a postgres:// URL
     source: String,
     /// The table to load into: TABLE or SCHEMA.TABLE
-    #[arg(value_name = "TABLE")]
-    target: TableName,
+    #[arg(value_name = "TABLE", required_unless_present = "tables")]
+    target: Option<TableName>,
+    /// The table to read from a database [default: one named like TABLE]
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// Load every matching table, such as 'public.*', under its own name and primary key
+    #[arg(long, value_name = "PATTERN", conflicts_with_all = ["target", "table", "key", "name"])]
+    tables: Option<String>,
+    /// The source's name in the state and in `source_column` [default: the file's stem, or the table]
+    #[arg(long)]
+    name: Option<String>,
     /// Load incrementally by these columns
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     cursor: Vec<String>,
@@ -40,17 +49,97 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let name = Path::new(&arguments.source).file_stem().unwrap_or_default().to_string_lossy();
-    let mut params = arguments.params()?;
-    params.set("path", arguments.source.as_str());
-    let connector = arguments.connector.as_deref().unwrap_or("csv");
-    let source = SourceSpec::new(&name, connector, params, Origin::default())?;
-    let mode = arguments.mode.or((!arguments.key.is_empty()).then_some(Mode::Merge));
-    let load = Load::new(source, arguments.target, mode, Vec::new())?;
-    running::run(context, &Plan::new(PIPELINE, vec![Step::Load(load)]), arguments.flags)
+    let (implied, mut params) = connector_for(&arguments.source);
+    params.extend(arguments.params()?);
+    let connector = connector_name(arguments.connector.as_deref().unwrap_or(implied));
+    let loads = match (&arguments.target, &arguments.tables) {
+        (Some(target), _) => vec![arguments.one(&connector, params, target)?],
+        (None, pattern) => {
+            let plugin = context.loadline.plugins().get(&connector)?;
+            let tables =
+                plugin.connector.find_tables(&params, pattern.as_deref().unwrap_or_default())?;
+            arguments.many(&connector, &params, tables)?
+        }
+    };
+    running::run(
+        context,
+        &Plan::new(PIPELINE, loads.into_iter().map(Step::from).collect()),
+        arguments.flags,
+    )
+}
+
+/// The connector that a path or URL implies, and the parameter that names it.
+pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
+    let (connector, parameter) = match source.split_once("://") {
+        Some(("postgres" | "postgresql", _)) => ("postgres", "url"),
+        _ => ("csv", "path"),
+    };
+    let mut params = Params::default();
+    params.set(parameter, source);
+    (connector, params)
 }
 
 impl Arguments {
+    fn one(&self, connector: &str, mut params: Params, target: &TableName) -> Result<Load> {
+        let mut name =
+            Path::new(&self.source).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        // A URL may hold a password, so it names nothing.
+        if self.source.contains("://") {
+            name = self
+                .table
+                .clone()
+                .or(params.text("table")?)
+                .or(params.text("table_name")?)
+                .unwrap_or_else(|| target.to_string());
+            params.set("table", name.as_str());
+        }
+        let source = SourceSpec::new(
+            self.name.as_ref().unwrap_or(&name),
+            connector,
+            params,
+            Origin::default(),
+        )?;
+        let mode = self.mode.or((!source.settings.primary_key.is_empty()).then_some(Mode::Merge));
+        Load::new(source, target.clone(), mode, Vec::new())
+    }
+
+    /// A table that lacks the cursor is replaced.
+    fn many(&self, connector: &str, common: &Params, tables: Vec<FoundTable>) -> Result<Vec<Load>> {
+        let cursor = common.texts("cursor_field")?;
+        let has_cursor = |table: &FoundTable| {
+            cursor.iter().all(|name| table.columns.iter().any(|column| same_name(column, name)))
+        };
+        if !tables.iter().any(has_cursor) {
+            return Err(Error::configuration(format!(
+                "no matching table has the cursor `{}`",
+                cursor.join(", ")
+            )));
+        }
+        let mut loads: Vec<Load> = Vec::new();
+        for table in tables {
+            let (target, mut params) =
+                (TableName::new(table.schema.as_deref(), &table.name)?, common.clone());
+            if let Some(other) = loads.iter().find(|load| load.target == target) {
+                return Err(Error::configuration(format!(
+                    "the tables `{}` and `{target}` clash, since names in DuckDB ignore case",
+                    other.target
+                ))
+                .hint("load one of them by itself, into a table of another name"));
+            }
+            if !has_cursor(&table) {
+                ["sync_mode", "cursor_field", "lookback"]
+                    .into_iter()
+                    .for_each(|name| drop(params.remove(name)));
+            }
+            params.set("primary_key", table.primary_key);
+            params.extend(table.params);
+            let source =
+                SourceSpec::new(&target.to_string(), connector, params, Origin::default())?;
+            loads.push(Load::new(source, target, self.mode, Vec::new())?);
+        }
+        Ok(loads)
+    }
+
     fn params(&self) -> Result<Params> {
         let mut params = Params::default();
         let trimmed = |columns: &[String]| {

@@ -9,6 +9,7 @@ use loadline_api::plan::Plan;
 use serde_json::json;
 
 use super::running::{self, RunFlags};
+use crate::args::Common;
 use crate::context::Context;
 use crate::output::{self, Failure, Outcome};
 
@@ -26,6 +27,8 @@ pub(crate) enum Command {
         /// Files or names [default: all in pipelines/]
         pipelines: Vec<PathBuf>,
     },
+    /// Show the pipelines in pipelines/
+    List,
     /// Print a pipeline's plan as JSON
     Compile {
         /// A .sf file, or the name of one in pipelines/
@@ -33,24 +36,45 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) fn run(context: &Context, command: Command) -> Outcome {
+pub(crate) fn run(common: &Common, command: Command) -> Outcome {
+    let open = |path_or_name: &Path| -> Result<(Context, Plan)> {
+        let path = pipeline::locate(path_or_name)?;
+        let context = Context::new(common, Some(&path))?;
+        let plan = context.project.read(&path)?;
+        Ok((context, plan))
+    };
     match command {
-        Command::Run { pipeline, flags } => {
-            running::run(context, &read(context, &pipeline)?, flags)
-        }
+        Command::Run { pipeline, flags } => open(&pipeline)
+            .map_err(Failure::from)
+            .and_then(|(context, plan)| running::run(&context, &plan, flags)),
         Command::Validate { pipelines } if pipelines.is_empty() => {
-            validate(context, &pipeline::list())
+            validate(common, &pipeline::list())
         }
-        Command::Validate { pipelines } => validate(context, &pipelines),
-        Command::Compile { pipeline } => output::json(&read(context, &pipeline)?),
+        Command::Validate { pipelines } => validate(common, &pipelines),
+        Command::Compile { pipeline } => output::json(&open(&pipeline)?.1),
+        Command::List => {
+            let entry = |path: &PathBuf| json!({"name": path.file_stem().unwrap_or_default().to_string_lossy(), "path": path.to_string_lossy()});
+            output::records(
+                &Context::new(common, None)?,
+                &pipeline::list().iter().map(entry).collect::<Vec<_>>(),
+                ["name", "path"],
+            )
+        }
     }
 }
 
-fn read(context: &Context, path_or_name: &Path) -> Result<Plan> {
-    pipeline::read(&pipeline::locate(path_or_name)?, &context.variables)
+/// A pipeline's errors, in the order of its lines, and its warnings.
+fn check(common: &Common, path_or_name: &Path) -> Result<(Vec<Error>, Vec<String>)> {
+    let path = pipeline::locate(path_or_name)?;
+    let context = Context::new(common, Some(&path))?;
+    let (plan, of_syntax) = context.project.check(&path)?;
+    let (mut errors, warnings) = context.loadline.validate(&plan);
+    errors.extend(of_syntax);
+    errors.sort_by_key(|error| error.place.as_ref().map(|place| (place.file.clone(), place.line)));
+    Ok((errors, warnings))
 }
 
-fn validate(context: &Context, pipelines: &[PathBuf]) -> Outcome {
+fn validate(common: &Common, pipelines: &[PathBuf]) -> Outcome {
     if pipelines.is_empty() {
         return Err(Error::configuration("there are no pipelines in pipelines/")
             .hint("name the file to check")
@@ -59,22 +83,19 @@ fn validate(context: &Context, pipelines: &[PathBuf]) -> Outcome {
     let mut results = Vec::new();
     let mut outcome = Ok(());
     for path in pipelines {
-        let (warnings, errors) =
-            match read(context, path).and_then(|plan| context.loadline.validate(&plan)) {
-                Ok(warnings) => (warnings, Vec::new()),
-                Err(error) => (Vec::new(), vec![error]),
-            };
+        let (errors, warnings) =
+            check(common, path).unwrap_or_else(|error| (vec![error], Vec::new()));
         warnings.iter().for_each(|warning| output::warning(warning));
         errors.iter().for_each(output::error);
         if !errors.is_empty() {
             outcome = Err(Failure::Reported(ErrorKind::Configuration));
-        } else if !context.json && !context.quiet {
+        } else if !common.json && !common.quiet {
             output::line(format!("{} is valid", path.display()))?;
         }
         let errors: Vec<_> = errors.iter().map(Error::to_string).collect();
         results.push(json!({"pipeline": path.to_string_lossy(), "valid": errors.is_empty(), "errors": errors, "warnings": warnings}));
     }
-    if context.json {
+    if common.json {
         output::json(&results)?;
     }
     outcome

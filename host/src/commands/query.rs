@@ -19,7 +19,10 @@ pub(crate) struct Arguments {
 pub(crate) fn run(context: &Context, arguments: &Arguments) -> Outcome {
     let format =
         arguments.format.unwrap_or(if context.json { Format::Json } else { Format::Table });
-    context
-        .loadline
-        .query(&arguments.sql, &context.cancellation, |result| rows::print(result, format))?
+    let mut outcome = Ok(());
+    context.loadline.query(&arguments.sql, &context.cancellation, |result| {
+        outcome = rows::print(result, format);
+        Ok(())
+    })?;
+    outcome
 }

@@ -4,13 +4,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use loadline_api::model::Error;
 use loadline_api::plan::Load;
-use loadline_api::{LoadReport, Observer, Status};
+use loadline_api::{LoadReport, Observer, Status, StepReport};
 
 use crate::context::Context;
 
 const STEPS: u64 = 10_000;
-const TEMPLATE: &str = "{spinner} {prefix} [{bar:24}] {msg}, {eta} left";
+const TEMPLATE: &str = "{spinner} {prefix} [{wide_bar}] {msg}, {eta} left";
 
 pub(crate) struct Progress {
     /// It draws only if stderr is a terminal.
@@ -28,6 +29,15 @@ impl Progress {
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
         self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn print(&self, warnings: &[String], error: Option<&Error>, summary: &str) {
+        warnings.iter().for_each(|warning| super::warning(warning));
+        error.into_iter().for_each(super::error);
+        if self.shows_summary {
+            // The step has happened, and those after it should, whether or not anyone reads this.
+            let _ = super::line(summary);
+        }
     }
 
     fn summary(&self, report: &LoadReport) -> String {
@@ -78,13 +88,26 @@ impl Observer for Progress {
         }
     }
 
+    fn finished_step(&self, report: &StepReport) {
+        let result = match report.status {
+            Status::Success => format!(
+                "{} rows in {:.2} s",
+                HumanCount(report.counts.rows_processed),
+                report.duration_ms as f64 / 1000.0
+            ),
+            Status::Skipped if self.is_dry_run => "would run".to_owned(),
+            Status::Skipped => "skipped".to_owned(),
+            Status::Failed => "failed".to_owned(),
+        };
+        self.print(
+            &report.warnings,
+            report.error.as_ref(),
+            &format!("{} → {}: {result}", report.kind, report.target),
+        );
+    }
+
     fn finished(&self, report: &LoadReport) {
         self.bar().take().inspect(|bar| bar.finish_and_clear());
-        report.warnings.iter().for_each(|warning| super::warning(warning));
-        report.error.iter().for_each(super::error);
-        if self.shows_summary {
-            // The load has happened, and those after it should, whether or not anyone reads this.
-            let _ = super::line(self.summary(report));
-        }
+        self.print(&report.warnings, report.error.as_ref(), &self.summary(report));
     }
 }

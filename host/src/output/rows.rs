@@ -20,7 +20,7 @@ pub(crate) enum Format {
 }
 
 pub(crate) fn print(rows: Rows<'_>, format: Format) -> Outcome {
-    let names: Vec<_> = rows.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let names: Vec<_> = rows.schema.fields().iter().map(|field| field.name().clone()).collect();
     match format {
         Format::Table => print_table(rows, names),
         Format::Csv => print_csv(rows, &names),
@@ -30,7 +30,7 @@ pub(crate) fn print(rows: Rows<'_>, format: Format) -> Outcome {
 
 /// Calls `each` with the cells of a batch and the index of a row in it, for every row.
 fn for_each_row(rows: Rows<'_>, mut each: impl FnMut(&[Cells<'_>], usize) -> Outcome) -> Outcome {
-    for batch in rows {
+    for batch in rows.batches {
         let batch = batch?;
         let columns = batch.columns().iter().map(Cells::of).collect::<Result<Vec<_>>>()?;
         (0..batch.num_rows()).try_for_each(|row| each(&columns, row))?;

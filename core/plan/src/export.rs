@@ -1,0 +1,133 @@
+//! A step that writes a query's rows to a file or a sink.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use loadline_model::{Error, Params, Place, Result};
+use serde::Serialize;
+
+use crate::connector_name;
+use crate::source::redacted;
+
+/// Writes a query's rows out of the database.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Export {
+    /// SQL, as DuckDB speaks it.
+    pub query: String,
+    /// Where they go.
+    pub to: ExportTo,
+    /// Where it was written.
+    #[serde(skip)]
+    pub place: Option<Place>,
+}
+
+/// Where an export's rows go.
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+pub enum ExportTo {
+    /// A file, which the database writes.
+    File(ExportFile),
+    /// A connector's sink.
+    #[allow(missing_docs)]
+    Sink {
+        connector: String,
+        #[serde(serialize_with = "redacted")]
+        params: Params,
+    },
+}
+
+/// A file to write.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct ExportFile {
+    pub path: PathBuf,
+    #[serde(flatten)]
+    pub format: FileFormat,
+    /// By default, what the path's ending implies.
+    pub compression: Option<String>,
+    /// The options that mean nothing for this format.
+    #[serde(skip)]
+    pub ignored: Vec<String>,
+}
+
+/// A file's format, with its options.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "format", rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum FileFormat {
+    Csv {
+        header: bool,
+        delimiter: String,
+        quote: String,
+    },
+    Parquet,
+    /// One array, or else one object on each line.
+    Json {
+        array: bool,
+    },
+}
+
+impl Export {
+    /// An export to `to`, with the type and options as the user wrote them.
+    pub fn new(query: String, to: &str, type_name: &str, mut options: Params) -> Result<Self> {
+        let text = |name, default: &str| {
+            Ok::<_, Error>(options.text(name)?.unwrap_or_else(|| default.to_owned()))
+        };
+        let (format, known): (_, &[&str]) = match type_name.to_ascii_lowercase().as_str() {
+            "csv" => {
+                let header =
+                    options.flag("header")?.or(options.flag("has_header")?).unwrap_or(true);
+                let format = FileFormat::Csv {
+                    header,
+                    delimiter: text("delimiter", ",")?,
+                    quote: text("quote_char", "\"")?,
+                };
+                (format, &["header", "has_header", "delimiter", "quote_char"])
+            }
+            "parquet" => (FileFormat::Parquet, &[]),
+            "json" => {
+                let has_lines = to.contains(".jsonl") || to.contains(".ndjson");
+                (
+                    FileFormat::Json { array: options.flag("array")?.unwrap_or(!has_lines) },
+                    &["array"],
+                )
+            }
+            connector => {
+                options.set("path", to);
+                return Ok(Self {
+                    query,
+                    to: ExportTo::Sink { connector: connector_name(connector), params: options },
+                    place: None,
+                });
+            }
+        };
+        if to.contains("://") {
+            return Err(Error::configuration("exports to cloud storage are not supported")
+                .hint("export to a local file, and upload that"));
+        }
+        let ignored = options
+            .names()
+            .filter(|name| *name != "compression" && !known.contains(name))
+            .map(str::to_owned)
+            .collect();
+        let file = ExportFile {
+            path: to.into(),
+            format,
+            compression: options.text("compression")?,
+            ignored,
+        };
+        Ok(Self { query, to: ExportTo::File(file), place: None })
+    }
+}
+
+/// Never a sink's address, which may hold a password.
+impl fmt::Display for ExportTo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(file) => file.path.display().fmt(f),
+            Self::Sink { connector, .. } => connector.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Writes a query's rows to a file, which appears by rename.
+
+use std::fs::{self, File};
+use std::io;
+
+use loadline_db::{Session, create_parent};
+use loadline_engine::Failpoint;
+use loadline_model::{Error, Result};
+use loadline_plan::{ExportFile, FileFormat};
+
+use crate::text::literal;
+
+pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result<u64> {
+    let failed = |error: io::Error| {
+        Error::configuration(format!("cannot write `{}`: {error}", file.path.display()))
+    };
+    if session.database().is_at(&file.path) {
+        return Err(failed(io::Error::other("it is the database")));
+    }
+    // The dot hides it from a load that watches this folder. The name tells DuckDB the compression.
+    let folder = fs::canonicalize(create_parent(&file.path)?).map_err(failed)?;
+    let scratch =
+        tempfile::Builder::new().prefix(".loadline-").tempdir_in(folder).map_err(failed)?;
+    let unfinished = scratch
+        .path()
+        .join(file.path.file_name().ok_or_else(|| failed(io::ErrorKind::InvalidFilename.into()))?);
+
+    let mut options = match &file.format {
+        FileFormat::Csv { header, delimiter, quote } => {
+            format!(
+                "FORMAT csv, HEADER {header}, DELIMITER {}, QUOTE {quote}, ESCAPE {quote}",
+                literal(delimiter),
+                quote = literal(quote)
+            )
+        }
+        FileFormat::Parquet => "FORMAT parquet".to_owned(),
+        FileFormat::Json { array } => format!("FORMAT json, ARRAY {array}"),
+    };
+    options.extend(
+        file.compression.as_deref().map(|codec| format!(", COMPRESSION {}", literal(codec))),
+    );
+    let rows = session.count(&format!(
+        "COPY (\n{query}\n) TO {} ({options})",
+        literal(&unfinished.to_string_lossy())
+    ))?;
+    File::open(&unfinished).and_then(|written| written.sync_all()).map_err(failed)?;
+    Failpoint::BeforeExportRename.reach();
+    fs::rename(&unfinished, &file.path).map_err(failed)?;
+    Ok(rows)
+}

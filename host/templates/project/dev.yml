@@ -1,0 +1,13 @@
+engines:
+  duckdb:
+    mode: persistent
+    path: loadline.duckdb
+
+variables:
+  output_dir: output
+
+connectors:
+  orders_file:
+    type: csv
+    params:
+      path: data/orders.csv

@@ -1,0 +1,93 @@
+//! Finds tables by the names and patterns that users give.
+
+use loadline_sdk::sql::{Dialect, name};
+use loadline_sdk::{Error, FoundTable, Result, serde_json};
+
+use crate::connection::Connection;
+use crate::options::TableOption;
+
+const RELATIONS: &str =
+    "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace";
+
+pub(crate) struct Table {
+    pub(crate) oid: u32,
+    /// Quoted, with its schema.
+    pub(crate) name: String,
+    /// Whether its rows have a `ctid` and an `xmin` that the role may read.
+    pub(crate) is_heap: bool,
+}
+
+pub(crate) fn literal(text: &str) -> String {
+    Dialect::Postgres.text(text)
+}
+
+/// The table of exactly that name, else the only one whose name differs in case or quotes.
+pub(crate) fn find(connection: &Connection, table: &TableOption) -> Result<Option<Table>> {
+    let (written, unquoted) =
+        (literal(&table.to_string()), literal(&table.to_string().replace('"', "")));
+    let own_name = if table.schema.is_none() {
+        "CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text END"
+    } else {
+        "NULL"
+    };
+    let found: Vec<[String; 5]> = connection.table(&format!(
+        "SELECT c.oid, n.nspname, c.relname, c.relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT'),
+                spelled IN ({written}, {unquoted})
+         FROM {RELATIONS}, unnest(ARRAY[n.nspname || '.' || c.relname, {own_name}]) spelled
+         WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND lower(spelled) IN (lower({written}), lower({unquoted}))
+         ORDER BY 5 DESC, c.relname = spelled DESC"
+    ))?;
+    match found.as_slice() {
+        [[.., is_exact], _, ..] if is_exact != "t" => Err(connection.blame(
+            Error::configuration("several tables have that name in another case")
+                .hint("spell it exactly"),
+        )),
+        [[oid, schema, own, is_heap, _], ..] => Ok(Some(Table {
+            oid: oid.parse().map_err(Error::internal)?,
+            name: format!("{}.{}", name(schema), name(own)),
+            is_heap: is_heap == "t",
+        })),
+        [] => Ok(None),
+    }
+}
+
+/// `pattern` is names between commas, each `table` or `schema.table`, with `*` and `?` as wildcards.
+/// A partition is left to its parent.
+pub(crate) fn matching_tables(connection: &Connection, pattern: &str) -> Result<Vec<FoundTable>> {
+    let matches = |one: &str| {
+        let like = one
+            .trim()
+            .replace('\\', r"\\")
+            .replace('%', r"\%")
+            .replace('_', r"\_")
+            .replace('*', "%")
+            .replace('?', "_");
+        match like.split_once('.') {
+            Some((schema, table)) => format!(
+                "n.nspname ILIKE {} AND c.relname ILIKE {}",
+                literal(schema),
+                literal(table)
+            ),
+            None => format!("pg_table_is_visible(c.oid) AND c.relname ILIKE {}", literal(&like)),
+        }
+    };
+    let rows = connection.table(&format!(
+        "SELECT json_build_object(
+           'schema', nullif(n.nspname, 'public'), 'name', c.relname,
+           'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+           'primary_key', ARRAY(SELECT a.attname FROM pg_constraint k, unnest(k.conkey) WITH ORDINALITY u (number, place), pg_attribute a
+                                WHERE k.conrelid = c.oid AND k.contype = 'p' AND a.attrelid = c.oid AND a.attnum = u.number ORDER BY place),
+           'params', json_build_object('schema', n.nspname, 'table', c.relname))
+         FROM {RELATIONS}
+         WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND ({})
+         ORDER BY n.nspname, c.relname",
+        pattern.split(',').map(matches).collect::<Vec<_>>().join(" OR ")
+    ))?;
+    if rows.is_empty() {
+        return Err(connection.blame(
+            Error::configuration(format!("no table matches `{pattern}`"))
+                .hint("write a pattern such as 'public.*'"),
+        ));
+    }
+    rows.iter().map(|[json]| serde_json::from_str(json).map_err(Error::internal)).collect()
+}

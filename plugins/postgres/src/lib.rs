@@ -1,0 +1,77 @@
+//! The `postgres` connector.
+//!
+//! A `scan` describes its `relation`, learns from `late` how far down it must read, takes a
+//! `snapshot` and cuts the table into splits. Each `reader` runs a binary `COPY` in that snapshot,
+//! which `decode` turns straight into Arrow. The `sink` does the reverse, through `encode`.
+
+mod catalog;
+mod connection;
+mod decode;
+mod encode;
+mod error;
+mod late;
+mod numeric;
+mod options;
+mod passfile;
+mod reader;
+mod relation;
+mod scan;
+mod server;
+mod sink;
+mod snapshot;
+mod splits;
+mod survey;
+mod tls;
+mod types;
+mod verify;
+
+use loadline_sdk::{
+    Cancellation, Connector, Descriptor, FoundTable, Params, Result, Sink, Source, capability,
+};
+
+use crate::connection::Connection;
+use crate::server::Server;
+
+loadline_sdk::export_connector!(Postgres);
+
+struct Postgres;
+
+impl Connector for Postgres {
+    fn describe(&self) -> Descriptor {
+        let descriptor = Descriptor::new(
+            "postgres",
+            env!("CARGO_PKG_VERSION"),
+            "PostgreSQL tables, views and queries",
+        )
+        .capability(capability::SOURCE)
+        .capability(capability::SINK)
+        .capability(capability::FILTER)
+        .capability(capability::TABLES);
+        options::PARAMETERS
+            .iter()
+            .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
+    }
+
+    fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
+        Ok(Box::new(scan::PostgresSource::new(
+            Server::read(params)?,
+            options::Reading::read(params)?,
+        )))
+    }
+
+    fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {
+        Ok(Box::new(sink::PostgresSink::new(params)?))
+    }
+
+    fn check(&self, params: &Params) -> Result<()> {
+        if options::Reading::is_given(params) {
+            return self.source(params)?.check();
+        }
+        Connection::open(&Server::read(params)?, "", &Cancellation::default())?.run("SELECT 1")
+    }
+
+    fn find_tables(&self, params: &Params, pattern: &str) -> Result<Vec<FoundTable>> {
+        let connection = Connection::open(&Server::read(params)?, "", &Cancellation::default())?;
+        catalog::matching_tables(&connection, pattern)
+    }
+}

@@ -1,0 +1,103 @@
+//! The parameters that say what to read. Those that say where are in `server`.
+
+use std::fmt;
+
+use loadline_sdk::{Column, Error, Json, Params, Result};
+
+pub(crate) const PARAMETERS: &[(&str, &str)] = &[
+    ("url", "A postgres:// URL, or key=value pairs"),
+    ("connection", "Another name for url"),
+    ("host", "The server, or the folder of its socket"),
+    ("port", "Default 5432"),
+    ("database", "Default: the user's name"),
+    ("dbname", "Another name for database"),
+    ("username", "The role to connect as"),
+    ("user", "Another name for username"),
+    ("password", "Default: PGPASSWORD, then the password file"),
+    ("sslmode", "disable, allow, prefer (default), require, verify-ca or verify-full"),
+    ("sslrootcert", "A file of trusted certificates, or `system`"),
+    ("sslcert", "The client's certificate"),
+    ("sslkey", "The client's private key"),
+    ("connect_timeout", "Seconds to wait for a connection (default 30)"),
+    ("schema", "The table's schema (default: the search path)"),
+    ("table", "A table or view"),
+    ("table_name", "Another name for table"),
+    ("query", "A SELECT to read in place of a table"),
+    ("columns", "The columns to read, or an object of types to cast columns to"),
+    ("parallel", "Whether a large table is read over several connections (default true)"),
+    ("if_exists", "For an export: fail (default), replace or append"),
+    ("path", "For an export: what follows TO, a URL or a table"),
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Reading {
+    pub(crate) what: What,
+    /// Empty for all of them.
+    pub(crate) selected: Vec<String>,
+    pub(crate) declared: Vec<Column>,
+    pub(crate) parallel: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum What {
+    Table(TableOption),
+    Query(String),
+}
+
+/// A table as the user names it.
+#[derive(Debug, Clone)]
+pub(crate) struct TableOption {
+    pub(crate) schema: Option<String>,
+    pub(crate) name: String,
+}
+
+impl Reading {
+    pub(crate) fn is_given(params: &Params) -> bool {
+        ["table", "table_name", "query"].iter().any(|name| params.get(name).is_some())
+    }
+
+    pub(crate) fn read(params: &Params) -> Result<Self> {
+        let what = match (params.text("query")?, TableOption::read(params)?) {
+            (Some(query), _) => What::Query(
+                query.trim_end_matches(|last: char| last == ';' || last.is_whitespace()).to_owned(),
+            ),
+            (None, Some(table)) => What::Table(table),
+            (None, None) => {
+                return Err(Error::configuration("a postgres source needs a `table` or a `query`"));
+            }
+        };
+        let (selected, declared) = match params.get("columns") {
+            Some(Json::Object(types)) => {
+                let column = |(name, type_name): (&String, &Json)| {
+                    Ok(Column::new(name, type_name.as_str().unwrap_or_default().parse()?))
+                };
+                (Vec::new(), types.iter().map(column).collect::<Result<_>>()?)
+            }
+            _ => (params.texts("columns")?, Vec::new()),
+        };
+        Ok(Self { what, selected, declared, parallel: params.flag("parallel")?.unwrap_or(true) })
+    }
+}
+
+impl TableOption {
+    pub(crate) fn read(params: &Params) -> Result<Option<Self>> {
+        let schema = params.text("schema")?;
+        Ok(params.text("table")?.or(params.text("table_name")?).map(|name| Self { schema, name }))
+    }
+}
+
+impl fmt::Display for TableOption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Display for What {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Table(table) => write!(f, "table {table}"),
+            Self::Query(_) => f.write_str("a query"),
+        }
+    }
+}

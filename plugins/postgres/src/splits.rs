@@ -1,0 +1,61 @@
+//! Cuts a large table into ranges of pages, which the server reads without touching the others.
+
+use loadline_sdk::{Error, Json, Result, Split, serde_json, to_json};
+
+use crate::connection::Connection;
+use crate::reader::Task;
+use crate::relation::Relation;
+
+const SPLIT_BYTES: u64 = 16 << 20;
+const MAX_SPLITS: u64 = 1024;
+/// A filter that leaves less than this share of a table is better served by its index.
+const SCANNED_SHARE: f64 = 0.25;
+
+pub(crate) fn cut(
+    connection: &Connection,
+    relation: &Relation,
+    condition: &str,
+    may_split: bool,
+) -> Result<Vec<Split>> {
+    let select = relation.select(condition);
+    let (rows, width) = estimate(connection, &select)?;
+    let [snapshot] = connection.row("SELECT pg_export_snapshot()")?;
+    let split = Task { snapshot, from: relation.from.clone(), select: select.clone() };
+    let heap = relation.table.as_ref().filter(|table| table.is_heap && may_split);
+    let (pages, bytes) = heap.map_or(Ok((0, 0)), |table| size(connection, table.oid))?;
+    let count = (bytes / SPLIT_BYTES).min(MAX_SPLITS).min(pages);
+    if count < 2 || rows < SCANNED_SHARE * estimate(connection, &relation.select("TRUE"))?.0 {
+        return Ok(vec![Split::new(to_json(&split)?, Some((rows * width) as u64))]);
+    }
+
+    let range = |index: u64| {
+        let from = format!(" AND t.ctid >= '({},0)'", pages * index / count);
+        let to = (index + 1 < count)
+            .then(|| format!(" AND t.ctid < '({},0)'", pages * (index + 1) / count));
+        let task =
+            Task { select: format!("{select}{from}{}", to.unwrap_or_default()), ..split.clone() };
+        Ok(Split::new(to_json(&task)?, Some(bytes / count)))
+    };
+    (0..count).map(range).collect()
+}
+
+/// The planner's guess at a query's rows, and the bytes of each.
+fn estimate(connection: &Connection, select: &str) -> Result<(f64, f64)> {
+    let [plan] = connection.row(&format!("EXPLAIN (FORMAT JSON) {select}"))?;
+    let plan: Json = serde_json::from_str(&plan).map_err(Error::internal)?;
+    let number = |key| plan[0]["Plan"][key].as_f64().unwrap_or(0.0);
+    Ok((number("Plan Rows"), number("Plan Width")))
+}
+
+/// The pages of the largest partition, and the bytes of all. Zero if ranges cannot be used:
+/// before PostgreSQL 14 each would scan the whole table, and a foreign partition has no pages.
+fn size(connection: &Connection, oid: u32) -> Result<(u64, u64)> {
+    let sizes: [String; 2] = connection.row(&format!(
+        "WITH RECURSIVE parts (oid) AS (SELECT {oid}::oid UNION SELECT inhrelid FROM pg_inherits, parts WHERE inhparent = parts.oid)
+         SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int,
+                CASE WHEN current_setting('server_version_num')::int >= 140000 AND bool_and(relkind <> 'f') THEN sum(pg_relation_size(oid)) END
+         FROM parts JOIN pg_class USING (oid)"
+    ))?;
+    let [pages, bytes] = sizes.map(|number| number.parse().unwrap_or(0));
+    Ok((pages, bytes))
+}

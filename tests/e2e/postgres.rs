@@ -1,0 +1,112 @@
+//! The postgres connector, against the servers that `cargo xtask test` starts.
+
+mod connections;
+mod export;
+mod late_commits;
+mod reading;
+mod types;
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use postgres::{Client, NoTls, SimpleQueryMessage};
+use serde_json::Value;
+
+use crate::project::{Project, until};
+
+static SERVERS: LazyLock<Value> = LazyLock::new(|| {
+    std::env::var("LOADLINE_TEST_POSTGRES")
+        .expect("this test needs PostgreSQL: run it with `cargo xtask test`")
+        .parse()
+        .unwrap()
+});
+
+/// A project with a database of its own, in which `reader` may only SELECT.
+pub(crate) struct Postgres {
+    project: Project,
+    database: String,
+    admin: RefCell<Client>,
+}
+
+impl Postgres {
+    pub(crate) fn with(setup: &str) -> Self {
+        Self::in_project(Project::new(), setup)
+    }
+
+    pub(crate) fn in_project(project: Project, setup: &str) -> Self {
+        let database = format!("test_{}", fastrand::u64(..));
+        connect("port", "postgres").batch_execute(&format!("CREATE DATABASE {database}")).unwrap();
+        let postgres = Self { project, admin: RefCell::new(connect("port", &database)), database };
+        postgres.sql("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO PUBLIC");
+        postgres.sql(setup);
+        postgres
+    }
+
+    /// Runs statements, and gives their rows as `1,a | 2,b`.
+    pub(crate) fn sql(&self, sql: &str) -> String {
+        rows(&mut self.admin.borrow_mut(), sql)
+    }
+
+    /// Another session, which has run these statements.
+    fn session(&self, sql: &str) -> Client {
+        let mut client = connect("port", &self.database);
+        client.batch_execute(sql).unwrap();
+        client
+    }
+
+    fn url_at(&self, port: &str, user: &str) -> String {
+        format!("postgres://{user}:hunter2@127.0.0.1:{}/{}", SERVERS[port], self.database)
+    }
+
+    pub(crate) fn url(&self) -> String {
+        self.url_at("port", "reader")
+    }
+
+    /// Makes `p.sf` load `t` with these parameters.
+    pub(crate) fn source(&self, params: &str) -> &Self {
+        self.source_at("port", params)
+    }
+
+    fn source_at(&self, port: &str, params: &str) -> &Self {
+        self.pipeline(&format!(
+            r#"SOURCE s TYPE POSTGRES PARAMS {{"url": "{}", {params}}}; LOAD t FROM s;"#,
+            self.url_at(port, "reader")
+        ));
+        self
+    }
+
+    /// Polls until a query gives a row.
+    fn wait_for(&self, sql: &str) {
+        until(|| !self.sql(sql).is_empty());
+    }
+}
+
+impl Deref for Postgres {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.project
+    }
+}
+
+fn connect(port: &str, database: &str) -> Client {
+    try_connect(port, database).unwrap()
+}
+
+fn try_connect(port: &str, database: &str) -> Result<Client, postgres::Error> {
+    Client::connect(
+        &format!("host=127.0.0.1 port={} user=postgres dbname={database}", SERVERS[port]),
+        NoTls,
+    )
+}
+
+fn rows(client: &mut Client, sql: &str) -> String {
+    let row = |message: SimpleQueryMessage| match message {
+        SimpleQueryMessage::Row(row) => Some(
+            (0..row.len()).map(|index| row.get(index).unwrap_or("")).collect::<Vec<_>>().join(","),
+        ),
+        _ => None,
+    };
+    client.simple_query(sql).unwrap().into_iter().filter_map(row).collect::<Vec<_>>().join(" | ")
+}

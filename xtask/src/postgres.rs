@@ -1,0 +1,205 @@
+//! A throwaway PostgreSQL on loopback, with TLS, a standby and a PgBouncer.
+
+use std::fs::{self, Permissions};
+use std::net::TcpListener;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::cargo;
+
+/// Tells the tests where the servers are.
+pub(crate) const VARIABLE: &str = "LOADLINE_TEST_POSTGRES";
+const PACKAGES: [&str; 3] = ["postgresql", "pgbouncer", "openssl"];
+
+const ACCESS: &str = "local all all trust
+host replication postgres 127.0.0.1/32 trust
+host all postgres 127.0.0.1/32 trust
+hostnossl all tls_only 127.0.0.1/32 reject
+hostssl all plain_only 127.0.0.1/32 reject
+host all all 127.0.0.1/32 scram-sha-256
+";
+const ROLES: &str =
+    "CREATE ROLE reader LOGIN PASSWORD 'hunter2'; CREATE ROLE tls_only LOGIN PASSWORD 'hunter2';
+    CREATE ROLE plain_only LOGIN PASSWORD 'hunter2'";
+
+/// They stop when this is dropped.
+pub(crate) struct Servers {
+    folder: TempDir,
+    binaries: PathBuf,
+    /// PostgreSQL refuses to run as root.
+    is_root: bool,
+    pub(crate) port: u16,
+    standby_port: u16,
+    bouncer_port: u16,
+}
+
+impl Servers {
+    pub(crate) fn start() -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("loadline-pg")
+            .permissions(Permissions::from_mode(0o755))
+            .tempdir_in("/tmp")?;
+        let is_root = folder.path().metadata()?.uid() == 0;
+        let listeners = [(); 3].map(|()| {
+            TcpListener::bind("127.0.0.1:0")
+                .and_then(|listener| Ok((listener.local_addr()?.port(), listener)))
+        });
+        let [port, standby_port, bouncer_port] =
+            listeners.map(|listener| listener.map(|(port, _)| port));
+        let binaries = binaries(is_root)?;
+        let servers = Self {
+            folder,
+            binaries,
+            is_root,
+            port: port?,
+            standby_port: standby_port?,
+            bouncer_port: bouncer_port?,
+        };
+        if is_root {
+            cargo::run(Command::new("chown").arg("postgres").arg(servers.folder.path()))?;
+        }
+        servers.make_certificates()?;
+        servers.start_primary()?;
+        servers.run(&format!(
+            "pg_basebackup -h 127.0.0.1 -p {} -U postgres -D standby -R -N -c fast",
+            servers.port
+        ))?;
+        servers.run(&format!(
+            "pg_ctl start -w -D standby -l standby.log -o -p{}",
+            servers.standby_port
+        ))?;
+        servers.start_bouncer()?;
+        Ok(servers)
+    }
+
+    pub(crate) fn description(&self) -> String {
+        json!({"port": self.port, "standby_port": self.standby_port, "bouncer_port": self.bouncer_port, "folder": self.folder.path()}).to_string()
+    }
+
+    /// As PostgreSQL's manual makes them: with the host only in the common name.
+    fn make_certificates(&self) -> Result<()> {
+        for authority in ["root", "other"] {
+            self.run(&format!("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={authority} -keyout {authority}.key -out {authority}.crt"))?;
+        }
+        self.run("openssl req -new -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out server.csr")?;
+        self.run("openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -CAcreateserial -out server.crt")
+    }
+
+    fn start_primary(&self) -> Result<()> {
+        self.run("initdb -D primary -U postgres -E UTF8 --locale=C -N -A trust")?;
+        let (folder, port) = (self.folder.path().display(), self.port);
+        let settings = format!(
+            "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = '{folder}'\nfsync = off\n\
+             max_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
+             ssl = on\nssl_cert_file = '{folder}/server.crt'\nssl_key_file = '{folder}/server.key'\n"
+        );
+        fs::write(self.folder.path().join("primary/postgresql.auto.conf"), settings)?;
+        fs::write(self.folder.path().join("primary/pg_hba.conf"), ACCESS)?;
+        self.run("pg_ctl start -w -D primary -l primary.log")?;
+        self.sql(ROLES)
+    }
+
+    fn start_bouncer(&self) -> Result<()> {
+        let (folder, port, bouncer_port) =
+            (self.folder.path().display(), self.port, self.bouncer_port);
+        let settings = format!(
+            "[databases]\n* = host=127.0.0.1 port={port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+             listen_port = {bouncer_port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n\
+             pidfile = {folder}/pgbouncer.pid\nlogfile = {folder}/pgbouncer.log\n"
+        );
+        fs::write(self.folder.path().join("pgbouncer.ini"), settings)?;
+        self.run("pgbouncer -d -q pgbouncer.ini")
+    }
+
+    pub(crate) fn sql(&self, sql: &str) -> Result<()> {
+        self.run_with(&format!("psql -X -h 127.0.0.1 -p {} -U postgres -c", self.port), Some(sql))
+    }
+
+    fn run(&self, words: &str) -> Result<()> {
+        self.run_with(words, None)
+    }
+
+    fn run_with(&self, words: &str, last: Option<&str>) -> Result<()> {
+        let (name, arguments) = words.split_once(' ').unwrap_or((words, ""));
+        let program =
+            Some(self.binaries.join(name)).filter(|path| path.exists()).or_else(|| find(name));
+        let program = program.with_context(|| format!("{name} is not installed"))?;
+        let mut command = Command::new(if self.is_root {
+            find("runuser").context("runuser is not installed")?
+        } else {
+            program.clone()
+        });
+        if self.is_root {
+            command.args(["-u", "postgres", "--"]).arg(program);
+        }
+        let output = command
+            .args(arguments.split(' ').chain(last))
+            .current_dir(&self.folder)
+            .stdout(Stdio::null())
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "{name} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        if let Ok(id) = fs::read_to_string(self.folder.path().join("pgbouncer.pid")) {
+            let _ = Command::new("sh").args(["-c", "kill -KILL \"$0\"", id.trim()]).status();
+        }
+        for server in ["standby", "primary"] {
+            let _ = self.run(&format!("pg_ctl stop -m immediate -D {server}"));
+        }
+    }
+}
+
+/// The folder of PostgreSQL's programs, which are installed first if need be and if possible.
+fn binaries(is_root: bool) -> Result<PathBuf> {
+    let found = || {
+        let debians = Path::new("/usr/lib/postgresql").read_dir().into_iter().flatten().flatten();
+        let initdb = debians
+            .map(|version| version.path().join("bin/initdb"))
+            .filter(|path| path.exists())
+            .max()
+            .or_else(|| find("initdb"))?;
+        find("pgbouncer")
+            .and(find("openssl"))
+            .and(Some(initdb.canonicalize().ok()?.parent()?.to_owned()))
+    };
+    if found().is_none() && find("apt-get").is_some() {
+        let as_root: &[&str] = if is_root { &["env"] } else { &["sudo", "-n", "env"] };
+        let apt = |arguments: &[&str]| {
+            Command::new(as_root[0])
+                .args(&as_root[1..])
+                .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-y"])
+                .args(arguments)
+                .status()
+        };
+        let _ = apt(&["update"])
+            .and_then(|_| apt(&[&["install", "--no-install-recommends"], &PACKAGES[..]].concat()));
+    }
+    match found() {
+        Some(folder) => Ok(folder),
+        None => bail!(
+            "the tests need PostgreSQL and PgBouncer: run `sudo apt-get install {0}`, or `brew install {0}`",
+            PACKAGES.join(" ")
+        ),
+    }
+}
+
+fn find(program: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path)
+        .chain(["/usr/sbin".into(), "/sbin".into()])
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file())
+}
