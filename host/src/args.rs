@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand};
 use loadline_api::StateLocation;
 
-use crate::commands::{connect, load, pipeline, plugin, query, state};
+use crate::commands::{connect, entity, expr, load, pipeline, plugin, query, state, table};
 
 /// Moves only what is new into DuckDB, and never loses or doubles a row.
 #[derive(Parser)]
@@ -24,6 +24,15 @@ pub(crate) enum Command {
     Pipeline(pipeline::Command),
     /// Load one source, with no pipeline file
     Load(Box<load::Arguments>),
+    /// Run and check entities
+    #[command(subcommand)]
+    Entity(entity::Command),
+    /// Try watermark expressions
+    #[command(subcommand)]
+    Expr(expr::Command),
+    /// See the external tables
+    #[command(subcommand)]
+    Table(table::Command),
     /// Run SQL on the database
     Query(query::Arguments),
     /// See and reset what has been loaded

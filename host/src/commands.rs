@@ -1,6 +1,8 @@
 //! One module for each command: its arguments, and what it prints.
 
 pub(crate) mod connect;
+pub(crate) mod entity;
+pub(crate) mod expr;
 mod init;
 pub(crate) mod load;
 pub(crate) mod pipeline;
@@ -8,6 +10,7 @@ pub(crate) mod plugin;
 pub(crate) mod query;
 mod running;
 pub(crate) mod state;
+pub(crate) mod table;
 
 use clap::CommandFactory;
 
@@ -20,6 +23,9 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
     match command {
         Command::Pipeline(command) => pipeline::run(common, command),
         Command::Load(arguments) => load::run(&context()?, *arguments),
+        Command::Entity(command) => entity::run(&context()?, command),
+        Command::Expr(command) => expr::run(command, common.json),
+        Command::Table(command) => table::run(&context()?, command),
         Command::Query(arguments) => query::run(&context()?, &arguments),
         Command::State(command) => state::run(&context()?, command),
         Command::Plugin(command) => plugin::run(&context()?, command),

@@ -2,18 +2,20 @@
 
 mod cell;
 mod failure;
+pub(crate) mod following;
 pub(crate) mod log;
 pub(crate) mod progress;
 pub(crate) mod rows;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use comfy_table::{Table, presets};
 pub(crate) use failure::{Failure, Outcome, error};
 use indicatif::HumanCount;
 use loadline_api::Counts;
-use loadline_api::model::Json;
+use loadline_api::model::{Error, ErrorKind, Json};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -47,6 +49,27 @@ pub(crate) fn records<const N: usize>(
 ) -> Outcome {
     let cell = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     list(context, objects, fields, |object| fields.map(|field| cell(&object[field])))
+}
+
+/// Prints what a check of a file found, and gives that as JSON and as the command's outcome.
+pub(crate) fn verdict(
+    file: &Path,
+    errors: &[Error],
+    warnings: &[String],
+    is_quiet: bool,
+) -> (Json, Outcome) {
+    warnings.iter().for_each(|text| warning(text));
+    errors.iter().for_each(error);
+    let outcome = match errors {
+        [] if is_quiet => Ok(()),
+        [] => line(format!("{} is valid", file.display())),
+        _ => Err(Failure::Reported(ErrorKind::Configuration)),
+    };
+    let errors: Vec<_> = errors.iter().map(Error::to_string).collect();
+    (
+        serde_json::json!({"file": file.to_string_lossy(), "valid": errors.is_empty(), "errors": errors, "warnings": warnings}),
+        outcome,
+    )
 }
 
 fn table(header: impl Into<comfy_table::Row>) -> Table {

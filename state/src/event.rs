@@ -26,6 +26,13 @@ pub struct Counts {
     pub rows_skipped: u64,
 }
 
+impl Counts {
+    /// Whether any row was written, removed or rejected.
+    pub fn has_changes(&self) -> bool {
+        self.rows_inserted + self.rows_updated + self.rows_deleted + self.rows_rejected > 0
+    }
+}
+
 impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.rows_processed += other.rows_processed;

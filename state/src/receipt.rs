@@ -32,6 +32,10 @@ pub struct StreamState {
     pub updated_at: DateTime<Utc>,
     /// The connector's own data.
     pub position: Option<Json>,
+    /// Whether the destination keeps a ledger of the items that the stream has consumed.
+    pub has_ledger: bool,
+    /// The source's columns at the last load.
+    pub columns: Vec<Column>,
     /// The source columns that every load has had, on which an append compares rows.
     pub constant_columns: Vec<String>,
     /// Whether reading the source again from its beginning doubles no row.
@@ -43,7 +47,7 @@ pub struct StreamState {
 impl StreamState {
     /// Whether the stream keeps track of how far it has got.
     pub fn is_incremental(&self) -> bool {
-        !self.watermarks.is_empty() || self.position.is_some()
+        !self.watermarks.is_empty() || self.position.is_some() || self.has_ledger
     }
 }
 

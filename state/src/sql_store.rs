@@ -7,6 +7,9 @@ use crate::{Event, Receipt, Selector, StateStore, StreamId};
 
 const FORMAT_VERSION: u64 = 1;
 
+/// Of each stream. Older events are dropped, so that following does not grow the file for ever.
+const KEPT_EVENTS: u64 = 1000;
+
 const FORMAT: &str = "state_format";
 const STREAMS: &str = "streams";
 const HISTORY: &str = "history";
@@ -88,7 +91,7 @@ impl<B: Backend> SqlStore<B> {
         )
     }
 
-    fn insert_event(&self, event: &Event) -> Result<()> {
+    fn insert_event(&self, event: &Event, prunes: bool) -> Result<()> {
         let history = self.0.table(HISTORY);
         let sql = format!(
             "INSERT INTO {history} SELECT (SELECT coalesce(max(number), 0) + 1 FROM {history}), ?, ?, ?, ?, ? \
@@ -96,7 +99,17 @@ impl<B: Backend> SqlStore<B> {
         );
         let [pipeline, source, target] = &event.stream.key();
         let json = serde_json::to_string(event).map_err(Error::internal)?;
-        self.0.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])
+        self.0.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])?;
+        let newest_dropped = format!(
+            "SELECT number FROM {history} WHERE {IS_STREAM} ORDER BY number DESC LIMIT 1 OFFSET {KEPT_EVENTS}"
+        );
+        let prune =
+            format!("DELETE FROM {history} WHERE {IS_STREAM} AND number <= ({newest_dropped})");
+        if prunes {
+            self.0.execute(&prune, &[pipeline, source, target, pipeline, source, target])
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -112,7 +125,7 @@ impl<B: Backend> StateStore for SqlStore<B> {
             let [pipeline, source, target] = &receipt.stream().key();
             let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.0.table(STREAMS));
             self.0.execute(&sql, &[pipeline, source, target, &receipt.to_json()?])?;
-            self.insert_event(&receipt.event)
+            self.insert_event(&receipt.event, receipt.sequence.is_multiple_of(100))
         })
     }
 
@@ -121,7 +134,7 @@ impl<B: Backend> StateStore for SqlStore<B> {
     }
 
     fn record(&self, event: &Event) -> Result<()> {
-        self.write(|| self.insert_event(event))
+        self.write(|| self.insert_event(event, true))
     }
 
     fn history(&self, selector: &Selector, limit: usize) -> Result<Vec<Event>> {

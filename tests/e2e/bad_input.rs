@@ -67,7 +67,7 @@ fn a_lookback_that_does_not_suit_its_cursor() {
 
 #[test]
 fn columns_that_clash() {
-    after_a_load(|p| p.csv("id,ID,ts\n").refuses(&["`id` and `ID`"]));
+    after_a_load(|p| p.csv("id,ID,ts\n").refuses(&["`id` and `ID`", "in.csv, line 1"]));
 }
 
 #[test]

@@ -5,7 +5,12 @@
 mod bad_input;
 mod commands;
 mod csv;
+mod csv_forms;
 mod cursors;
+mod deletes;
+mod entities;
+mod files;
+mod follow;
 mod keys;
 mod language;
 mod plugins;
@@ -13,3 +18,4 @@ mod postgres;
 mod project;
 mod recovery;
 mod schema;
+mod streams;

@@ -73,6 +73,19 @@ impl Project {
         self
     }
 
+    /// Has DuckDB write a query's rows to a Parquet file, which appears by rename.
+    pub(crate) fn parquet(&self, name: &str, query: &str) -> &Self {
+        self.ok(&[
+            "query",
+            "--db",
+            ":memory:",
+            &format!("COPY ({query}) TO '.new' (FORMAT parquet, ROW_GROUP_SIZE 2048)"),
+        ]);
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::rename(self.path(".new"), self.path(name)).unwrap();
+        self
+    }
+
     pub(crate) fn pipeline(&self, text: &str) -> &Self {
         self.write("p.sf", text)
     }

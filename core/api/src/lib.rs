@@ -14,14 +14,18 @@
 //! ```
 
 mod config;
+mod datasets;
+mod follow;
 mod plugins;
 mod query;
 mod state;
+mod watch;
 mod workspace;
 
 use std::sync::OnceLock;
 
 pub use config::{Config, DatabaseLocation, StateLocation};
+use loadline_db::{Database, OpenOptions};
 pub use loadline_engine::{
     Backfill, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status, StepReport,
     WatermarkChange,
@@ -30,9 +34,11 @@ pub use loadline_loader::{Plugin, Plugins, Refusal};
 use loadline_model::{Error, Result};
 use loadline_plan::Plan;
 pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
+use loadline_warehouse::Warehouse;
 pub use state::WatermarkRecord;
 pub use {
-    arrow_array, arrow_schema, loadline_model as model, loadline_pipeline as pipeline,
+    arrow_array, arrow_schema, loadline_dataset as dataset, loadline_entity as entity,
+    loadline_expr as expr, loadline_model as model, loadline_pipeline as pipeline,
     loadline_plan as plan,
 };
 
@@ -57,15 +63,19 @@ impl Loadline {
     }
 
     /// Checks a plan without touching any data, and gives all its errors and warnings.
-    pub fn validate(&self, plan: &Plan) -> (Vec<Error>, Vec<String>) {
-        loadline_engine::check(plan, &Installed(self.plugins()))
+    pub fn validate(&self, plan: &Plan) -> Result<(Vec<Error>, Vec<String>)> {
+        let scratch = Warehouse::new(&Database::in_memory(&OpenOptions::default())?)?;
+        loadline_engine::check(plan, &Installed(self.plugins()), &scratch)
     }
 
     /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
     pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
-        let prepared = loadline_engine::prepare(plan, &Installed(self.plugins()))?;
+        // A plan that is wrong in itself should not create the database, or wait for it.
+        let connectors = Installed(self.plugins());
+        loadline_engine::prepare(plan, &connectors, None)?;
         let access = if options.dry_run { Access::Look } else { Access::Create };
         let workspace = Workspace::open(&self.config, access, &options.cancellation)?;
+        let prepared = loadline_engine::prepare(plan, &connectors, Some(&workspace.warehouse))?;
         loadline_engine::run(&prepared, &mut workspace.journal()?, options)
     }
 }

@@ -1,9 +1,10 @@
 //! Running SQL on the destination.
 
-use loadline_engine::{Destination, Rows};
+use loadline_engine::{Destination, QueryInputs, Rows, RunOptions};
 use loadline_model::{Cancellation, Error, Result};
 
 use crate::Loadline;
+use crate::plugins::Installed;
 use crate::workspace::{Access, Workspace};
 
 impl Loadline {
@@ -19,6 +20,12 @@ impl Loadline {
         }
         let workspace = Workspace::open(&self.config, Access::Create, cancellation)?;
         workspace.journal()?;
+        let mut options = RunOptions::default();
+        options.cancellation = cancellation.clone();
+        if !workspace.warehouse.external_tables()?.is_empty() {
+            QueryInputs::find(sql, &workspace.warehouse, &Installed(self.plugins()))?
+                .bring(&workspace.warehouse, &options)?;
+        }
         workspace.warehouse.read(sql, cancellation, &mut read)
     }
 }

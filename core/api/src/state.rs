@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use loadline_engine::Reset;
-use loadline_model::{Cancellation, Result};
+use loadline_model::{Cancellation, Filter, Result};
+use loadline_plan::Load;
 use loadline_state::{Event, Receipt, Selector, Watermark};
 use serde::Serialize;
 
@@ -40,6 +41,15 @@ impl Loadline {
     /// The last `limit` loads and resets of the selected streams, oldest first.
     pub fn history(&self, selector: &Selector, limit: usize) -> Result<Vec<Event>> {
         self.recovered()?.store.history(selector, limit)
+    }
+
+    /// The filter that a load of that pipeline would use next. This touches no source.
+    pub fn next_filter(&self, pipeline: &str, load: &Load) -> Result<Filter> {
+        loadline_engine::next_filter(
+            pipeline,
+            load,
+            &Workspace::open(&self.config, Access::Look, &Cancellation::default())?.journal()?,
+        )
     }
 
     /// Resets watermarks, and gives them as they are now.

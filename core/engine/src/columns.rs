@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arrow_schema::Schema;
 use loadline_model::{Column, ColumnType, Error, Result, same_name};
-use loadline_plan::Load;
+use loadline_plan::{Load, Shape};
 
 const RESERVED_PREFIX: &str = "_loadline_";
 
@@ -35,10 +35,17 @@ impl SourceColumns {
                 .cloned()
                 .ok_or_else(|| missing(load, role, name, &all).at(origin.of(parameter)))
         };
-        for name in load.mode.key() {
+        // Shaping may yet make the key's columns.
+        for name in load.mode.key().iter().filter(|_| load.shape == Shape::NONE) {
             find("key", "primary_key", name)?;
         }
-        let cursor = settings.cursor.iter().map(|name| find("cursor", "cursor_field", name));
+        let cursor = settings.cursor.iter().map(|name| {
+            find(
+                "cursor",
+                if settings.watermark.is_some() { "watermark" } else { "cursor_field" },
+                name,
+            )
+        });
         let cursor: Vec<_> = cursor.collect::<Result<_>>()?;
         if let Some(Column { name, column_type }) =
             cursor.iter().find(|column| matches!(column.column_type, ColumnType::Other(_)))

@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use loadline_model::{Cancellation, Column, Filter, Result, TableName, TimeZone, Value};
-use loadline_plan::{ExportFile, SchemaChange, TimeVariable, WriteMode};
-use loadline_state::{Counts, Receipt};
+use chrono::NaiveDateTime;
+use loadline_dataset::ExternalTable;
+use loadline_model::{
+    Cancellation, Column, Filter, Item, RejectedRow, Result, TableName, TimeZone, Value,
+};
+use loadline_plan::{ExportFile, SchemaChange, Shape, SystemColumns, TimeVariable, WriteMode};
+use loadline_state::{Counts, Receipt, StreamId};
 
 use crate::Feed;
 
@@ -20,6 +24,21 @@ pub trait Destination {
 
     /// Each stream's latest receipt.
     fn receipts(&self) -> Result<Vec<Receipt>>;
+
+    /// The items that a stream has consumed.
+    fn ledger(&self, stream: &StreamId) -> Result<Vec<Item>>;
+
+    /// The registered external tables.
+    fn external_tables(&self) -> Result<Vec<ExternalTable>>;
+
+    /// Registers a table, unless it is so already. Says whether it had another definition.
+    fn register(&self, table: &ExternalTable) -> Result<bool>;
+
+    /// Reads a feed into a table of that name, which later queries see and which is not kept.
+    fn hold(&self, name: &str, feed: Arc<Feed>) -> Result<()>;
+
+    /// Why a query cannot be run on that table one batch at a time, if it cannot.
+    fn why_unstreamable(&self, query: &str, table: &str) -> Result<Option<String>>;
 
     /// The table of that name, if there is one.
     fn target(&self, table: &TableName) -> Result<Option<Target>>;
@@ -91,11 +110,17 @@ pub struct Target {
 pub trait Transaction {
     /// Reads the input, and holds the rows that pass `filter`.
     fn stage<'a>(
-        &'a mut self,
+        &'a self,
         write: &'a Write<'a>,
         input: Input<'_>,
         filter: &Filter,
     ) -> Result<Box<dyn Staged + 'a>>;
+
+    /// Enters items in a stream's ledger, in place of all that it has if it `forgets_others`.
+    fn consume(&mut self, stream: &StreamId, items: &[Item], forgets_others: bool) -> Result<()>;
+
+    /// Keeps the rows that could not be read, once each, and counts the new ones.
+    fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64>;
 
     /// Makes the changes durable, together with these receipts.
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<()>;
@@ -112,11 +137,38 @@ pub trait Staged {
     /// The greatest tuple of these columns, as text, among rows that pass and have no NULL in it.
     fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>>;
 
-    /// Writes them to the target.
-    fn write(self: Box<Self>) -> Result<Written>;
+    /// Shapes them and writes them to the target. The methods above come before this, and those below after.
+    fn write(&mut self) -> Result<Written>;
+
+    /// Lists the target's live keys that were not staged, and counts them.
+    fn find_missing(&mut self, missing: &Missing) -> Result<u64>;
+
+    /// Takes the keys of these rows off that list.
+    fn spare(&mut self, keys: Arc<Feed>) -> Result<()>;
+
+    /// Marks the rows of the listed keys as deleted, or removes them.
+    fn delete_missing(&mut self, is_hard: bool, written: &mut Written) -> Result<()>;
 }
 
-/// How rows are to enter their target.
+/// Which of the target's rows should have been read.
+#[derive(Debug)]
+pub struct Missing {
+    /// Those that pass this.
+    pub rows: Filter,
+    /// Only those in the partitions that were staged, and no read will confirm them.
+    pub is_slice: bool,
+}
+
+/// Which of the target's rows the staged ones take the place of, besides those with their keys.
+#[derive(Debug)]
+pub enum Clears {
+    /// Those that pass this.
+    Rows(Filter),
+    /// Those in the partitions that were staged.
+    Partitions,
+}
+
+/// How rows are to enter their target. Filters and the cursor go by the source's names.
 #[derive(Debug)]
 pub struct Write<'a> {
     /// The target's name.
@@ -135,8 +187,22 @@ pub struct Write<'a> {
     pub timezone: TimeZone,
     /// A column to add, and the source's name to fill it with.
     pub label: Option<(&'a str, &'a str)>,
+    /// What is done to the rows on the way.
+    pub shape: &'a Shape,
+    /// The columns that are added to them.
+    pub system: &'a SystemColumns,
+    /// The time for those columns, in UTC.
+    pub now: NaiveDateTime,
+    /// Only one staged row is kept for each value of these.
+    pub key: &'a [String],
+    /// Fail if the cursor does not tell which.
+    pub refuses_ties: bool,
+    /// The columns that divide the target into partitions.
+    pub partition: &'a [String],
     /// The columns that tell which of two rows is newer.
-    pub cursor: &'a [String],
+    pub cursor: Vec<String>,
+    /// Whether they compare in turn. If not, a row is older only if none of them is newer.
+    pub cursor_is_tuple: bool,
     /// Passes rows whose cursor does not lie in the future.
     pub is_past: Filter,
     /// Whether a row with no cursor is older than a stored one that has one. So it is where keys
@@ -144,8 +210,8 @@ pub struct Write<'a> {
     pub null_is_oldest: bool,
     /// For an append that must drop the rows which the target already holds.
     pub overlap: Option<Overlap>,
-    /// For an append that takes the place of the target's rows that pass this.
-    pub clears: Option<Filter>,
+    /// Rows to remove first.
+    pub clears: Option<Clears>,
 }
 
 impl<'a> Write<'a> {
@@ -164,7 +230,14 @@ impl<'a> Write<'a> {
             schema_change: SchemaChange::Evolve,
             timezone: TimeZone::UTC,
             label: None,
-            cursor: &[],
+            shape: const { &Shape::NONE },
+            system: const { &SystemColumns::NONE },
+            now: NaiveDateTime::default(),
+            key: mode.key(),
+            refuses_ties: false,
+            partition: &[],
+            cursor: Vec::new(),
+            cursor_is_tuple: true,
             is_past: Filter::EVERYTHING,
             null_is_oldest: false,
             overlap: None,

@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use loadline_model::{Error, Json, Result, ScanPlan, Source, Split, SplitReader, Step};
+use loadline_model::{
+    Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step,
+};
 
 use crate::RunOptions;
 use crate::failpoint::Failpoint;
@@ -28,6 +30,8 @@ pub struct Feed {
     splits: Vec<Split>,
     total_weight: f64,
     parallelism: usize,
+    /// How many bad rows are put up with.
+    max_rejects: usize,
     options: RunOptions,
     shared: Mutex<Shared>,
 }
@@ -43,7 +47,11 @@ pub struct Chunk {
 /// How the reading ended.
 pub(crate) enum Verdict {
     /// Every split reported its end.
-    Complete(Vec<Json>),
+    Complete {
+        reports: Vec<Json>,
+        delivered: u64,
+        rejected: Vec<RejectedRow>,
+    },
     Misfit,
     Failed(Error),
     /// The destination stopped asking.
@@ -58,6 +66,7 @@ struct Shared {
     parked: Vec<Lane>,
     reports: Vec<(usize, Json)>,
     stop: Option<Verdict>,
+    rejected: Vec<RejectedRow>,
     rows: u64,
     weight_read: f64,
 }
@@ -73,7 +82,12 @@ struct Lane {
 }
 
 impl Feed {
-    pub(crate) fn new(source: Arc<dyn Source>, plan: &ScanPlan, options: &RunOptions) -> Self {
+    pub(crate) fn new(
+        source: Arc<dyn Source>,
+        plan: &ScanPlan,
+        max_rejects: usize,
+        options: &RunOptions,
+    ) -> Self {
         let bytes: Option<u64> = plan.splits.iter().map(|split| split.bytes).sum();
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let is_small = bytes.is_some_and(|bytes| bytes <= SMALL_SOURCE_BYTES);
@@ -83,6 +97,7 @@ impl Feed {
             splits: plan.splits.clone(),
             total_weight: plan.splits.iter().map(weight).sum(),
             parallelism: if is_small { 1 } else { plan.splits.len().clamp(1, cores) },
+            max_rejects,
             options: options.clone(),
             shared: Mutex::default(),
         }
@@ -154,11 +169,7 @@ impl Feed {
                     lane.unsent = Some(batch);
                 }
                 Step::Progress(share) => self.advance(lane, 0, share),
-                Step::Rejected(rows) => {
-                    rows.into_iter()
-                        .next()
-                        .map_or(Ok(()), |row| Err(Verdict::Failed(row.error)))?;
-                }
+                Step::Rejected(rows) => self.reject(rows).map_err(Verdict::Failed)?,
                 Step::Misfit => return Err(Verdict::Misfit),
                 Step::End(report) => {
                     Failpoint::MidScan.reach();
@@ -189,24 +200,40 @@ impl Feed {
         }
     }
 
+    fn reject(&self, rows: Vec<RejectedRow>) -> Result<()> {
+        let rejected = &mut self.shared().rejected;
+        rejected.extend(rows);
+        match rejected.get(self.max_rejects).map(|row| row.error.clone()) {
+            Some(error) if self.max_rejects > 0 => {
+                Err(error.context("more rows are bad than `max_rejects` allows; one of them"))
+            }
+            error => error.map_or(Ok(()), Err),
+        }
+    }
+
     fn advance(&self, lane: &mut Lane, rows: u64, share: f64) {
-        let Some(observer) = &self.options.observer else { return };
         let share = share.max(lane.share_read).min(1.0);
         let mut shared = self.shared();
         shared.rows += rows;
         shared.weight_read += (share - lane.share_read) * weight(&self.splits[lane.index]);
         lane.share_read = share;
-        observer.progressed(shared.rows, shared.weight_read / self.total_weight);
+        self.options.observer.iter().for_each(|observer| {
+            observer.progressed(shared.rows, shared.weight_read / self.total_weight)
+        });
     }
 
     /// Closes the splits that are still open, and says how the reading ended.
     pub(crate) fn verdict(&self) -> Verdict {
-        let Shared { stop, mut reports, .. } = std::mem::take(&mut *self.shared());
+        let Shared { stop, mut reports, rows, rejected, .. } = std::mem::take(&mut *self.shared());
         reports.sort_by_key(|(index, _)| *index);
         match stop {
             Some(verdict) => verdict,
             None if reports.len() < self.splits.len() => Verdict::Abandoned,
-            None => Verdict::Complete(reports.into_iter().map(|(_, report)| report).collect()),
+            None => Verdict::Complete {
+                reports: reports.into_iter().map(|(_, report)| report).collect(),
+                delivered: rows,
+                rejected,
+            },
         }
     }
 

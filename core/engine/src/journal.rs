@@ -54,6 +54,12 @@ impl<'a> Journal<'a> {
         self.receipts.iter().find(|receipt| receipt.stream() == stream)
     }
 
+    /// Whether another stream has loaded into the table with this mark.
+    pub(crate) fn is_shared(&self, stream: &StreamId, mark: &str) -> bool {
+        let others = self.receipts.iter().filter(|receipt| receipt.stream() != stream);
+        others.filter_map(|receipt| receipt.state.as_ref()).any(|state| state.target.id == mark)
+    }
+
     pub(crate) fn next_sequence(&self, stream: &StreamId) -> u64 {
         self.latest(stream).map_or(1, |receipt| receipt.sequence + 1)
     }

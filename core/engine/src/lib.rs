@@ -4,33 +4,47 @@
 //! date, and [`run`] takes the steps in turn. The life of one load is in `load.rs`.
 //! Nothing here knows DuckDB, the plugin ABI or the terminal.
 
+mod checks;
 mod columns;
+mod deletes;
 mod destination;
 mod export;
+mod external;
 mod failpoint;
 mod feed;
+mod follow;
+mod items;
 mod journal;
 mod load;
+mod nulls;
 mod options;
+mod overlap;
 mod prepare;
+mod rejects;
 mod report;
 mod reset;
 mod retry;
 mod run;
+mod scan;
 mod start;
 mod transform;
 mod watermark;
 mod window;
+mod write;
 
 pub use columns::schema_changed;
 pub use destination::{
-    Analysis, Destination, Input, Overlap, Rows, Staged, Target, Transaction, Write, Written,
+    Analysis, Clears, Destination, Input, Missing, Overlap, Rows, Staged, Target, Transaction,
+    Write, Written,
 };
+pub use external::{QueryInputs, Tail};
 pub use failpoint::Failpoint;
 pub use feed::{Chunk, Feed};
+pub use follow::Follower;
 pub use journal::Journal;
 pub use options::{Backfill, Observer, RunOptions};
 pub use prepare::{Connectors, Prepared, check, prepare};
 pub use report::{LoadReport, RunReport, Status, StepReport, WatermarkChange};
 pub use reset::{Reset, reset};
 pub use run::run;
+pub use window::next_filter;

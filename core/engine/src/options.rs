@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use loadline_model::{Cancellation, TableName};
 use loadline_plan::Load;
 
@@ -21,6 +22,8 @@ pub struct RunOptions {
     pub keep_going: bool,
     /// Load this range in place of what is new, and leave the state alone.
     pub backfill: Option<Backfill>,
+    /// The time to write in system columns, in place of now.
+    pub processing_time: Option<DateTime<Utc>>,
     /// Stops the run, undoing the load in progress.
     pub cancellation: Cancellation,
     /// Told how the run is going.

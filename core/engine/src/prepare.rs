@@ -1,14 +1,13 @@
-//! Checks a plan against its connectors, touching no data.
+//! Checks a plan against its connectors, touching no data, and says what each step reads and writes.
 
 use std::sync::Arc;
 
-use loadline_model::{Connector, Descriptor, Error, Params, Result, Sink, Source, capability};
-use loadline_plan::{
-    Export, ExportTo, Load, Plan, Settings, SourceSpec, Step, SyncMode, Transform, WriteMode,
-};
+use loadline_dataset::ExternalTable;
+use loadline_model::{Connector, Error, Place, Result, Sink, Source, TableName, same_name};
+use loadline_plan::{Export, ExportTo, Load, Mode, Plan, Step, Transform, WriteMode};
 
-/// Other loaders' parameters that mean nothing here and do no harm.
-const TOLERATED: &[&str] = &["batch_size", "timeout_seconds", "combine_files"];
+use crate::external::{Input, QueryInputs, refusal};
+use crate::{Destination, RunOptions, checks};
 
 /// Gives connectors by name.
 pub trait Connectors {
@@ -19,13 +18,20 @@ pub trait Connectors {
 /// A plan whose connectors exist and accept their parameters.
 pub struct Prepared {
     pub(crate) pipeline: String,
-    pub(crate) steps: Vec<PreparedStep>,
+    steps: Vec<PreparedStep>,
 }
 
-pub(crate) enum PreparedStep {
+pub(crate) struct PreparedStep {
+    pub(crate) action: Action,
+    /// The bounded external tables that its query reads.
+    pub(crate) inputs: QueryInputs,
+}
+
+pub(crate) enum Action {
     Load(Box<PreparedLoad>),
     Transform(Transform),
     Export(PreparedExport),
+    Register(ExternalTable),
 }
 
 pub(crate) struct PreparedLoad {
@@ -41,112 +47,230 @@ pub(crate) struct PreparedExport {
 }
 
 /// Checks every step, so that a fault in a late one stops the run before an early one writes.
-pub fn prepare(plan: &Plan, connectors: &dyn Connectors) -> Result<Prepared> {
+/// Queries are looked into only if there is a destination to parse them.
+pub fn prepare(
+    plan: &Plan,
+    connectors: &dyn Connectors,
+    destination: Option<&dyn Destination>,
+) -> Result<Prepared> {
     let steps =
-        plan.steps.iter().map(|step| prepare_step(step, connectors)).collect::<Result<_>>()?;
+        Preparer::new(plan, connectors, destination)?.steps().into_iter().collect::<Result<_>>()?;
     Ok(Prepared { pipeline: plan.name.clone(), steps })
 }
 
-/// Every error that [`prepare`] could give, and every warning.
-pub fn check(plan: &Plan, connectors: &dyn Connectors) -> (Vec<Error>, Vec<String>) {
+/// Every error that [`prepare`] could give, those of watermark expressions, and every warning.
+pub fn check(
+    plan: &Plan,
+    connectors: &dyn Connectors,
+    destination: &dyn Destination,
+) -> Result<(Vec<Error>, Vec<String>)> {
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-    for step in &plan.steps {
-        match prepare_step(step, connectors) {
-            Ok(PreparedStep::Load(load)) => warnings.extend(load.warnings),
-            Ok(PreparedStep::Export(export)) => warnings.extend(export.warnings),
-            Ok(PreparedStep::Transform(_)) => {}
-            Err(error) if errors.contains(&error) => {}
-            Err(error) => errors.push(error),
+    for (step, prepared) in
+        plan.steps.iter().zip(Preparer::new(plan, connectors, Some(destination))?.steps())
+    {
+        if let Step::Load(load) = step {
+            let (of_syntax, doubts) = load
+                .source
+                .settings
+                .watermark
+                .as_ref()
+                .map(|terms| terms.check())
+                .unwrap_or_default();
+            errors.extend(
+                of_syntax.into_iter().map(|error| error.at(load.source.origin.of("watermark"))),
+            );
+            warnings.extend(doubts);
+        }
+        match prepared.map(|step| step.action) {
+            Ok(Action::Load(load)) => warnings.extend(load.warnings),
+            Ok(Action::Export(export)) => warnings.extend(export.warnings),
+            Err(error) if !errors.contains(&error) => errors.push(error),
+            _ => {}
         }
     }
-    (errors, warnings)
+    Ok((errors, warnings))
 }
 
-fn prepare_step(step: &Step, connectors: &dyn Connectors) -> Result<PreparedStep> {
-    Ok(match step {
-        Step::Load(load) => PreparedStep::Load(Box::new(
-            prepare_load(load, connectors)
-                .map_err(|error| error.at(load.source.origin.statement()))?,
-        )),
-        Step::Transform(transform) => PreparedStep::Transform(transform.clone()),
-        Step::Export(export) => PreparedStep::Export(
-            prepare_export(export, connectors).map_err(|error| error.at(export.place.clone()))?,
-        ),
-        _ => return Err(Error::internal("this kind of step is not known to the engine")),
-    })
+struct Preparer<'a> {
+    plan: &'a Plan,
+    connectors: &'a dyn Connectors,
+    destination: Option<&'a dyn Destination>,
+    tables: Vec<ExternalTable>,
 }
 
-fn prepare_export(export: &Export, connectors: &dyn Connectors) -> Result<PreparedExport> {
-    let (sink, warnings) = match &export.to {
-        ExportTo::Sink { connector, params } => {
-            let connector = connectors.connector(connector)?;
-            (Some(connector.sink(params)?), unknown_parameters(params, &connector.describe()))
+impl<'a> Preparer<'a> {
+    fn new(
+        plan: &'a Plan,
+        connectors: &'a dyn Connectors,
+        destination: Option<&'a dyn Destination>,
+    ) -> Result<Self> {
+        let tables = destination
+            .map(|destination| destination.external_tables())
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self { plan, connectors, destination, tables })
+    }
+
+    fn steps(mut self) -> Vec<Result<PreparedStep>> {
+        self.plan.steps.iter().map(|step| self.step(step)).collect()
+    }
+
+    fn step(&mut self, step: &Step) -> Result<PreparedStep> {
+        let plain = |action| PreparedStep { action, inputs: QueryInputs::default() };
+        match step {
+            Step::Load(load) => {
+                self.load(load).map(plain).map_err(|error| error.at(load.source.origin.statement()))
+            }
+            Step::Transform(transform) => {
+                self.transform(transform).map_err(|error| error.at(transform.place.clone()))
+            }
+            Step::Export(export) => {
+                self.export(export).map_err(|error| error.at(export.place.clone()))
+            }
+            Step::Register(table) => {
+                self.tables.retain(|earlier| !same_name(&earlier.schema.name, &table.schema.name));
+                self.tables.push(table.clone());
+                Ok(plain(Action::Register(table.clone())))
+            }
+            _ => Err(Error::internal("this kind of step is not known to the engine")),
         }
-        ExportTo::File(file) => (
-            None,
-            file.ignored
-                .iter()
-                .map(|name| format!("`{name}` is not an option of this export"))
-                .collect(),
-        ),
-    };
-    Ok(PreparedExport { export: export.clone(), sink, warnings })
-}
-
-fn prepare_load(load: &Load, connectors: &dyn Connectors) -> Result<PreparedLoad> {
-    let spec = &load.source;
-    let connector = connectors.connector(&spec.connector)?;
-    let descriptor = connector.describe();
-    require_cursor(spec, &descriptor)?;
-    let mut warnings = unknown_parameters(&spec.params, &descriptor);
-    // A parameter that is missing is most often one that is misspelled.
-    let source = connector.source(&spec.params).map_err(|error| match warnings.first() {
-        Some(warning) if error.hint.is_none() => error.hint(warning),
-        _ => error,
-    })?;
-    if load.mode == WriteMode::Replace
-        && spec.settings.sync_mode == SyncMode::FullRefresh
-        && !spec.settings.cursor.is_empty()
-    {
-        warnings.push(format!(
-            "`cursor_field` does nothing unless `sync_mode` is `incremental`: `{}` is replaced",
-            load.target
-        ));
     }
-    Ok(PreparedLoad { load: load.clone(), source: source.into(), warnings })
-}
 
-fn require_cursor(spec: &SourceSpec, descriptor: &Descriptor) -> Result<()> {
-    let Settings { sync_mode, cursor, .. } = &spec.settings;
-    if *sync_mode == SyncMode::Incremental
-        && cursor.is_empty()
-        && !descriptor.can(capability::RESUMES)
-    {
-        let message =
-            format!("the source `{}` is incremental, but has no `cursor_field`", spec.name);
-        return Err(Error::configuration(message)
-            .at(spec.origin.of("sync_mode"))
-            .hint("set `cursor_field` to a column that grows, such as a time of change or an id"));
+    fn load(&self, load: &Load) -> Result<Action> {
+        checks::require_label(load, self.plan)?;
+        let (source, warnings) =
+            checks::open_source(load, self.connectors.connector(&load.source.connector)?.as_ref())?;
+        Ok(Action::Load(Box::new(PreparedLoad { load: load.clone(), source, warnings })))
     }
-    Ok(())
+
+    fn inputs(&self, query: &str) -> Result<QueryInputs> {
+        let targets: Vec<_> = self.plan.steps.iter().filter_map(Step::target).collect();
+        self.destination.map_or(Ok(QueryInputs::default()), |destination| {
+            QueryInputs::among(query, &self.tables, &targets, destination, self.connectors)
+        })
+    }
+
+    /// A query on an unbounded table is a load from that table, with the query as its shape.
+    fn transform(&self, transform: &Transform) -> Result<PreparedStep> {
+        let mut inputs = self.inputs(&transform.query)?;
+        let Some(Input { mut spec, source }) = inputs.unbounded.take() else {
+            return Ok(PreparedStep { action: Action::Transform(transform.clone()), inputs });
+        };
+        let mode = match &transform.mode {
+            WriteMode::Append if transform.window.is_none() => Mode::Append,
+            WriteMode::Merge { .. } => Mode::Merge,
+            _ => {
+                return Err(refusal(&spec.name, "it replaces rows")
+                    .hint("write CREATE TABLE … MODE APPEND, or MODE MERGE"));
+            }
+        };
+        spec.settings.read_by_ledger_alone();
+        spec.origin = transform
+            .place
+            .clone()
+            .map(|place| loadline_plan::Origin::new(place, Default::default()))
+            .unwrap_or_default();
+        let mut load =
+            Load::new(spec, transform.target.clone(), Some(mode), transform.mode.key().to_vec())?;
+        load.shape.query = Some((transform.query.clone(), load.source.name.clone()));
+        Ok(PreparedStep {
+            action: Action::Load(Box::new(PreparedLoad { load, source, warnings: Vec::new() })),
+            inputs,
+        })
+    }
+
+    fn export(&self, export: &Export) -> Result<PreparedStep> {
+        let inputs = self.inputs(&export.query)?;
+        if let Some(table) = inputs.followed() {
+            return Err(refusal(&table.name, "an export writes its whole result"));
+        }
+        let (sink, warnings) = match &export.to {
+            ExportTo::Sink { connector, params } => {
+                let connector = self.connectors.connector(connector)?;
+                (
+                    Some(connector.sink(params)?),
+                    checks::unknown_parameters(params, &connector.describe()),
+                )
+            }
+            ExportTo::File(file) => (
+                None,
+                file.ignored
+                    .iter()
+                    .map(|name| format!("`{name}` is not an option of this export"))
+                    .collect(),
+            ),
+        };
+        Ok(PreparedStep {
+            action: Action::Export(PreparedExport { export: export.clone(), sink, warnings }),
+            inputs,
+        })
+    }
 }
 
-fn unknown_parameters(params: &Params, descriptor: &Descriptor) -> Vec<String> {
-    let own = descriptor.parameters.iter().map(|parameter| parameter.name.as_str());
-    let known: Vec<_> = own.chain(Settings::PARAMETERS.iter().copied()).collect();
-    let warning = |name: &str| {
-        let likeness = |other: &str| strsim::jaro_winkler(&name.to_ascii_lowercase(), other);
-        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let suggestion = nearest.map(|nearest| format!("; the nearest is `{nearest}`"));
-        format!(
-            "`{name}` is not a parameter of {}{}",
-            descriptor.name,
-            suggestion.unwrap_or_default()
-        )
-    };
-    params
-        .names()
-        .filter(|name| !known.contains(name) && !TOLERATED.contains(name))
-        .map(warning)
-        .collect()
+impl Prepared {
+    /// The steps that the options ask for.
+    pub(crate) fn select(&self, options: &RunOptions) -> Result<Vec<&PreparedStep>> {
+        let targets = || self.steps.iter().filter_map(PreparedStep::target);
+        if let Some(unknown) =
+            options.only.iter().find(|wanted| !targets().any(|target| target == *wanted))
+        {
+            let targets: Vec<_> = targets().map(ToString::to_string).collect();
+            return Err(Error::configuration(format!("no step writes `{unknown}`"))
+                .hint(format!("the targets are: {}", targets.join(", "))));
+        }
+        let is_wanted = |step: &&PreparedStep| {
+            options.only.is_empty()
+                || step.target().is_some_and(|target| options.only.contains(target))
+        };
+        let selected: Vec<_> = self.steps.iter().filter(is_wanted).collect();
+        let has_range = selected
+            .iter()
+            .any(|step| matches!(&step.action, Action::Load(load) if load.can_backfill()));
+        if options.backfill.is_some() && (options.full_refresh || !has_range) {
+            return Err(Error::configuration("there is nothing to backfill").hint(
+                "--from and --to need an incremental load with a cursor, and no --full-refresh",
+            ));
+        }
+        Ok(selected)
+    }
+}
+
+impl PreparedLoad {
+    pub(crate) fn can_backfill(&self) -> bool {
+        self.load.is_incremental() && !self.load.source.settings.cursor.is_empty()
+    }
+}
+
+impl PreparedStep {
+    pub(crate) fn target(&self) -> Option<&TableName> {
+        match &self.action {
+            Action::Load(step) => Some(&step.load.target),
+            Action::Transform(transform) => Some(&transform.target),
+            Action::Export(_) | Action::Register(_) => None,
+        }
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        match &self.action {
+            Action::Load(step) => step.load.source.origin.statement(),
+            Action::Transform(transform) => transform.place.clone(),
+            Action::Export(step) => step.export.place.clone(),
+            Action::Register(_) => None,
+        }
+    }
+
+    pub(crate) fn may_read(&self, tables: &[&TableName], destination: &dyn Destination) -> bool {
+        let query = match &self.action {
+            Action::Load(step) => step.load.shape.query.as_ref().map(|(query, _)| query),
+            Action::Transform(transform) => Some(&transform.query),
+            Action::Export(step) => Some(&step.export.query),
+            Action::Register(_) => None,
+        };
+        let analysis = query.filter(|_| !tables.is_empty()).map(|query| destination.analyse(query));
+        analysis.is_some_and(|analysis| {
+            analysis.ok().is_none_or(|it| {
+                it.is_opaque || it.tables.iter().any(|table| tables.contains(&table))
+            })
+        })
+    }
 }

@@ -5,6 +5,8 @@ use loadline_plan::{Load, SyncMode};
 use loadline_state::{Counts, Watermark};
 use serde::{Serialize, Serializer};
 
+use crate::run::Finished;
+
 /// How a run or a step ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,7 +37,7 @@ pub struct RunReport {
 #[allow(missing_docs)]
 pub struct StepReport {
     pub status: Status,
-    /// `transform` or `export`.
+    /// `transform`, `export` or `register`.
     #[serde(rename = "type")]
     pub kind: &'static str,
     /// The table or file, or the connector of a sink.
@@ -63,6 +65,39 @@ impl StepReport {
 }
 
 impl RunReport {
+    pub(crate) fn new(dry_run: bool) -> Self {
+        Self { status: Status::Success, dry_run, loads: Vec::new(), steps: Vec::new() }
+    }
+
+    pub(crate) fn push(&mut self, finished: Finished) {
+        match finished {
+            Finished::Load(report) => self.loads.push(*report),
+            Finished::Other(report) => self.steps.push(report),
+        }
+    }
+
+    /// Keeps one report for each step: its latest, with the counts of all its rounds if it is a load.
+    pub(crate) fn accumulate(&mut self, mut finished: Finished) {
+        match &mut finished {
+            Finished::Load(latest) => {
+                let same = self
+                    .loads
+                    .iter_mut()
+                    .find(|it| it.source_name == latest.source_name && it.target == latest.target);
+                if let Some(total) = same {
+                    latest.counts += total.counts;
+                    latest.duration_ms += total.duration_ms;
+                    latest.previous_watermark = total.previous_watermark.take();
+                    return *total = (**latest).clone();
+                }
+            }
+            Finished::Other(latest) => {
+                self.steps.retain(|it| it.kind != latest.kind || it.target != latest.target)
+            }
+        }
+        self.push(finished);
+    }
+
     /// The errors of the steps that failed.
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
         let of_loads = self.loads.iter().filter_map(|load| load.error.as_ref());

@@ -14,7 +14,7 @@ use crate::watermark::Present;
 pub struct Reset {
     /// The streams.
     pub selector: Selector,
-    /// Only streams whose cursor has this column.
+    /// Only this column of a cursor.
     pub cursor_field: Option<String>,
     /// The new value, or for a cursor of several columns one for each, between commas.
     /// With none, the next run reads everything.
@@ -39,7 +39,9 @@ pub fn reset(journal: &mut Journal<'_>, request: &Reset) -> Result<Vec<Receipt>>
         receipts.push(Receipt { sequence: receipt.sequence + 1, event, state: Some(state) });
     }
     if !receipts.is_empty() {
-        journal.commit(journal.destination().begin(&Cancellation::default())?, receipts.clone())?;
+        let mut transaction = journal.destination().begin(&Cancellation::default())?;
+        receipts.iter().try_for_each(|receipt| transaction.consume(receipt.stream(), &[], true))?;
+        journal.commit(transaction, receipts.clone())?;
     }
     Ok(receipts)
 }
@@ -59,9 +61,13 @@ impl Reset {
             .hint("run the load with --full-refresh instead"));
         }
         let mut state = StreamState { position: None, updated_at: Utc::now(), ..state.clone() };
-        let texts =
-            self.to.as_deref().map(|text| members(text, state.watermarks.len())).transpose()?;
-        for (index, watermark) in state.watermarks.iter_mut().enumerate() {
+        // Of a `watermark` array's columns, one can be set by itself.
+        let is_chosen = |watermark: &&mut Watermark| {
+            self.cursor_field.as_ref().is_none_or(|name| same_name(name, &watermark.column.name))
+        };
+        let chosen: Vec<_> = state.watermarks.iter_mut().filter(is_chosen).collect();
+        let texts = self.to.as_deref().map(|text| members(text, chosen.len())).transpose()?;
+        for (index, watermark) in chosen.into_iter().enumerate() {
             let parse =
                 |texts: &Vec<&str>| Value::parse(texts[index], &watermark.column.column_type);
             watermark.value = texts.as_ref().map(parse).transpose()?;
@@ -94,8 +100,9 @@ fn members(text: &str, count: usize) -> Result<Vec<&str>> {
             .collect(),
     };
     if members.len() != count {
-        return Err(Error::configuration(format!("its cursor has {count} columns"))
-            .hint("give --to one value for each, between commas"));
+        return Err(Error::configuration(format!("its cursor has {count} columns")).hint(
+            "choose one with --cursor-field, or give --to one value for each, between commas",
+        ));
     }
     Ok(members)
 }

@@ -1,7 +1,7 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
 use loadline_model::{Column, ColumnType, Error, Json, Result, same_name};
-use loadline_plan::{Load, SchemaChange, SyncMode, WriteMode};
+use loadline_plan::{Load, SchemaChange, Shape, SyncMode, WriteMode};
 use loadline_state::{StreamId, StreamState, Watermark};
 
 use crate::columns::SourceColumns;
@@ -12,6 +12,8 @@ pub(crate) struct Start {
     pub(crate) target: Option<Target>,
     /// The target's mark after this load. A new one tells every other stream to fall back.
     pub(crate) mark: String,
+    /// What the source calls its data.
+    pub(crate) identity: String,
     /// The rows that the target has now are to go.
     pub(crate) replaces: bool,
     /// The stream's state as it is stored.
@@ -22,10 +24,11 @@ pub(crate) struct Start {
 }
 
 impl Start {
+    /// With no `identity`, the source is taken to be the one that it was.
     pub(crate) fn find(
         load: &Load,
         stream: &StreamId,
-        identity: &str,
+        identity: Option<String>,
         rebuild: bool,
         journal: &Journal<'_>,
     ) -> Result<Self> {
@@ -35,9 +38,13 @@ impl Start {
         let kept_mark = target.as_ref().filter(|target| !replaces && !was_emptied(target, journal));
         let mark = kept_mark.and_then(|target| target.mark.clone()).unwrap_or_else(random_id);
 
+        let identity = identity
+            .or_else(|| Some(stored.as_ref()?.source_identity.clone()))
+            .unwrap_or_else(|| "slices".to_owned());
         let is_trusted = load.is_incremental() && !replaces;
-        let mut start = Self { target, mark, replaces, stored, is_trusted, warning: None };
-        if let Some(reason) = start.trusted().and_then(|state| start.doubt(state, load, identity)) {
+        let mut start =
+            Self { target, mark, identity, replaces, stored, is_trusted, warning: None };
+        if let Some(reason) = start.trusted().and_then(|state| start.doubt(state, load)) {
             start.fall_back(load, &reason)?;
         }
         let was_incremental = start.stored.as_ref().is_some_and(StreamState::is_incremental);
@@ -53,7 +60,8 @@ impl Start {
         Ok(start)
     }
 
-    fn doubt(&self, state: &StreamState, load: &Load, identity: &str) -> Option<String> {
+    fn doubt(&self, state: &StreamState, load: &Load) -> Option<String> {
+        let identity = &self.identity;
         let cursor = &load.source.settings.cursor;
         let names = state.watermarks.iter().map(|watermark| &watermark.column.name);
         let same_cursor =
@@ -65,7 +73,7 @@ impl Start {
                 Some(format!("`{table}` was emptied"))
             }
             Some(_) if state.target.id != self.mark => Some(format!("`{table}` was replaced")),
-            Some(_) if state.source_identity != identity => {
+            Some(_) if state.source_identity != *identity => {
                 Some(format!("the source has changed from {} to {identity}", state.source_identity))
             }
             Some(_) => (!same_cursor && state.is_incremental())
@@ -73,13 +81,13 @@ impl Start {
         }
     }
 
-    /// Falls back if a watermark can no longer be compared with its column.
-    pub(crate) fn check_cursor(&mut self, load: &Load, cursor: &[Column]) -> Result<()> {
+    /// Falls back if a watermark can no longer be compared with its column, and says whether it did.
+    pub(crate) fn check_cursor(&mut self, load: &Load, cursor: &[Column]) -> Result<bool> {
         let changed = self.watermarks().iter().zip(cursor).find(|(watermark, now)| {
             let is_comparable = watermark.column.column_type.same_kind(&now.column_type);
             watermark.value.is_some() && now.column_type != ColumnType::Null && !is_comparable
         });
-        let Some((Watermark { column: old, .. }, new)) = changed else { return Ok(()) };
+        let Some((Watermark { column: old, .. }, new)) = changed else { return Ok(false) };
         self.fall_back(
             load,
             &format!(
@@ -87,6 +95,7 @@ impl Start {
                 new.name, old.column_type, new.column_type
             ),
         )
+        .map(|()| true)
     }
 
     /// Under `schema_change: fail`, the source must still have the columns that it always had.
@@ -149,8 +158,28 @@ impl Start {
     }
 
     /// Types that a source which infers them must start from.
-    pub(crate) fn known_columns(&self) -> Vec<Column> {
-        self.kept_target().map(|target| target.columns.clone()).unwrap_or_default()
+    pub(crate) fn known_columns(&self, load: &Load) -> Vec<Column> {
+        if load.shape == Shape::NONE {
+            return self.kept_target().map(|target| target.columns.clone()).unwrap_or_default();
+        }
+        // What is to be cast to text should be read as it is written.
+        let texts = load
+            .shape
+            .columns
+            .iter()
+            .filter(|rule| rule.cast == Some(ColumnType::Text) && rule.expression.is_none());
+        let texts = texts.filter(|rule| {
+            !load.source.settings.cursor.iter().any(|name| same_name(name, &rule.name))
+        });
+        let earlier = self.stored_for_target().into_iter().flat_map(|state| state.columns.clone());
+        texts.map(|rule| Column::new(&rule.name, ColumnType::Text)).chain(earlier).collect()
+    }
+
+    /// Whether the target's rows, if it has any, are not known to be this source's.
+    pub(crate) fn is_first(&self) -> bool {
+        self.replaces
+            || self.warning.is_some()
+            || self.stored_for_target().is_none_or(|state| state.source_identity != self.identity)
     }
 
     /// The source's columns in which every row that this stream has loaded has its value.
@@ -169,7 +198,9 @@ impl Start {
 
 /// Whether reading the source again from its beginning doubles no row.
 pub(crate) fn is_rereadable(load: &Load) -> bool {
-    load.mode != WriteMode::Append || !load.source.settings.cursor.is_empty()
+    load.mode != WriteMode::Append
+        || !load.source.settings.cursor.is_empty()
+        || !load.partition.is_empty()
 }
 
 fn was_emptied(target: &Target, journal: &Journal<'_>) -> bool {

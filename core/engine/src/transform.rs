@@ -5,7 +5,7 @@ use loadline_model::{Column, Comparison, Filter, Result, TimeZone, Value};
 use loadline_plan::{TimeVariable, Transform, Window};
 
 use crate::watermark::Present;
-use crate::{Destination, Input, RunOptions, Target, Write, Written};
+use crate::{Clears, Destination, Input, RunOptions, Target, Write, Written};
 
 pub(crate) fn run(
     step: &Transform,
@@ -19,7 +19,7 @@ pub(crate) fn run(
     destination.set(TimeVariable::End, Some(&Value::Timestamp(present.now.naive_utc())))?;
     set_start(destination, None)?;
 
-    let mut warnings = Vec::new();
+    let (mut warnings, mut filter) = (Vec::new(), Filter::EVERYTHING);
     if let Some(window) = &step.window {
         let has_column =
             Column::find(&destination.describe(&step.query)?, &window.column).is_some();
@@ -38,14 +38,14 @@ pub(crate) fn run(
             Some(start) => {
                 set_start(destination, Some(&start))?;
                 let from = Filter::compare(&window.column, Comparison::GreaterOrEqual, start);
-                write.clears = Some(Filter::any([from, Filter::IsNull(window.column.clone())]));
+                filter = Filter::any([from, Filter::IsNull(window.column.clone())]);
+                write.clears = Some(Clears::Rows(filter.clone()));
             }
             None => write.rebuild = true,
         }
     }
 
-    let mut transaction = destination.begin(&options.cancellation)?;
-    let filter = write.clears.clone().unwrap_or_default();
+    let transaction = destination.begin(&options.cancellation)?;
     let mut written = transaction.stage(&write, Input::Query(&step.query), &filter)?.write()?;
     transaction.commit(&[])?;
     written.warnings.extend(warnings);

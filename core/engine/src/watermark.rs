@@ -1,11 +1,13 @@
 //! Moves a watermark up to the greatest cursor that does not lie in the future.
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDateTime, SubsecRound, TimeDelta, Utc};
 use loadline_model::Comparison::{Greater, LessOrEqual};
-use loadline_model::{Column, ColumnType, Filter, Result, TimeZone, Value};
+use loadline_model::{Column, ColumnType, Filter, Result, TimeZone, Value, same_name};
+use loadline_plan::SyncMode;
 use loadline_state::Watermark;
 
 use crate::Staged;
+use crate::load::Attempt;
 
 /// Clocks differ, so a value only this far ahead gets no warning.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
@@ -21,7 +23,7 @@ impl Present {
     /// The greatest value of that type that is not in the future.
     fn limit(self, column_type: &ColumnType) -> Option<Value> {
         let now = self.now.trunc_subsecs(6);
-        let local = now.with_timezone(&self.zone).naive_local();
+        let local = self.local();
         match column_type {
             ColumnType::Instant(_) => Some(Value::Instant(now.naive_utc())),
             ColumnType::Timestamp(_) => Some(Value::Timestamp(local)),
@@ -40,7 +42,45 @@ impl Present {
         Filter::all(cursor.iter().filter_map(term))
     }
 
-    /// The watermarks after loading the staged rows. They never go down.
+    /// A load's watermarks after its staged rows. A `watermark` array keeps one for each column.
+    pub(crate) fn advance_all(
+        self,
+        attempt: &Attempt<'_>,
+        cursor: &[Column],
+        staged: &dyn Staged,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Watermark>> {
+        let (settings, earlier) = (&attempt.job.load.source.settings, attempt.start.watermarks());
+        if settings.sync_mode != SyncMode::Incremental
+            || attempt.job.options.backfill.is_some()
+            || cursor.is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        warnings.extend(self.warnings(cursor, staged)?);
+        let (width, mut watermarks) =
+            (if settings.watermark.is_some() { 1 } else { cursor.len() }, Vec::new());
+        for (index, tuple) in cursor.chunks(width).enumerate() {
+            watermarks.extend(self.advance(
+                earlier.chunks(width).nth(index).unwrap_or_default(),
+                tuple,
+                staged,
+            )?);
+        }
+        let ordering = settings.ordering_columns();
+        let compared = watermarks.iter().filter(|watermark| {
+            ordering.iter().any(|name| same_name(name, &watermark.column.name))
+        });
+        warnings.extend(compared.filter_map(|watermark| doubtful_text(watermark, earlier)));
+        Ok(watermarks)
+    }
+
+    /// The time on the wall clock of the source's zone.
+    pub(crate) fn local(self) -> NaiveDateTime {
+        self.now.trunc_subsecs(6).with_timezone(&self.zone).naive_local()
+    }
+
+    /// One tuple's watermarks after the staged rows. They never go down.
     pub(crate) fn advance(
         self,
         earlier: &[Watermark],
@@ -65,7 +105,7 @@ impl Present {
     }
 
     /// A warning for each cursor column that has values well in the future.
-    pub(crate) fn warnings(self, cursor: &[Column], staged: &dyn Staged) -> Result<Vec<String>> {
+    fn warnings(self, cursor: &[Column], staged: &dyn Staged) -> Result<Vec<String>> {
         let tolerant = Self { now: self.now + CLOCK_SKEW, ..self };
         let mut warnings = Vec::new();
         for column in cursor {
@@ -84,7 +124,7 @@ impl Present {
 }
 
 /// A warning for a text watermark that bytewise order would put above the rows to come.
-pub(crate) fn doubtful_text(watermark: &Watermark, earlier: &[Watermark]) -> Option<String> {
+fn doubtful_text(watermark: &Watermark, earlier: &[Watermark]) -> Option<String> {
     const NOTHING: &[&str] = &["null", "none", "na", "n/a", "#n/a", "nan", "\\n"];
     let (Some(Value::Text(text)), name) = (&watermark.value, &watermark.column.name) else {
         return None;

@@ -1,24 +1,117 @@
 //! The filter of a load: the rows from its watermark on, or a backfill's range.
 
+use chrono::Utc;
+use loadline_expr::Nulls;
 use loadline_model::Comparison::{Equal, Greater, GreaterOrEqual, Less};
-use loadline_model::{Column, Error, Filter, Result, TimeZone, Value};
-use loadline_plan::Settings;
+use loadline_model::{Column, ColumnType, Error, Filter, Result, TimeZone, Value, same_name};
+use loadline_plan::{Load, NullCursor, Settings};
 use loadline_state::Watermark;
 
-use crate::Backfill;
+use crate::columns::SourceColumns;
+use crate::load::Attempt;
+use crate::run::stream_of;
+use crate::start::Start;
+use crate::watermark::Present;
+use crate::{Backfill, Journal};
 
-/// Rows at or past the watermark, so that a late tie is not lost, and rows that have no cursor.
-pub(crate) fn since(watermarks: &[Watermark], settings: &Settings) -> Filter {
+#[derive(Default)]
+pub(crate) struct Window {
+    /// The rows to be loaded.
+    pub(crate) selected: Filter,
+    /// The rows to ask for. Those with no cursor are among them even if they are only to be counted.
+    pub(crate) read: Filter,
+    /// The watermark expressions that failed, and so count as true.
+    pub(crate) failures: Vec<String>,
+}
+
+/// The filter that a load of that pipeline would use next, if its source is still the same.
+pub fn next_filter(pipeline: &str, load: &Load, journal: &Journal<'_>) -> Result<Filter> {
+    let (start, settings) = (
+        Start::find(load, &stream_of(pipeline, load), None, false, journal)?,
+        &load.source.settings,
+    );
+    let window = Window::from_watermarks(
+        start.watermarks(),
+        settings,
+        Present { now: Utc::now(), zone: settings.timezone },
+    );
+    window.failures.iter().for_each(|failure| tracing::warn!("`{}`: {failure}", load.source.name));
+    Ok(window.selected)
+}
+
+impl Window {
+    /// The `columns` are not known until the source has been asked once.
+    pub(crate) fn of(attempt: &Attempt<'_>, columns: Option<&SourceColumns>) -> Result<Self> {
+        let (load, settings) = (attempt.job.load, &attempt.job.load.source.settings);
+        let plain =
+            |filter: Filter| Self { selected: filter.clone(), read: filter, failures: Vec::new() };
+        let mut window =
+            match (&attempt.job.options.backfill, columns.map(SourceColumns::typed_cursor)) {
+                (Some(backfill), Some(Some([first, ..]))) => {
+                    return Ok(plain(range(backfill, first, settings.timezone)?));
+                }
+                (Some(_), Some(_)) => return Ok(plain(Filter::any([]))),
+                (Some(_), None) => return Ok(Self::default()),
+                // A key makes it safe to load a new file whole.
+                _ if attempt.items.is_some() && !load.mode.key().is_empty() => {
+                    return Ok(Self::default());
+                }
+                _ => Self::from_watermarks(attempt.start.watermarks(), settings, attempt.present),
+            };
+        // A column that has no type has only NULLs, which no comparison passes.
+        let is_untyped = |name: &str| {
+            columns
+                .and_then(|it| Column::find(&it.cursor, name))
+                .is_some_and(|it| it.column_type == ColumnType::Null)
+        };
+        window.read = window.read.map_terms(&|term| match term {
+            _ if load.is_slice => Filter::EVERYTHING,
+            Filter::Compare { column, .. } if is_untyped(column) => Filter::any([]),
+            _ => term.clone(),
+        });
+        window
+            .failures
+            .iter_mut()
+            .for_each(|failure| *failure = format!("`{}`: {failure}", load.source.name));
+        Ok(window)
+    }
+
+    fn from_watermarks(watermarks: &[Watermark], settings: &Settings, present: Present) -> Self {
+        let last_value = |name: &str| {
+            watermarks
+                .iter()
+                .find(|watermark| same_name(&watermark.column.name, name))?
+                .value
+                .clone()
+        };
+        let filter = |nulls| match (&settings.watermark, since(watermarks, settings)) {
+            (Some(terms), _) => terms.filter(last_value, present.local(), nulls),
+            (None, from) if nulls == Nulls::Fail || from.is_everything() => (from, Vec::new()),
+            (None, from) => (Filter::any([from, lacks_cursor(settings)]), Vec::new()),
+        };
+        let (read, failures) = filter(Nulls::Pass);
+        Self {
+            selected: if settings.null_cursor == NullCursor::Include {
+                read.clone()
+            } else {
+                filter(Nulls::Fail).0
+            },
+            read,
+            failures,
+        }
+    }
+}
+
+/// Rows at or past the watermark, so that a late tie is not lost.
+fn since(watermarks: &[Watermark], settings: &Settings) -> Filter {
     let Some(values) = Watermark::tuple(watermarks) else { return Filter::EVERYTHING };
     let tuple: Vec<_> = settings.cursor.iter().zip(values).collect();
-    let from = match (settings.lookback, tuple.first()) {
-        (Some(lookback), Some((column, value))) => match lookback.before(value) {
-            Some(earlier) => Filter::compare(*column, GreaterOrEqual, earlier),
-            None => return Filter::EVERYTHING,
-        },
+    match (settings.lookback, tuple.first()) {
+        (Some(lookback), Some((column, value))) => Filter::all(
+            lookback.before(value).map(|earlier| Filter::compare(*column, GreaterOrEqual, earlier)),
+        ),
         _ => at_least(&tuple),
-    };
-    Filter::any([from, lacks_cursor(&settings.cursor)])
+    }
 }
 
 fn at_least(tuple: &[(&String, Value)]) -> Filter {
@@ -30,11 +123,14 @@ fn at_least(tuple: &[(&String, Value)]) -> Filter {
     }
 }
 
-pub(crate) fn lacks_cursor(cursor: &[String]) -> Filter {
-    Filter::any(cursor.iter().cloned().map(Filter::IsNull))
+pub(crate) fn lacks_cursor(settings: &Settings) -> Filter {
+    settings.watermark.as_ref().map_or_else(
+        || Filter::any(settings.cursor.iter().cloned().map(Filter::IsNull)),
+        |terms| terms.lacks_cursor(),
+    )
 }
 
-pub(crate) fn range(backfill: &Backfill, cursor: &Column, zone: TimeZone) -> Result<Filter> {
+fn range(backfill: &Backfill, cursor: &Column, zone: TimeZone) -> Result<Filter> {
     let parse = |flag: &str, text: &Option<String>| {
         let value = text.as_ref().map(|text| Value::parse_in(text, &cursor.column_type, zone));
         value.transpose().map_err(|error| {

@@ -88,6 +88,10 @@ impl Source for Proxy {
         self.tell(method::CHECK, Message::default())
     }
 
+    fn has_items(&self) -> Result<bool> {
+        self.call(method::HAS_ITEMS, Message::default(), |reply| reply.body())
+    }
+
     fn list_items(&self, page: Option<&Json>) -> Result<ItemPage> {
         self.call(method::LIST_ITEMS, Message::new(&ListItems { page: page.cloned() })?, |reply| {
             reply.body()
@@ -97,9 +101,10 @@ impl Source for Proxy {
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
         let request = Message::new(request)?.with_handle(serve(request.cancellation.clone()));
         self.call(method::PLAN, request, |reply| {
-            let Planned { splits, effective_filter } = reply.body()?;
+            let Planned { splits, effective_filter, item_column, replaced_items } = reply.body()?;
             let mut plan = ScanPlan::new(reply.schema()?, splits);
-            plan.effective_filter = effective_filter;
+            (plan.effective_filter, plan.item_column, plan.replaced_items) =
+                (effective_filter, item_column, replaced_items);
             Ok((plan, self.child(reply)? as Box<dyn Scan>))
         })
     }

@@ -159,6 +159,53 @@ impl ColumnType {
         }
     }
 
+    /// The Arrow type that holds it, if there is one.
+    pub fn arrow(&self) -> Option<DataType> {
+        use DataType::{Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
+        let unit = |precision| {
+            if precision == Precision::Nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond }
+        };
+        Some(match *self {
+            Self::Null => DataType::Null,
+            Self::Boolean => DataType::Boolean,
+            Self::Integer { .. } => [Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64]
+                .into_iter()
+                .find(|it| Self::of(it) == *self)?,
+            Self::Decimal { digits, scale } => DataType::Decimal128(digits, scale as i8),
+            Self::Float => DataType::Float32,
+            Self::Double => DataType::Float64,
+            Self::Text => DataType::Utf8,
+            Self::Date => DataType::Date32,
+            Self::Time => DataType::Time64(TimeUnit::Microsecond),
+            Self::Timestamp(precision) => DataType::Timestamp(unit(precision), None),
+            Self::Instant(precision) => DataType::Timestamp(unit(precision), Some("+00:00".into())),
+            Self::Other(_) => return None,
+        })
+    }
+
+    /// The narrowest exact type for two integer or decimal types, as far as 38 digits go.
+    #[must_use]
+    pub fn wider_exact(&self, other: &Self) -> Self {
+        if let (
+            &Self::Integer { bits: a_bits, signed: a_signed },
+            &Self::Integer { bits: b_bits, signed: b_signed },
+        ) = (self, other)
+        {
+            let signed = a_signed || b_signed;
+            let needed =
+                |bits: u8, own: bool| if own == signed { bits } else { bits.saturating_mul(2) };
+            return integer(needed(a_bits, a_signed).max(needed(b_bits, b_signed)), signed);
+        }
+        let parts = |it: &Self| match *it {
+            Self::Decimal { digits, scale } => (digits - scale, scale),
+            Self::Integer { bits, .. } => ((f64::from(bits) * 2f64.log10()).ceil() as u8, 0),
+            _ => (Decimal::MAX_DIGITS, 0),
+        };
+        let ((a_whole, a_scale), (b_whole, b_scale)) = (parts(self), parts(other));
+        let scale = a_scale.max(b_scale);
+        Self::Decimal { digits: (a_whole.max(b_whole) + scale).min(Decimal::MAX_DIGITS), scale }
+    }
+
     /// The type of that SQL name, or [`ColumnType::Other`].
     pub fn named(name: &str) -> Self {
         name.parse().unwrap_or_else(|_| Self::Other(name.to_owned()))

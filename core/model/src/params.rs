@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Json, Result, redact};
+use crate::{Column, Error, Json, Result, redact};
 
 /// Named parameters as the user wrote them. A `null` counts as absent.
 ///
@@ -17,6 +17,13 @@ impl Params {
     /// Sets a parameter, and returns its earlier value.
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<Json>) -> Option<Json> {
         self.0.insert(name.into(), value.into())
+    }
+
+    /// Sets a parameter from a command line or an option, where a list or an object is written as JSON.
+    pub fn set_from_text(&mut self, name: &str, text: &str) {
+        let structured =
+            text.parse().ok().filter(|json: &Json| json.is_array() || json.is_object());
+        self.set(name, structured.unwrap_or_else(|| text.into()));
     }
 
     /// Sets each of the other's parameters.
@@ -57,6 +64,20 @@ impl Params {
             one => scalar(one).map(|text| vec![text]),
         });
         list.map(Option::unwrap_or_default)
+    }
+
+    /// An object of columns' names and their types.
+    pub fn typed_columns(&self, name: &str) -> Result<Vec<Column>> {
+        let members = self.read(name, r#"an object such as {"zip": "text"}"#, |value| {
+            value.as_object().cloned()
+        })?;
+        members
+            .into_iter()
+            .flatten()
+            .map(|(name, type_name)| {
+                Ok(Column::new(name, scalar(&type_name).unwrap_or_default().parse()?))
+            })
+            .collect()
     }
 
     /// `true` or `false`.

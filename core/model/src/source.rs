@@ -23,8 +23,13 @@ pub trait Source: Send + Sync {
         Ok(())
     }
 
-    /// Lists items one page at a time, for a connector with
-    /// [`capability::ITEMS`](crate::capability::ITEMS). `page` is the last page's `next`.
+    /// Whether it lists items, such as files. An incremental scan then gets those that are new or
+    /// changed, and reads no others.
+    fn has_items(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Lists items one page at a time. `page` is the last page's `next`.
     fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
         Ok(ItemPage::default())
     }
@@ -96,12 +101,22 @@ pub struct ScanPlan {
     pub splits: Vec<Split>,
     /// A wider filter to use in place of the requested one, to catch rows that came late.
     pub effective_filter: Option<Filter>,
+    /// The column that holds the id of each row's item, if there is one.
+    pub item_column: Option<String>,
+    /// Changed items whose earlier rows are to go, found by `item_column`.
+    pub replaced_items: Vec<String>,
 }
 
 impl ScanPlan {
     /// A plan that keeps to the requested filter.
     pub fn new(schema: SchemaRef, splits: Vec<Split>) -> Self {
-        Self { schema, splits, effective_filter: None }
+        Self {
+            schema,
+            splits,
+            effective_filter: None,
+            item_column: None,
+            replaced_items: Vec::new(),
+        }
     }
 }
 
@@ -201,6 +216,9 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// The source has lost rows since the last scan, so a row equal to a loaded one may be new.
     pub shrank: bool,
+    /// Set if every row of the scan was new, to the number that the filter let it leave unread.
+    /// The host then warns of all the rows that fell below the watermark.
+    pub new_rows_unread: Option<u64>,
     /// An incremental load should commit and scan again at once. What is left must not lie
     /// below the cursor values delivered so far.
     pub more: bool,

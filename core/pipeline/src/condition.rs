@@ -106,7 +106,7 @@ impl Condition<'_, '_> {
                 (None, Some(character)) => Some(scanner.take(character.len_utf8()).to_owned()),
                 (None, None) => break,
             };
-            text = text.zip(part).map(|(text, part)| text + &part);
+            text = text.zip(part).map(|(text, part)| text + part.as_str());
         }
         match quote {
             Some(quote) => scanner.expect_symbol(quote).map(|()| text),

@@ -64,7 +64,12 @@ fn object(
         }
         found(&key, scanner.place(start));
         scanner.expect_symbol(':')?;
-        members.insert(key, value(scanner, depth + 1)?);
+        // A watermark's expression has `${…}` of its own.
+        let was_in_expression =
+            std::mem::replace(&mut scanner.is_in_expression, depth > 0 && key == "expression");
+        let member = value(scanner, depth + 1);
+        scanner.is_in_expression = was_in_expression;
+        members.insert(key, member?);
         Ok(())
     })?;
     Ok(members)

@@ -15,6 +15,7 @@
 //! ```
 
 mod condition;
+mod external;
 mod files;
 mod json;
 mod parser;

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use loadline_model::{Error, Result, same_name};
-use loadline_plan::{SourceSpec, Step};
+use loadline_plan::{Origin, SourceSpec, Step};
 
 use crate::files::{MAX_BYTES, read_text};
 use crate::scanner::Scanner;
-use crate::{Project, Variables, condition, sql, statement};
+use crate::{Project, Variables, condition, external, sql, statement};
 
 const MAX_NESTING: usize = 64;
 const MAX_INCLUDE_DEPTH: usize = 32;
@@ -133,10 +133,7 @@ impl<'a> Parser<'a> {
             if scanner.keyword("OR")? {
                 scanner.expect_keyword("REPLACE")?;
             }
-            scanner.expect_keyword("TABLE")?;
-            let mut transform = statement::transform(scanner)?;
-            transform.place = Some(scanner.place(start));
-            self.steps.push(Step::Transform(transform));
+            self.create(scanner, start)?;
         } else if scanner.keyword("EXPORT")? {
             let mut export = statement::export(scanner)?;
             export.place = Some(scanner.place(start));
@@ -164,7 +161,34 @@ impl<'a> Parser<'a> {
                 .hint("rename one of them"));
         }
         let source = statement::source(scanner, &name, start, self.project);
-        self.sources.push(source.inspect_err(|_| self.faulty.push(name))?);
+        let (source, table) = source.inspect_err(|_| self.faulty.push(name))?;
+        self.sources.push(source);
+        self.steps.extend(table.map(Step::Register));
+        Ok(())
+    }
+
+    /// `[[UNBOUNDED] EXTERNAL] TABLE …`
+    fn create(&mut self, scanner: &mut Scanner<'_>, start: usize) -> Result<()> {
+        let is_unbounded = scanner.keyword("UNBOUNDED")?;
+        let is_external = scanner.keyword("EXTERNAL")?;
+        if is_unbounded && !is_external {
+            return Err(scanner.expected("EXTERNAL"));
+        }
+        scanner.expect_keyword("TABLE")?;
+        if is_external {
+            let table = external::table(scanner, is_unbounded)?;
+            let source = SourceSpec::of_table(
+                &table,
+                Origin::new(scanner.place(start), Default::default()),
+            )?;
+            self.sources.retain(|earlier| !same_name(&earlier.name, &source.name));
+            self.sources.push(source);
+            self.steps.push(Step::Register(table));
+        } else {
+            let mut transform = statement::transform(scanner)?;
+            transform.place = Some(scanner.place(start));
+            self.steps.push(Step::Transform(transform));
+        }
         Ok(())
     }
 

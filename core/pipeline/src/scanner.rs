@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use loadline_model::{Error, Place, Result, holds_secret};
 
 use crate::Variables;
-use crate::variables::is_name_character;
+use crate::variables::{is_name, is_name_character};
 
+const EXPRESSION_VARIABLES: &[&str] = &["last_value", "watermark", "b19_epoch_day", "reflex_now"];
 const LONGEST_EXCERPT: usize = 200;
 
 pub(crate) struct Scanner<'a> {
@@ -14,11 +15,13 @@ pub(crate) struct Scanner<'a> {
     text: &'a str,
     pub(crate) variables: &'a RefCell<Variables>,
     offset: usize,
+    /// Within a watermark expression, whose own references are left as they are.
+    pub(crate) is_in_expression: bool,
 }
 
 impl<'a> Scanner<'a> {
     pub(crate) fn new(file: &'a str, text: &'a str, variables: &'a RefCell<Variables>) -> Self {
-        Self { file, text, variables, offset: 0 }
+        Self { file, text, variables, offset: 0, is_in_expression: false }
     }
 
     /// The text that is left.
@@ -156,6 +159,11 @@ impl<'a> Scanner<'a> {
     pub(crate) fn variable(&mut self) -> Result<Option<String>> {
         let start = self.offset;
         let Some(reference) = self.reference()? else { return Ok(None) };
+        let name = reference.split('|').next().unwrap_or_default().trim();
+        if self.is_in_expression && (!is_name(name) || EXPRESSION_VARIABLES.contains(&name)) {
+            self.rewind(start);
+            return Ok(None);
+        }
         self.variables
             .borrow()
             .resolve(reference)

@@ -1,7 +1,10 @@
 //! The statements of the language, each into what it adds to the plan.
 
+use loadline_dataset::ExternalTable;
 use loadline_model::{Params, Result, TableName, same_name};
-use loadline_plan::{Export, Load, Mode, Origin, SourceSpec, Transform, Window, WriteMode};
+use loadline_plan::{
+    Export, Load, Mode, Origin, SourceSpec, Transform, Window, WriteMode, unbounded_table,
+};
 
 use crate::scanner::Scanner;
 use crate::sql::{self, End};
@@ -13,7 +16,7 @@ pub(crate) fn source(
     name: &str,
     start: usize,
     project: &Project,
-) -> Result<SourceSpec> {
+) -> Result<(SourceSpec, Option<ExternalTable>)> {
     let (connector, mut params) = if scanner.keyword("FROM")? {
         let at = scanner.next_token()?;
         let named = project
@@ -30,7 +33,15 @@ pub(crate) fn source(
         Default::default()
     };
     params.extend(own);
-    SourceSpec::new(name, &connector, params, Origin::new(scanner.place(start), places))
+    let source = SourceSpec::new(
+        name,
+        &connector,
+        params.clone(),
+        Origin::new(scanner.place(start), places),
+    )?;
+    let table =
+        source.settings.unbounded.then(|| unbounded_table(name, &connector, params)).transpose()?;
+    Ok((source, table))
 }
 
 fn name_or_text(scanner: &mut Scanner<'_>, what: &str) -> Result<String> {
@@ -142,8 +153,8 @@ pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<
     })?;
 
     let mode = if scanner.keyword("MODE")? { Some(mode(scanner)?) } else { None };
-    let has_key =
-        mode == Some(Mode::Merge) && (scanner.keyword("KEY")? || scanner.keyword("MERGE_KEYS")?);
+    let has_key = matches!(mode, Some(Mode::Merge | Mode::Historic))
+        && (scanner.keyword("KEY")? || scanner.keyword("MERGE_KEYS")?);
     Load::new(source.clone(), target, mode, if has_key { key(scanner)? } else { Vec::new() })
 }
 

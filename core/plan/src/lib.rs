@@ -16,17 +16,25 @@
 //! ```
 
 mod export;
+mod external;
 mod load;
 mod lookback;
 mod settings;
+mod shape;
 mod source;
 mod transform;
 
 pub use export::{Export, ExportFile, ExportTo, FileFormat};
+pub use external::unbounded_table;
 pub use load::{Load, Mode, WriteMode};
+use loadline_dataset::ExternalTable;
+use loadline_model::TableName;
 pub use lookback::Lookback;
 use serde::Serialize;
-pub use settings::{NullCursor, SchemaChange, Settings, SyncMode};
+pub use settings::{
+    DeleteMissing, DeleteScope, NullCursor, OnBadRow, SchemaChange, Settings, SyncMode,
+};
+pub use shape::{ColumnRule, Shape, SystemColumns};
 pub use source::{Origin, SourceSpec, connector_name};
 pub use transform::{TimeVariable, Transform, Window};
 
@@ -59,6 +67,19 @@ pub enum Step {
     Transform(Transform),
     /// Writes a query's rows to a file or a sink.
     Export(Export),
+    /// Puts an external table in the catalog.
+    Register(ExternalTable),
+}
+
+impl Step {
+    /// The table that it writes.
+    pub fn target(&self) -> Option<&TableName> {
+        match self {
+            Self::Load(load) => Some(&load.target),
+            Self::Transform(transform) => Some(&transform.target),
+            Self::Export(_) | Self::Register(_) => None,
+        }
+    }
 }
 
 impl From<Load> for Step {

@@ -7,7 +7,7 @@ use loadline_model::{Error, Result, TableName};
 use serde::{Serialize, Serializer};
 
 use crate::settings::distinct_columns;
-use crate::{SourceSpec, SyncMode};
+use crate::{DeleteMissing, DeleteScope, Shape, SourceSpec, SyncMode, SystemColumns};
 
 /// A write mode as the user names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Mode {
     Replace,
     Append,
     Merge,
+    Historic,
 }
 
 impl FromStr for Mode {
@@ -27,8 +28,9 @@ impl FromStr for Mode {
             "REPLACE" => Ok(Self::Replace),
             "APPEND" => Ok(Self::Append),
             "MERGE" | "UPSERT" => Ok(Self::Merge),
+            "HISTORIC" => Ok(Self::Historic),
             _ => Err(Error::configuration(format!("the mode `{word}` is not supported"))
-                .hint("use REPLACE, APPEND or MERGE")),
+                .hint("use REPLACE, APPEND, MERGE or HISTORIC")),
         }
     }
 }
@@ -45,13 +47,16 @@ pub enum WriteMode {
     /// Each replaces the row with its key, or is added.
     #[allow(missing_docs)]
     Merge { key: Vec<String> },
+    /// Each that differs closes its key's version, and opens the next.
+    #[allow(missing_docs)]
+    Historic { key: Vec<String> },
 }
 
 impl WriteMode {
     /// The columns that identify a row, if the mode has any.
     pub fn key(&self) -> &[String] {
         match self {
-            Self::Merge { key } => key,
+            Self::Merge { key } | Self::Historic { key } => key,
             Self::Replace | Self::Append => &[],
         }
     }
@@ -63,6 +68,7 @@ impl fmt::Display for WriteMode {
             Self::Replace => "replace",
             Self::Append => "append",
             Self::Merge { .. } => "merge",
+            Self::Historic { .. } => "historic",
         })
     }
 }
@@ -79,6 +85,18 @@ pub struct Load {
     pub mode: WriteMode,
     /// Where they come from.
     pub source: SourceSpec,
+    /// What is done to them on the way.
+    pub shape: Shape,
+    /// The columns that are added to them.
+    pub system: SystemColumns,
+    /// Names its stream in place of the source's name.
+    pub id: Option<String>,
+    /// Two rows with one value in these fail the load, unless the cursor tells which is newer.
+    pub business_key: Vec<String>,
+    /// An append replaces the partitions that it has rows of, and a slice speaks only for those.
+    pub partition: Vec<String>,
+    /// Whether the source is one of a series of files, each already filtered.
+    pub is_slice: bool,
 }
 
 impl Load {
@@ -99,13 +117,62 @@ impl Load {
             (Some(Mode::Replace), _) | (None, SyncMode::FullRefresh) => WriteMode::Replace,
             (Some(Mode::Append), _) => WriteMode::Append,
             (None, SyncMode::Incremental) if key.is_empty() => WriteMode::Append,
-            (Some(Mode::Merge), _) if key.is_empty() => {
+            (Some(Mode::Merge | Mode::Historic), _) if key.is_empty() => {
                 return Err(Error::configuration(format!("a merge into `{target}` needs a key"))
                     .hint("add KEY (column), give the source a `primary_key`, or pass --key"));
             }
+            (Some(Mode::Historic), _) => WriteMode::Historic { key },
             (Some(Mode::Merge) | None, _) => WriteMode::Merge { key },
         };
-        Ok(Self { target, mode, source })
+        let system = SystemColumns::needed(
+            "",
+            &mode,
+            source.settings.delete_missing == Some(DeleteMissing::Soft),
+        );
+        let (id, business_key, partition) = Default::default();
+        let load = Self {
+            target,
+            mode,
+            source,
+            shape: Shape::NONE,
+            system,
+            id,
+            business_key,
+            partition,
+            is_slice: false,
+        };
+        load.check().map(|()| load)
+    }
+
+    /// Fails if its parts contradict each other.
+    pub fn check(&self) -> Result<()> {
+        let settings = &self.source.settings;
+        let infers_deletes = settings.delete_missing.is_some();
+        let has_constant = settings
+            .watermark
+            .as_ref()
+            .is_some_and(|terms| !terms.columns(|term| term.is_constant()).is_empty());
+        let fault = match self.mode {
+            WriteMode::Replace if settings.unbounded => {
+                "the source is unbounded, and REPLACE needs the end of its input"
+            }
+            _ if infers_deletes && settings.unbounded => {
+                "the source is unbounded, and `delete_missing` needs the end of its input"
+            }
+            WriteMode::Append if infers_deletes => {
+                "`delete_missing` needs a key, with MERGE or HISTORIC"
+            }
+            _ if infers_deletes
+                && self.is_slice
+                && (settings.cursor.is_empty()
+                    || has_constant
+                    || settings.delete_scope == DeleteScope::Table) =>
+            {
+                "to infer deletes, a slice needs a watermark with no constant term, and no `delete_scope`"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::configuration(fault))
     }
 
     /// Whether it carries on from the last run. A replace never does.

@@ -1,5 +1,8 @@
 //! The parameters that belong to the engine and work with every connector.
 
+use std::time::Duration;
+
+use loadline_expr::{Term, Terms};
 use loadline_model::{Error, Params, Result, TimeZone, same_name};
 use serde::Serialize;
 
@@ -33,12 +36,40 @@ pub enum SchemaChange {
     Fail,
 }
 
+/// What becomes of a row that has left the source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum DeleteMissing {
+    Soft,
+    Hard,
+}
+
+/// Which of the target's rows are looked for in the source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum DeleteScope {
+    Window,
+    Table,
+}
+
+/// What becomes of a row that cannot be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum OnBadRow {
+    Fail,
+    Reject,
+}
+
 /// How the engine loads a source. Each field is the parameter that it serialises as.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Settings {
     pub sync_mode: SyncMode,
+    /// With a `watermark`, its columns.
     #[serde(rename = "cursor_field")]
     pub cursor: Vec<String>,
     pub primary_key: Vec<String>,
@@ -48,10 +79,16 @@ pub struct Settings {
     pub source_column: Option<String>,
     pub schema_change: SchemaChange,
     pub max_retries: u64,
+    pub watermark: Option<Terms>,
+    pub delete_missing: Option<DeleteMissing>,
+    pub delete_scope: DeleteScope,
+    pub on_bad_row: OnBadRow,
+    pub max_rejects: u64,
+    pub unbounded: bool,
+    pub max_files_per_batch: usize,
+    #[serde(serialize_with = "as_seconds")]
+    pub poll_interval: Duration,
 }
-
-/// Ignoring one of these would load other rows than the user asked for.
-const UNSUPPORTED: &[&str] = &["watermark", "delete_missing", "delete_scope", "max_rejects"];
 
 impl Settings {
     /// Every parameter that the engine keeps from the connector.
@@ -66,53 +103,127 @@ impl Settings {
         "schema_change",
         "max_retries",
         "on_bad_row",
+        "max_rejects",
         "watermark",
         "delete_missing",
         "delete_scope",
-        "max_rejects",
+        "unbounded",
+        "max_files_per_batch",
+        "poll_interval",
     ];
+    /// Rejected rows are held in memory until the commit.
+    pub const DEFAULT_MAX_REJECTS: u64 = 100_000;
 
     pub(crate) fn read(params: &Params, origin: &Origin) -> Result<Self> {
+        use DeleteMissing::{Hard, Soft};
         let reader = Reader { params, origin };
-        let is_set = |name: &str| params.get(name).is_some_and(|value| value != false);
-        if let Some(name) = UNSUPPORTED.iter().find(|name| is_set(name)) {
-            return Err(Error::configuration(format!("the parameter `{name}` is not supported"))
-                .at(origin.of(name)));
+        let (cursor, watermark) =
+            (reader.read("cursor_field", columns)?, reader.read("watermark", terms)?);
+        let unbounded = reader.read("unbounded", Params::flag)?.unwrap_or(false);
+        let sync_mode = reader.choice(
+            "sync_mode",
+            &[("full_refresh", SyncMode::FullRefresh), ("incremental", SyncMode::Incremental)],
+        )?;
+        let mut null_cursors = [
+            ("include", NullCursor::Include),
+            ("skip", NullCursor::Skip),
+            ("fail", NullCursor::Fail),
+        ];
+        null_cursors.swap(0, usize::from(watermark.is_some()));
+        let lookback = reader.read("lookback", |params, name| {
+            params.text(name)?.map(|text| text.parse()).transpose()
+        })?;
+        if lookback.is_some() && cursor.is_empty() {
+            return Err(
+                Error::configuration("`lookback` needs a `cursor_field`").at(origin.of("lookback"))
+            );
         }
-        reader.choice("on_bad_row", &[("fail", ())])?;
-        let settings = Self {
-            sync_mode: reader.choice(
-                "sync_mode",
-                &[("full_refresh", SyncMode::FullRefresh), ("incremental", SyncMode::Incremental)],
-            )?,
-            cursor: reader.read("cursor_field", columns)?,
+        if watermark.is_some() && !cursor.is_empty() {
+            return Err(Error::configuration("`watermark` stands in place of `cursor_field`")
+                .at(origin.of("watermark"))
+                .hint("give one of them"));
+        }
+        Ok(Self {
+            sync_mode: if unbounded { SyncMode::Incremental } else { sync_mode },
+            cursor: watermark.as_ref().map_or(cursor, |terms| terms.columns(|_| true)),
             primary_key: reader.read("primary_key", columns)?,
-            lookback: reader.read("lookback", |params, name| {
-                params.text(name)?.map(|text| text.parse()).transpose()
-            })?,
+            lookback,
             timezone: reader.read("timezone", timezone)?,
-            null_cursor: reader.choice(
-                "null_cursor",
-                &[
-                    ("include", NullCursor::Include),
-                    ("skip", NullCursor::Skip),
-                    ("fail", NullCursor::Fail),
-                ],
-            )?,
+            null_cursor: reader.choice("null_cursor", &null_cursors)?,
             source_column: reader.read("source_column", columns)?.into_iter().next(),
             schema_change: reader.choice(
                 "schema_change",
                 &[("evolve", SchemaChange::Evolve), ("fail", SchemaChange::Fail)],
             )?,
             max_retries: reader.read("max_retries", Params::count)?.unwrap_or(3),
-        };
-        if settings.lookback.is_some() && settings.cursor.is_empty() {
-            return Err(
-                Error::configuration("`lookback` needs a `cursor_field`").at(origin.of("lookback"))
-            );
-        }
-        Ok(settings)
+            watermark,
+            delete_missing: reader.choice(
+                "delete_missing",
+                &[
+                    ("false", None),
+                    ("true", Some(Soft)),
+                    ("soft", Some(Soft)),
+                    ("hard", Some(Hard)),
+                ],
+            )?,
+            delete_scope: reader.choice(
+                "delete_scope",
+                &[("window", DeleteScope::Window), ("table", DeleteScope::Table)],
+            )?,
+            on_bad_row: reader
+                .choice("on_bad_row", &[("fail", OnBadRow::Fail), ("reject", OnBadRow::Reject)])?,
+            max_rejects: reader
+                .read("max_rejects", Params::count)?
+                .unwrap_or(Self::DEFAULT_MAX_REJECTS),
+            unbounded,
+            max_files_per_batch: reader
+                .read("max_files_per_batch", Params::count)?
+                .unwrap_or(1000)
+                .max(1) as usize,
+            poll_interval: reader
+                .read("poll_interval", duration)?
+                .unwrap_or(Duration::from_secs(1)),
+        })
     }
+
+    /// The cursor's columns that tell which of two rows is newer. One compared with a constant does not.
+    pub fn ordering_columns(&self) -> Vec<String> {
+        self.watermark
+            .as_ref()
+            .map_or_else(|| self.cursor.clone(), |terms| terms.columns(|term| !term.is_constant()))
+    }
+
+    /// Drops the cursor, for rows that will not reach the target as they are.
+    pub fn read_by_ledger_alone(&mut self) {
+        (self.cursor, self.watermark, self.lookback) = (Vec::new(), None, None);
+    }
+}
+
+fn terms(params: &Params, name: &str) -> Result<Option<Terms>> {
+    let members = params
+        .read(name, "an array", |value| value.as_array().cloned())?
+        .filter(|members| !members.is_empty());
+    members
+        .map(|members| Terms::new(members.iter().map(Term::read).collect::<Result<_>>()?))
+        .transpose()
+}
+
+fn duration(params: &Params, name: &str) -> Result<Option<Duration>> {
+    params.read(name, "seconds, or a time such as \"200 ms\"", |value| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase);
+        let (count, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let seconds = match unit {
+            "ms" | "millisecond" | "milliseconds" => 0.001,
+            "" | "s" | "sec" | "second" | "seconds" => 1.0,
+            "m" | "min" | "minute" | "minutes" => 60.0,
+            _ => return None,
+        };
+        Duration::try_from_secs_f64(count.trim().parse::<f64>().ok()? * seconds).ok()
+    })
+}
+
+fn as_seconds<S: serde::Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_secs_f64())
 }
 
 /// Reads parameters, and points each error at the one that caused it.

@@ -47,6 +47,7 @@
 //! For parallel splits, positions or items, implement [`Source`] itself.
 
 mod export;
+pub mod files;
 mod json;
 mod log;
 mod serve;
@@ -58,5 +59,6 @@ pub use json::{from_json, to_json};
 pub use loadline_model::*;
 pub use simple::{Batches, SimpleSource};
 pub use {
-    arrow_array, arrow_buffer, arrow_schema, chrono, loadline_sql as sql, serde_json, tracing,
+    arrow_array, arrow_buffer, arrow_cast, arrow_schema, chrono, loadline_sql as sql, serde_json,
+    tracing,
 };

@@ -33,6 +33,7 @@ impl Object for ServedSource {
         match method {
             method::IDENTITY => Message::new(&self.0.identity()?),
             method::CHECK => Message::new(&self.0.check()?),
+            method::HAS_ITEMS => Message::new(&self.0.has_items()?),
             method::LIST_ITEMS => {
                 let ListItems { page } = request.body()?;
                 Message::new(&self.0.list_items(page.as_ref())?)
@@ -41,8 +42,12 @@ impl Object for ServedSource {
                 let mut wanted: ScanRequest = request.body()?;
                 wanted.cancellation = request.take_remote()?.into_cancellation();
                 let (plan, scan) = self.0.plan(&wanted)?;
-                let planned =
-                    Planned { splits: plan.splits, effective_filter: plan.effective_filter };
+                let planned = Planned {
+                    splits: plan.splits,
+                    effective_filter: plan.effective_filter,
+                    item_column: plan.item_column,
+                    replaced_items: plan.replaced_items,
+                };
                 let scan = serve(ServedScan(Mutex::new(scan)));
                 Ok(Message::new(&planned)?.with_schema(plan.schema).with_handle(scan))
             }

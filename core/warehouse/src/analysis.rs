@@ -19,7 +19,7 @@ pub(crate) fn of(session: &Session, query: &str) -> Result<Analysis> {
 }
 
 /// `None` for what is no plain query, or has a syntax error.
-fn parse(session: &Session, query: &str) -> Result<Option<Json>> {
+pub(crate) fn parse(session: &Session, query: &str) -> Result<Option<Json>> {
     let text = session
         .rows("SELECT CAST(json_serialize_sql(CAST(? AS VARCHAR)) AS VARCHAR)", &[query])?
         .concat()
@@ -31,7 +31,7 @@ fn parse(session: &Session, query: &str) -> Result<Option<Json>> {
 }
 
 /// Every object in a tree.
-fn nodes(tree: &Json) -> Vec<&Json> {
+pub(crate) fn nodes(tree: &Json) -> Vec<&Json> {
     match tree {
         Json::Object(members) => {
             [tree].into_iter().chain(members.values().flat_map(nodes)).collect()

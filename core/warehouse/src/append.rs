@@ -48,8 +48,8 @@ fn candidates(stage: &Stage<'_>, overlap: &Overlap) -> Result<String> {
         conditions.push(format!("({label} = {} OR {label} IS NULL)", literal(source)));
     }
     let is_compared =
-        |cursor: &&String| overlap.columns.iter().any(|column| same_name(column, cursor));
-    if let Some(cursor) = stage.write.cursor.first().filter(is_compared) {
+        |cursor: &&str| overlap.columns.iter().any(|column| same_name(column, cursor));
+    if let Some(cursor) = stage.cursor().into_iter().next().filter(is_compared) {
         let end = |aggregate| -> Result<_> {
             Ok(stage
                 .extreme(aggregate, cursor, "TRUE")?

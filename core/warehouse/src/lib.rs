@@ -8,26 +8,39 @@ mod analysis;
 mod append;
 mod arrow;
 mod catalog;
+mod deletes;
+mod duplicates;
 mod evolve;
 mod export;
+mod history;
 mod ingest;
+mod ledger;
 mod merge;
 mod receipts;
+mod registry;
+mod rejects;
+mod shape;
 mod stage;
+mod streaming;
+mod system;
 mod text;
 mod transaction;
 mod tuning;
 mod widen;
+mod writing;
 
+use std::sync::Arc;
+
+use loadline_dataset::ExternalTable;
 use loadline_db::{Database, Session, translate};
-use loadline_engine::{Analysis, Destination, Rows, Target, Transaction};
-use loadline_model::{Cancellation, Column, Filter, Result, TableName, Value};
+use loadline_engine::{Analysis, Destination, Feed, Rows, Target, Transaction};
+use loadline_model::{Cancellation, Column, Filter, Item, Result, TableName, Value};
 use loadline_plan::{ExportFile, TimeVariable};
 use loadline_sql::{Dialect, name};
-use loadline_state::Receipt;
+use loadline_state::{Receipt, StreamId};
 
 use crate::ingest::Inlet;
-use crate::text::condition;
+use crate::text::{ORDINAL, condition};
 use crate::transaction::OpenTransaction;
 use crate::tuning::Tuning;
 
@@ -53,6 +66,34 @@ impl Destination for Warehouse {
 
     fn receipts(&self) -> Result<Vec<Receipt>> {
         receipts::read(&self.session)
+    }
+
+    fn ledger(&self, stream: &StreamId) -> Result<Vec<Item>> {
+        ledger::read(&self.session, stream)
+    }
+
+    fn external_tables(&self) -> Result<Vec<ExternalTable>> {
+        registry::read(&self.session)
+    }
+
+    fn register(&self, table: &ExternalTable) -> Result<bool> {
+        let transaction = self.begin(&Cancellation::default())?;
+        let has_changed = registry::write(&self.session, table)?;
+        transaction.commit(&[]).map(|()| has_changed)
+    }
+
+    fn hold(&self, table: &str, feed: Arc<Feed>) -> Result<()> {
+        let create = |feed: &str| {
+            format!(
+                "CREATE OR REPLACE TEMP TABLE {} AS SELECT * EXCLUDE ({ORDINAL}) FROM {feed}",
+                name(table)
+            )
+        };
+        self.inlet.with(feed, |feed| self.session.run(&create(feed))).map(drop)
+    }
+
+    fn why_unstreamable(&self, query: &str, table: &str) -> Result<Option<String>> {
+        streaming::obstacle(&self.session, query, table)
     }
 
     fn target(&self, table: &TableName) -> Result<Option<Target>> {

@@ -4,6 +4,8 @@ use loadline_db::Session;
 use loadline_model::Result;
 use loadline_state::Receipt;
 
+use crate::text::{IS_STREAM, STREAM_COLUMNS};
+
 const TABLE: &str = "receipts";
 
 pub(crate) fn read(session: &Session) -> Result<Vec<Receipt>> {
@@ -27,15 +29,11 @@ pub(crate) fn write(session: &Session, receipts: &[Receipt]) -> Result<()> {
     if receipts.is_empty() {
         return Ok(());
     }
-    session.create_own_table(
-        TABLE,
-        "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL, receipt TEXT NOT NULL",
-    )?;
+    session.create_own_table(TABLE, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
     let table = session.own_table(TABLE);
     for receipt in receipts {
         let [pipeline, source, target] = &receipt.stream().key();
-        let delete =
-            format!("DELETE FROM {table} WHERE pipeline = ? AND source = ? AND target = ?");
+        let delete = format!("DELETE FROM {table} WHERE {IS_STREAM}");
         session.run_with(&delete, &[pipeline, source, target])?;
         session.run_with(
             &format!("INSERT INTO {table} VALUES (?, ?, ?, ?)"),

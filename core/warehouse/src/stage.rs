@@ -1,20 +1,27 @@
 //! The table that holds a load's rows between reading and writing.
 
+use std::sync::Arc;
+
 use arrow_schema::Fields;
 use loadline_db::Session;
-use loadline_engine::{Input, Staged, Target, Write, Written};
-use loadline_model::{Column, ColumnType, Filter, Result};
-use loadline_plan::WriteMode;
-use loadline_sql::name;
+use loadline_engine::{Feed, Input, Missing, Staged, Write, Written};
+use loadline_model::{Column, ColumnType, Filter, Result, Value};
+use loadline_plan::Shape;
+use loadline_sql::{Dialect, name};
 
 use crate::catalog::{self, storage_type};
 use crate::text::{ORDINAL, any_null, condition, literal};
-use crate::{Warehouse, append, evolve, merge};
+use crate::{Warehouse, deletes, shape, system, writing};
 
+/// The source's own rows, where they have yet to be shaped.
+const RAW: &str = "temp.main._loadline_raw";
 const TEMPORARY: &str = "temp.main._loadline_stage";
+pub(crate) const CHANGES: &str = "temp.main._loadline_changes";
+pub(crate) const MISSING: &str = "temp.main._loadline_missing";
+pub(crate) const SCRATCH_TABLES: [&str; 4] = [RAW, TEMPORARY, CHANGES, MISSING];
 
 pub(crate) struct Stage<'a> {
-    warehouse: &'a Warehouse,
+    pub(crate) warehouse: &'a Warehouse,
     pub(crate) session: &'a Session,
     pub(crate) write: &'a Write<'a>,
     /// The full name of the table that holds the rows: the target's own, if that is built anew.
@@ -28,7 +35,7 @@ pub(crate) struct Stage<'a> {
     pub(crate) rows: u64,
     /// Whether the rows should reach the target in the source's order.
     pub(crate) keeps_order: bool,
-    earlier_comment: String,
+    pub(crate) earlier_comment: String,
 }
 
 impl<'a> Stage<'a> {
@@ -39,13 +46,12 @@ impl<'a> Stage<'a> {
         filter: &Filter,
     ) -> Result<Self> {
         let session = &warehouse.session;
-        let target = session.table(write.table);
         let mut stage = Self {
             warehouse,
             session,
             write,
-            table: if write.joined().is_some() { TEMPORARY.to_owned() } else { target.clone() },
-            target,
+            table: String::new(),
+            target: session.table(write.table),
             columns: Vec::new(),
             fields: Fields::empty(),
             rows: 0,
@@ -56,52 +62,98 @@ impl<'a> Stage<'a> {
             "CREATE SCHEMA IF NOT EXISTS {}",
             session.schema(write.table.schema())
         ))?;
-        stage.rows = match input {
+        match input {
             Input::Feed(feed) => {
                 (stage.fields, stage.keeps_order) =
                     (feed.schema().fields().clone(), feed.parallelism() == 1);
-                warehouse.inlet.with(feed, |feed| stage.create(feed, filter))?
+                warehouse.inlet.with(feed, |feed| match *write.shape == Shape::NONE {
+                    true => stage.create(feed, filter),
+                    false => stage.create_as(
+                        RAW.to_owned(),
+                        &format!("SELECT * FROM {feed} WHERE {}", condition(filter)),
+                    ),
+                })?;
             }
-            Input::Query(query) => stage.create(
-                &format!("(SELECT *, row_number() OVER () AS {ORDINAL} FROM (\n{query}\n))"),
-                filter,
-            )?,
-        };
-        stage.columns = catalog::describe(session, &stage.table)?;
-        stage.columns.retain(|column| column.name != ORDINAL);
-        for (staged, source) in
-            stage.columns.iter_mut().zip(stage.fields.iter().map(|field| Column::of(field)))
-        {
-            if catalog::note(&source.column_type).is_some() {
-                staged.column_type = source.column_type;
-            }
+            Input::Query(query) => stage.create(&numbered(query), filter)?,
         }
         Ok(stage)
     }
 
-    /// Makes the table from rows that have an [`ORDINAL`], and counts them.
-    fn create(&self, rows: &str, filter: &Filter) -> Result<u64> {
-        let kind = if self.table == TEMPORARY { "TEMP TABLE" } else { "TABLE" };
-        let mut select = vec![format!("* EXCLUDE ({ORDINAL})")];
-        select.extend(
-            self.write
-                .label
-                .map(|(column, source)| format!("{} AS {}", literal(source), name(column))),
-        );
+    /// Stages rows that have an [`ORDINAL`], with the columns that the load adds.
+    fn create(&mut self, rows: &str, filter: &Filter) -> Result<()> {
+        let mut select = system::select_list(self.session, self.write, rows)?;
         select.extend(self.has_ordinal().then(|| ORDINAL.to_owned()));
-        let (table, select, filter) = (&self.table, select.join(", "), condition(filter));
-        self.session.count(&format!(
-            "CREATE OR REPLACE {kind} {table} AS SELECT {select} FROM {rows} WHERE {filter}"
-        ))
+        let table =
+            if self.write.joined().is_some() { TEMPORARY.to_owned() } else { self.target.clone() };
+        self.create_as(
+            table,
+            &format!("SELECT {} FROM {rows} WHERE {}", select.join(", "), condition(filter)),
+        )
     }
 
-    fn has_ordinal(&self) -> bool {
-        !self.write.mode.key().is_empty()
+    fn create_as(&mut self, table: String, query: &str) -> Result<()> {
+        let kind = if table == self.target { "TABLE" } else { "TEMP TABLE" };
+        self.rows = self.session.count(&format!("CREATE OR REPLACE {kind} {table} AS {query}"))?;
+        self.columns = catalog::describe(self.session, &table)?;
+        self.columns.retain(|column| column.name != ORDINAL);
+        self.table = table;
+        for source in self
+            .fields
+            .iter()
+            .map(|field| Column::of(field))
+            .filter(|source| catalog::note(&source.column_type).is_some())
+        {
+            let is_unchanged = |staged: &&mut Column| {
+                staged.name == source.name
+                    && staged.column_type.to_string() == storage_type(&source.column_type)
+            };
+            if let Some(staged) = self.columns.iter_mut().find(is_unchanged) {
+                staged.column_type = source.column_type;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_ordinal(&self) -> bool {
+        !self.write.key.is_empty()
             || (self.write.overlap.is_some() && self.write.joined().is_some())
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
         self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The cursor's columns as the target names them. None if shaping has dropped any.
+    pub(crate) fn cursor(&self) -> Vec<&str> {
+        let found = self.write.cursor.iter().map(|name| {
+            Some(Column::find(&self.columns, self.write.shape.target_name(name))?.name.as_str())
+        });
+        found.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped one.
+    pub(crate) fn on_target(&self, filter: &Filter) -> Option<String> {
+        let is_lost = std::cell::Cell::new(false);
+        let column = |source: &str| {
+            let found = Column::find(&self.columns, self.write.shape.target_name(source));
+            is_lost.set(is_lost.get() || found.is_none());
+            found.map(|column| name(&column.name)).unwrap_or_default()
+        };
+        let condition = filter.spell(&column, &|column, comparison, value| {
+            let is_text = self.columns.iter().any(|it| {
+                name(&it.name) == column
+                    && matches!(it.column_type, ColumnType::Text | ColumnType::Null)
+            });
+            let cast = (is_text && !matches!(value, Value::Text(_)))
+                .then(|| format!("TRY_CAST({column} AS {})", value.kind()));
+            format!(
+                "{} {} {}",
+                cast.as_deref().unwrap_or(column),
+                comparison.symbol(),
+                Dialect::DuckDb.literal(value)
+            )
+        });
+        (!is_lost.get()).then_some(condition)
     }
 
     /// The least or greatest value of a column among the rows that `meet` a condition.
@@ -130,53 +182,30 @@ impl<'a> Stage<'a> {
         self.session.exists(&format!("SELECT 1 FROM {} WHERE {}", self.table, any_null(columns)))
     }
 
-    fn write_rows(&mut self) -> Result<Written> {
+    fn shape_and_write(&mut self) -> Result<Written> {
         let mut written = Written::default();
         written.counts.rows_processed = self.rows;
-        match self.write.joined() {
-            Some(target) => self.join(target, &mut written)?,
-            None => self.become_target(&mut written)?,
+        if self.table == RAW {
+            let order = if self.write.key.is_empty() || self.write.refuses_ties {
+                String::new()
+            } else {
+                format!("ORDER BY {ORDINAL}")
+            };
+            let shaped = shape::query(
+                self.session,
+                self.write.shape,
+                &format!("SELECT * EXCLUDE ({ORDINAL}) FROM {RAW} {order}"),
+                false,
+            )?;
+            self.create(&numbered(&shaped), &Filter::EVERYTHING)?;
         }
-        let has_mark =
-            |mark| self.write.joined().is_some_and(|target| target.mark.as_deref() == Some(mark));
-        if let Some(mark) = self.write.mark.filter(|mark| !has_mark(mark)) {
-            catalog::set_mark(self.session, self.write.table, &self.earlier_comment, mark)?;
-        }
-        written.has_rows = self.session.exists(&format!("SELECT 1 FROM {}", self.target))?;
+        writing::write(self, &mut written)?;
         Ok(written)
     }
+}
 
-    fn become_target(&mut self, written: &mut Written) -> Result<()> {
-        evolve::check_replacement(self)?;
-        if self.has_ordinal() {
-            merge::drop_duplicates(self, written)?;
-            self.session.run(&format!("ALTER TABLE {} DROP COLUMN {ORDINAL}", self.table))?;
-        }
-        for column in
-            self.columns.iter().filter(|column| catalog::note(&column.column_type).is_some())
-        {
-            catalog::set_note(self.session, &self.table, column)?;
-        }
-        written.counts.rows_inserted = self.rows;
-        Ok(())
-    }
-
-    fn join(&mut self, target: &Target, written: &mut Written) -> Result<()> {
-        evolve::align(self, target, &mut written.warnings)?;
-        if let Some(filter) = &self.write.clears {
-            written.counts.rows_deleted = self.session.run(&format!(
-                "DELETE FROM {} WHERE {}",
-                self.target,
-                condition(filter)
-            ))?;
-        }
-        match self.write.mode {
-            _ if self.rows == 0 => {}
-            WriteMode::Merge { .. } => merge::write(self, target, written)?,
-            _ => append::write(self, target, written)?,
-        }
-        self.session.run(&format!("DROP TABLE {TEMPORARY}")).map(drop)
-    }
+fn numbered(query: &str) -> String {
+    format!("(SELECT *, row_number() OVER () AS {ORDINAL} FROM (\n{query}\n))")
 }
 
 impl Staged for Stage<'_> {
@@ -196,6 +225,9 @@ impl Staged for Stage<'_> {
     }
 
     fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>> {
+        if columns.iter().any(|column| column.column_type == ColumnType::Null) {
+            return Ok(None);
+        }
         let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
         let mut meet = format!("({}) AND NOT ({})", condition(filter), any_null(&names));
         let mut tuple = Vec::new();
@@ -207,7 +239,19 @@ impl Staged for Stage<'_> {
         Ok(Some(tuple))
     }
 
-    fn write(mut self: Box<Self>) -> Result<Written> {
-        self.write_rows().map_err(|error| self.warehouse.tuning.relax_after(error))
+    fn write(&mut self) -> Result<Written> {
+        self.shape_and_write().map_err(|error| self.warehouse.tuning.relax_after(error))
+    }
+
+    fn find_missing(&mut self, missing: &Missing) -> Result<u64> {
+        deletes::find(self, missing).map_err(|error| self.warehouse.tuning.relax_after(error))
+    }
+
+    fn spare(&mut self, keys: Arc<Feed>) -> Result<()> {
+        deletes::spare(self, keys).map_err(|error| self.warehouse.tuning.relax_after(error))
+    }
+
+    fn delete_missing(&mut self, is_hard: bool, written: &mut Written) -> Result<()> {
+        deletes::apply(self, is_hard, written)
     }
 }

@@ -6,6 +6,19 @@ use loadline_sql::{Dialect, name};
 /// Numbers the staged rows in the source's order.
 pub(crate) const ORDINAL: &str = "_loadline_ordinal";
 
+/// How Loadline's own tables say which stream a row is about.
+pub(crate) const STREAM_COLUMNS: &str =
+    "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL";
+pub(crate) const IS_STREAM: &str = "pipeline = ? AND source = ? AND target = ?";
+
+/// A table of text columns, from one parameter that holds a JSON array of objects.
+pub(crate) fn unnested(columns: &[&str]) -> String {
+    let structure = join(columns, ", ", |column| format!("{column}: \"VARCHAR\""));
+    format!(
+        "(SELECT unnest(from_json(CAST(? AS VARCHAR), '[{{{structure}}}]'), recursive := TRUE))"
+    )
+}
+
 pub(crate) fn literal(text: &str) -> String {
     Dialect::DuckDb.text(text)
 }

@@ -2,11 +2,11 @@
 
 use loadline_db::Interrupter;
 use loadline_engine::{Input, Staged, Transaction, Write};
-use loadline_model::{Cancellation, Filter, Result};
-use loadline_state::Receipt;
+use loadline_model::{Cancellation, Filter, Item, RejectedRow, Result};
+use loadline_state::{Receipt, StreamId};
 
-use crate::stage::Stage;
-use crate::{Warehouse, receipts};
+use crate::stage::{SCRATCH_TABLES, Stage};
+use crate::{Warehouse, ledger, receipts, rejects};
 
 pub(crate) struct OpenTransaction<'a> {
     warehouse: &'a Warehouse,
@@ -24,7 +24,7 @@ impl<'a> OpenTransaction<'a> {
 
 impl Transaction for OpenTransaction<'_> {
     fn stage<'a>(
-        &'a mut self,
+        &'a self,
         write: &'a Write<'a>,
         input: Input<'_>,
         filter: &Filter,
@@ -37,8 +37,19 @@ impl Transaction for OpenTransaction<'_> {
         Ok(Box::new(stage.map_err(|error| tuning.relax_after(error))?))
     }
 
+    fn consume(&mut self, stream: &StreamId, items: &[Item], forgets_others: bool) -> Result<()> {
+        ledger::write(&self.warehouse.session, stream, items, forgets_others)
+    }
+
+    fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
+        rejects::write(&self.warehouse.session, stream, rows)
+    }
+
     fn commit(mut self: Box<Self>, receipts: &[Receipt]) -> Result<()> {
         let Warehouse { session, tuning, .. } = self.warehouse;
+        SCRATCH_TABLES.iter().try_for_each(|table| {
+            session.run(&format!("DROP TABLE IF EXISTS {table}")).map(drop)
+        })?;
         receipts::write(session, receipts)?;
         // An interrupt during the commit would leave its outcome unknown.
         self.interrupter = None;

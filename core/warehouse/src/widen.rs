@@ -1,6 +1,6 @@
 //! Which types might hold the values of two others, and how values get there.
 
-use loadline_model::{ColumnType, Decimal, Precision, TimeZone};
+use loadline_model::{ColumnType, Precision, TimeZone};
 
 use crate::catalog::storage_type;
 use crate::text::literal;
@@ -13,7 +13,7 @@ pub(crate) fn candidates(stored: &ColumnType, incoming: &ColumnType) -> Vec<Colu
         _ if stored.is_numeric() && incoming.is_numeric() => {
             let is_float = |it: &ColumnType| matches!(it, ColumnType::Float | Double);
             let plain =
-                (!is_float(stored) && !is_float(incoming)).then(|| wider_exact(stored, incoming));
+                (!is_float(stored) && !is_float(incoming)).then(|| stored.wider_exact(incoming));
             plain.into_iter().chain([Double, incoming.clone()]).collect()
         }
         (Date, Timestamp(_) | Instant(_))
@@ -32,28 +32,6 @@ pub(crate) fn candidates(stored: &ColumnType, incoming: &ColumnType) -> Vec<Colu
         }
     }
     all
-}
-
-fn wider_exact(a: &ColumnType, b: &ColumnType) -> ColumnType {
-    use ColumnType::Integer;
-    if let (
-        &Integer { bits: a_bits, signed: a_signed },
-        &Integer { bits: b_bits, signed: b_signed },
-    ) = (a, b)
-    {
-        let signed: bool = a_signed || b_signed;
-        let needed =
-            |bits: u8, own: bool| if own == signed { bits } else { bits.saturating_mul(2) };
-        return Integer { bits: needed(a_bits, a_signed).max(needed(b_bits, b_signed)), signed };
-    }
-    let parts = |it: &ColumnType| match *it {
-        ColumnType::Decimal { digits, scale } => (digits - scale, scale),
-        Integer { bits, .. } => ((f64::from(bits) * 2f64.log10()).ceil() as u8, 0),
-        _ => (Decimal::MAX_DIGITS, 0),
-    };
-    let ((a_whole, a_scale), (b_whole, b_scale)) = (parts(a), parts(b));
-    let scale = a_scale.max(b_scale);
-    ColumnType::Decimal { digits: (a_whole.max(b_whole) + scale).min(Decimal::MAX_DIGITS), scale }
 }
 
 /// The expression as another type, or NULL where it cannot be.

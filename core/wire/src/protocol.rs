@@ -26,6 +26,8 @@ pub mod method {
     pub const CHECK: &str = "check";
     /// Source: nothing → a string.
     pub const IDENTITY: &str = "identity";
+    /// Source: nothing → a boolean.
+    pub const HAS_ITEMS: &str = "has_items";
     /// Source: [`ListItems`](super::ListItems) → `ItemPage`.
     pub const LIST_ITEMS: &str = "list_items";
     /// Source: `ScanRequest` and a cancellation → [`Planned`](super::Planned), a schema and a scan.
@@ -86,6 +88,9 @@ pub struct ListItems {
 pub struct Planned {
     pub splits: Vec<Split>,
     pub effective_filter: Option<Filter>,
+    pub item_column: Option<String>,
+    #[serde(default)]
+    pub replaced_items: Vec<String>,
 }
 
 /// A `Step` without its batch.
@@ -157,7 +162,9 @@ mod tests {
             "filter": filter, "incremental": true, "cursor": ["at"], "key": ["id"], "projection": ["id"],
             "position": 7, "items": [item], "known_columns": columns, "timezone": "Europe/Berlin",
         }));
-        check::<Planned>(json!({"splits": [{"data": 1, "bytes": 2}], "effective_filter": filter}));
+        check::<Planned>(
+            json!({"splits": [{"data": 1, "bytes": 2}], "effective_filter": filter, "item_column": "file", "replaced_items": ["a.csv"]}),
+        );
         check::<Vec<Next>>(json!([
             {"step": "batch"}, {"step": "pending"}, {"step": "misfit"}, {"step": "end", "report": 1},
             {"step": "progress", "share": 0.5}, {"step": "rejected", "rows": [{"error": error, "raw": "r"}]},
@@ -165,7 +172,7 @@ mod tests {
         check::<Reports>(json!({"reports": [1]}));
         check::<Vec<Finish>>(json!([
             {"restart": {"columns": columns, "reason": "r"}},
-            {"done": {"position": 7, "items_consumed": [item], "warnings": ["w"], "shrank": true, "more": true}},
+            {"done": {"position": 7, "items_consumed": [item], "warnings": ["w"], "shrank": true, "new_rows_unread": 1, "more": true}},
         ]));
         check::<Committed>(json!({"position": 7}));
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use loadline_api::model::{Error, FoundTable, Json, Params, Result, TableName, same_name};
+use loadline_api::model::{Error, FoundTable, Params, Result, TableName, same_name};
 use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step, connector_name};
 
 use super::running::{self, RunFlags};
@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
     /// Merge on these columns
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     key: Vec<String>,
-    /// replace, append or merge [default: replace; with --cursor, append; with --key, merge]
+    /// replace, append, merge or historic [default: replace; with --cursor, append; with --key, merge]
     #[arg(long)]
     mode: Option<Mode>,
     /// The connector, if the source's name does not tell
@@ -65,6 +65,7 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
         context,
         &Plan::new(PIPELINE, loads.into_iter().map(Step::from).collect()),
         arguments.flags,
+        None,
     )
 }
 
@@ -72,6 +73,7 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
 pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     let (connector, parameter) = match source.split_once("://") {
         Some(("postgres" | "postgresql", _)) => ("postgres", "url"),
+        _ if holds_parquet(Path::new(source)) => ("parquet-stream", "path"),
         _ => ("csv", "path"),
     };
     let mut params = Params::default();
@@ -79,10 +81,36 @@ pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     (connector, params)
 }
 
+/// Goes by the ending of a file or a pattern, or of any file in a folder. An empty folder is taken to await Parquet.
+fn holds_parquet(path: &Path) -> bool {
+    fn first_ending(path: &Path) -> Option<String> {
+        let Ok(entries) = path.read_dir() else {
+            let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+            return [".parq", ".pq", ".csv", ".tsv"]
+                .into_iter()
+                .find(|ending| name.contains(ending))
+                .map(str::to_owned);
+        };
+        entries
+            .flatten()
+            .filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']))
+            .find_map(|entry| first_ending(&entry.path()))
+    }
+    first_ending(path).map_or(path.is_dir(), |ending| ending.starts_with(".p"))
+}
+
 impl Arguments {
     fn one(&self, connector: &str, mut params: Params, target: &TableName) -> Result<Load> {
-        let mut name =
-            Path::new(&self.source).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let named = Path::new(&self.source)
+            .ancestors()
+            .find(|path| !path.to_string_lossy().contains(['*', '?']))
+            .filter(|path| path.file_stem().is_some());
+        let mut name = named
+            .unwrap_or(Path::new("files"))
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         // A URL may hold a password, so it names nothing.
         if self.source.contains("://") {
             name = self
@@ -145,7 +173,7 @@ impl Arguments {
         let trimmed = |columns: &[String]| {
             columns.iter().map(|column| column.trim().to_owned()).collect::<Vec<_>>()
         };
-        if !self.cursor.is_empty() {
+        if !self.cursor.is_empty() || self.flags.follow {
             params.set("sync_mode", "incremental");
             params.set("cursor_field", trimmed(&self.cursor));
         }
@@ -156,10 +184,7 @@ impl Arguments {
             let (name, value) = pair
                 .split_once('=')
                 .ok_or_else(|| Error::configuration("--param takes NAME=VALUE"))?;
-            let structured = serde_json::from_str(value)
-                .ok()
-                .filter(|json: &Json| json.is_array() || json.is_object());
-            params.set(name.trim(), structured.unwrap_or_else(|| value.into()));
+            params.set_from_text(name.trim(), value);
         }
         Ok(params)
     }

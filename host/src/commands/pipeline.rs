@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use loadline_api::model::{Error, ErrorKind, Result};
+use loadline_api::model::{Error, Result};
 use loadline_api::pipeline;
 use loadline_api::plan::Plan;
 use serde_json::json;
@@ -46,7 +46,7 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
     match command {
         Command::Run { pipeline, flags } => open(&pipeline)
             .map_err(Failure::from)
-            .and_then(|(context, plan)| running::run(&context, &plan, flags)),
+            .and_then(|(context, plan)| running::run(&context, &plan, flags, None)),
         Command::Validate { pipelines } if pipelines.is_empty() => {
             validate(common, &pipeline::list())
         }
@@ -68,7 +68,7 @@ fn check(common: &Common, path_or_name: &Path) -> Result<(Vec<Error>, Vec<String
     let path = pipeline::locate(path_or_name)?;
     let context = Context::new(common, Some(&path))?;
     let (plan, of_syntax) = context.project.check(&path)?;
-    let (mut errors, warnings) = context.loadline.validate(&plan);
+    let (mut errors, warnings) = context.loadline.validate(&plan)?;
     errors.extend(of_syntax);
     errors.sort_by_key(|error| error.place.as_ref().map(|place| (place.file.clone(), place.line)));
     Ok((errors, warnings))
@@ -85,15 +85,10 @@ fn validate(common: &Common, pipelines: &[PathBuf]) -> Outcome {
     for path in pipelines {
         let (errors, warnings) =
             check(common, path).unwrap_or_else(|error| (vec![error], Vec::new()));
-        warnings.iter().for_each(|warning| output::warning(warning));
-        errors.iter().for_each(output::error);
-        if !errors.is_empty() {
-            outcome = Err(Failure::Reported(ErrorKind::Configuration));
-        } else if !common.json && !common.quiet {
-            output::line(format!("{} is valid", path.display()))?;
-        }
-        let errors: Vec<_> = errors.iter().map(Error::to_string).collect();
-        results.push(json!({"pipeline": path.to_string_lossy(), "valid": errors.is_empty(), "errors": errors, "warnings": warnings}));
+        let (verdict, of_one) =
+            output::verdict(path, &errors, &warnings, common.json || common.quiet);
+        results.push(verdict);
+        outcome = outcome.and(of_one);
     }
     if common.json {
         output::json(&results)?;

@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use clap::Args;
 use loadline_api::model::TableName;
 use loadline_api::plan::Plan;
 use loadline_api::{Backfill, RunOptions};
 
 use crate::context::Context;
+use crate::output::following::Following;
 use crate::output::progress::Progress;
 use crate::output::{self, Failure, Outcome};
 
 #[derive(Args)]
 #[command(next_help_heading = "Run options")]
 pub(crate) struct RunFlags {
+    /// Go on loading what arrives, until interrupted
+    #[arg(long, conflicts_with_all = ["dry_run", "from", "to"])]
+    pub(super) follow: bool,
     /// Show each step and its filter, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -34,13 +39,24 @@ pub(crate) struct RunFlags {
     to: Option<String>,
 }
 
-pub(crate) fn run(context: &Context, plan: &Plan, flags: RunFlags) -> Outcome {
-    let RunFlags { dry_run, full_refresh, only, keep_going, from, to } = flags;
+pub(crate) fn run(
+    context: &Context,
+    plan: &Plan,
+    flags: RunFlags,
+    processing_time: Option<DateTime<Utc>>,
+) -> Outcome {
+    let RunFlags { follow, dry_run, full_refresh, only, keep_going, from, to } = flags;
     let mut options = RunOptions::default();
     (options.dry_run, options.full_refresh, options.only, options.keep_going) =
         (dry_run, full_refresh, only, keep_going);
     options.backfill = (from.is_some() || to.is_some()).then_some(Backfill { from, to });
     options.cancellation = context.cancellation.clone();
+    options.processing_time = processing_time;
+    if follow {
+        options.observer = Some(Arc::new(Following::new(context)));
+        let report = context.loadline.follow(plan, &options)?;
+        return if context.json { output::json(&report) } else { Ok(()) };
+    }
     options.observer = Some(Arc::new(Progress::new(context, dry_run)));
 
     let report = context.loadline.run(plan, &options)?;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use clap::{ArgGroup, Args, Subcommand};
 use loadline_api::model::{Error, TableName};
-use loadline_api::{Counts, Event, EventKind, Reset, Selector, WatermarkRecord};
+use loadline_api::{Counts, Event, EventKind, Reset, Selector, WatermarkRecord, entity};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -22,11 +22,11 @@ pub(crate) enum Command {
         limit: usize,
     },
     /// Forget watermarks or set them back. The rows stay, and reading them again doubles none
-    #[command(group(ArgGroup::new("which").required(true).multiple(true).args(["pipeline", "source", "target", "cursor_field", "all"])))]
+    #[command(group(ArgGroup::new("which").required(true).multiple(true).args(["pipeline", "source", "target", "entity", "cursor_field", "all"])))]
     Reset {
         #[command(flatten)]
         streams: Streams,
-        /// Only streams with this cursor column
+        /// Only this cursor column
         #[arg(long, value_name = "COLUMN")]
         cursor_field: Option<String>,
         /// Every stream
@@ -49,13 +49,19 @@ pub(crate) struct Streams {
     /// Only this table
     #[arg(long, value_name = "TABLE")]
     target: Option<TableName>,
+    /// Only this entity
+    #[arg(long, value_name = "ID", conflicts_with_all = ["pipeline", "source"])]
+    entity: Option<String>,
 }
 
 impl From<Streams> for Selector {
     fn from(streams: Streams) -> Self {
         let mut selector = Self::default();
-        (selector.pipeline, selector.source, selector.target) =
-            (streams.pipeline, streams.source, streams.target);
+        (selector.pipeline, selector.source, selector.target) = (
+            streams.entity.as_ref().map(|_| entity::PIPELINE.to_owned()).or(streams.pipeline),
+            streams.entity.or(streams.source),
+            streams.target,
+        );
         selector
     }
 }

@@ -19,13 +19,35 @@ pub(crate) enum Format {
     Json,
 }
 
-pub(crate) fn print(rows: Rows<'_>, format: Format) -> Outcome {
-    let names: Vec<_> = rows.schema.fields().iter().map(|field| field.name().clone()).collect();
-    match format {
-        Format::Table => print_table(rows, names),
-        Format::Csv => print_csv(rows, &names),
-        Format::Json => print_json(rows, &names),
+/// Prints one result, or the batches of a stream.
+pub(crate) struct Printer {
+    format: Format,
+    is_stream: bool,
+    /// A CSV header is printed again only if the columns change.
+    last_names: Vec<String>,
+}
+
+impl Printer {
+    pub(crate) fn new(format: Format, is_stream: bool) -> Self {
+        Self { format, is_stream, last_names: Vec::new() }
     }
+
+    pub(crate) fn print(&mut self, rows: Rows<'_>) -> Outcome {
+        let names: Vec<_> = rows.schema.fields().iter().map(|field| field.name().clone()).collect();
+        let is_new = std::mem::replace(&mut self.last_names, names.clone()) != names;
+        match self.format {
+            Format::Table => print_table(rows, names),
+            Format::Csv => print_csv(rows, is_new.then_some(&names)),
+            Format::Json if self.is_stream => {
+                for_each_row(rows, |columns, row| super::line(json_row(&names, columns, row)))
+            }
+            Format::Json => print_json(rows, &names),
+        }
+    }
+}
+
+fn json_row(names: &[String], columns: &[Cells<'_>], row: usize) -> String {
+    cell::object(names.iter().zip(columns.iter().map(|cells| cells.json(row))))
 }
 
 /// Calls `each` with the cells of a batch and the index of a row in it, for every row.
@@ -57,13 +79,13 @@ fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
     super::line(table)
 }
 
-fn print_csv(rows: Rows<'_>, names: &[String]) -> Outcome {
+fn print_csv(rows: Rows<'_>, header: Option<&[String]>) -> Outcome {
     let mut writer = csv::Writer::from_writer(io::stdout().lock());
     let failed = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
-    writer.write_record(names).map_err(failed)?;
+    header.map_or(Ok(()), |names| writer.write_record(names)).map_err(failed)?;
     for_each_row(rows, |columns, row| {
         Ok(writer
             .write_record(columns.iter().map(|cells| cells.text(row).unwrap_or_default()))
@@ -76,7 +98,7 @@ fn print_json(rows: Rows<'_>, names: &[String]) -> Outcome {
     let mut out = BufWriter::new(io::stdout().lock());
     let mut opening = "[";
     for_each_row(rows, |columns, row| {
-        let object = cell::object(names.iter().zip(columns.iter().map(|cells| cells.json(row))));
+        let object = json_row(names, columns, row);
         Ok(write!(out, "{}\n  {object}", std::mem::replace(&mut opening, ","))?)
     })?;
     writeln!(out, "{}", if opening == "[" { "[]" } else { "\n]" })?;

@@ -12,35 +12,18 @@ use loadline_sdk::arrow_array::{
 use loadline_sdk::arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
 use loadline_sdk::arrow_schema::{DataType, TimeUnit};
 use loadline_sdk::iso::Moment;
-use loadline_sdk::{ColumnType, Error, Precision, Result, TimeZone};
+use loadline_sdk::{ColumnType, Error, Result, TimeZone};
 
 use crate::field;
 
 /// The Arrow type of a column, for the types that a CSV column can have.
 pub(crate) fn arrow_type(column_type: &ColumnType) -> Result<DataType> {
-    Ok(match *column_type {
-        ColumnType::Null => DataType::Null,
-        ColumnType::Boolean => DataType::Boolean,
-        ColumnType::Integer { bits: 16, signed: true } => DataType::Int16,
-        ColumnType::Integer { bits: 32, signed: true } => DataType::Int32,
-        ColumnType::BIGINT => DataType::Int64,
-        ColumnType::Decimal { digits, scale } => DataType::Decimal128(digits, scale as i8),
-        ColumnType::Float => DataType::Float32,
-        ColumnType::Double => DataType::Float64,
-        ColumnType::Text => DataType::Utf8,
-        ColumnType::Date => DataType::Date32,
-        ColumnType::Time => DataType::Time64(TimeUnit::Microsecond),
-        ColumnType::TIMESTAMP => DataType::Timestamp(TimeUnit::Microsecond, None),
-        ColumnType::INSTANT => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-        ColumnType::Timestamp(Precision::Nanos) => DataType::Timestamp(TimeUnit::Nanosecond, None),
-        ColumnType::Instant(Precision::Nanos) => {
-            DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))
-        }
-        _ => {
-            return Err(Error::configuration(format!(
-                "a CSV column cannot be read as {column_type}"
-            )));
-        }
+    let is_readable = !matches!(
+        column_type,
+        ColumnType::Integer { bits: 8, .. } | ColumnType::Integer { signed: false, .. }
+    );
+    column_type.arrow().filter(|_| is_readable).ok_or_else(|| {
+        Error::configuration(format!("a CSV column cannot be read as {column_type}"))
     })
 }
 

@@ -55,6 +55,8 @@ pub(crate) struct Evidence {
     traits: u16,
     whole_digits: usize,
     scale: usize,
+    /// A bit for each number of digits after the point that some value had.
+    scales: u64,
 }
 
 impl Evidence {
@@ -125,7 +127,7 @@ impl Evidence {
         let scale = usize::from(number.scale());
         let units = number.units_at(number.scale()).unwrap_or_default();
         let digits = units.unsigned_abs().checked_ilog10().map_or(0, |power| power as usize + 1);
-        self.scale = self.scale.max(scale);
+        (self.scale, self.scales) = (self.scale.max(scale), self.scales | 1 << scale);
         self.whole_digits = self.whole_digits.max(digits.saturating_sub(scale));
         self.note(seen::BEYOND_BIGINT, scale > 0 || i64::try_from(units).is_err());
         if digits >= field::DOUBLE_DIGITS {
@@ -138,6 +140,7 @@ impl Evidence {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.counts = std::array::from_fn(|family| self.counts[family] + other.counts[family]);
         self.traits |= other.traits;
+        self.scales |= other.scales;
         self.whole_digits = self.whole_digits.max(other.whole_digits);
         self.scale = self.scale.max(other.scale);
     }
@@ -150,6 +153,11 @@ impl Evidence {
             (Some(only), None) => self.resolve_within(only),
             _ => ColumnType::Text,
         }
+    }
+
+    /// Whether two spellings, such as `1.1` and `1.10`, could become one number.
+    pub(crate) fn may_blur(&self) -> bool {
+        self.has(seen::ONLY_DOUBLE) || self.scales.count_ones() > 1
     }
 
     /// The family that a cursor is meant to have, if its other values are to be bad rows.

@@ -80,22 +80,3 @@ pub(crate) fn ticks(moment: NaiveDateTime, precision: Precision) -> Option<i64> 
         _ => moment.nanosecond().is_multiple_of(1000).then(|| moment.and_utc().timestamp_micros()),
     }
 }
-
-/// Whether text seems to be a date or a number in a spelling that is not read, such as
-/// `31/01/2024`, `Jan 31, 2024` or `1.234,5`. Compared as text, those fall in the wrong order.
-pub(crate) fn is_other_spelling(text: &[u8]) -> bool {
-    const MONTHS: [&str; 12] =
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    let text = String::from_utf8_lossy(text).to_ascii_lowercase();
-    let numbers: Vec<_> =
-        text.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty()).collect();
-    let words: Vec<_> =
-        text.split(|c: char| !c.is_alphabetic()).filter(|part| !part.is_empty()).collect();
-    let is_month = |word: &&str| MONTHS.iter().any(|month| word.starts_with(month));
-    let is_date_word = |word: &&str| ["t", "z", "am", "pm", "utc"].contains(word);
-    let short_groups = numbers.iter().take(3).all(|number| number.len() <= 4);
-    let is_date = words.iter().any(is_month) && numbers.len() >= 2
-        || words.iter().all(is_date_word) && numbers.len() >= 3;
-    short_groups && is_date
-        || words.is_empty() && !numbers.is_empty() && text.contains([',', '\'', ' ', '+'])
-}

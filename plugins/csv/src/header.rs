@@ -1,19 +1,26 @@
 //! The top of a file: its dialect, its columns' names, and where its rows begin.
 
-use loadline_sdk::{Error, Result, same_name};
+use std::collections::HashMap;
+
+use loadline_sdk::{Error, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::boundary;
-use crate::dialect::{Dialect, is_line_end};
+use crate::dialect::Dialect;
 use crate::file::CsvFile;
+use crate::layout::Layout;
 use crate::options::Options;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+const MAX_COLUMNS: usize = 4096;
 const MAX_HEAD_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Header {
     pub(crate) dialect: Dialect,
     pub(crate) names: Vec<String>,
+    /// How many empty fields may end a row, as they end the header.
+    pub(crate) spare_fields: usize,
+    pub(crate) warning: Option<String>,
     pub(crate) rows_start: u64,
     /// Changes with anything that makes the same bytes mean other rows.
     pub(crate) fingerprint: u64,
@@ -26,17 +33,15 @@ impl Header {
         let unmarked = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head);
         let text = skip_lines(unmarked, options.skip_rows);
         let start = (head.len() - text.len()) as u64;
-        let first_line = text.split(|&byte| is_line_end(byte)).next().unwrap_or_default();
         let cut_short = file.length > MAX_HEAD_BYTES;
-        if !cut_short || first_line.len() < text.len() {
-            file.require_utf8(start, first_line)?;
-        }
-
-        let quote = options.quote;
-        let dialect = match options.delimiter {
-            Some(delimiter) => Dialect { delimiter, quote },
-            None => Dialect::detect(text, quote).map_err(|error| file.blame(start, error))?,
-        };
+        let layout = Layout::find(text, options).map_err(|error| {
+            match file.require_utf8(start, &text[..text.len().min(2)]) {
+                Ok(()) => file.blame(start, error),
+                Err(not_text) => not_text,
+            }
+        })?;
+        let (dialect, text, start) =
+            (layout.dialect, &text[layout.header_start..], start + layout.header_start as u64);
         let mut records = dialect.records(text);
         let first = records.next();
         if cut_short && first.as_ref().is_none_or(|first| first.end == text.len()) {
@@ -49,8 +54,11 @@ impl Header {
         boundary::check_quotes(raw, dialect).map_err(|fault| fault.error(file, start))?;
 
         let (names, rows_start) = if options.has_header {
-            let cells =
-                first.fields.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned());
+            let cells = first
+                .fields
+                .iter()
+                .take(layout.width)
+                .map(|cell| String::from_utf8_lossy(cell).trim().to_owned());
             let names = column_names(cells.collect());
             (
                 names.map_err(|error| file.blame(start + first.start as u64, error))?,
@@ -59,19 +67,22 @@ impl Header {
         } else {
             (made_up_names(first.fields.len(), options), start)
         };
-        if let Some(stray) =
-            options.declared.iter().find(|c| !names.iter().any(|name| same_name(name, &c.name)))
-        {
-            return Err(Error::configuration(format!(
-                "`columns` names `{}`, which the file lacks",
-                stray.name
-            ))
-            .hint(format!("its columns are: {}", names.join(", "))));
+        if names.len() > MAX_COLUMNS {
+            return Err(file.blame(
+                start,
+                Error::data(format!(
+                    "there are {} columns, past the limit of {MAX_COLUMNS}",
+                    names.len()
+                )),
+            ));
         }
-        let meaning = loadline_sdk::to_json(&(dialect, &names, &options.null_values))?;
+        let meaning =
+            loadline_sdk::to_json(&(dialect, &names, &options.null_values, &options.formats))?;
         Ok(Some(Self {
             dialect,
             names,
+            spare_fields: first.fields.len().saturating_sub(layout.width),
+            warning: layout.warning(&file.path),
             rows_start,
             fingerprint: xxh3_64(meaning.to_string().as_bytes()),
         }))
@@ -87,18 +98,21 @@ fn skip_lines(mut text: &[u8], count: u64) -> &[u8] {
 }
 
 fn column_names(cells: Vec<String>) -> Result<Vec<String>> {
-    if cells.len() > 1 && cells[1..].iter().all(String::is_empty) {
-        return Err(Error::data(
-            "the first row looks like a title, since only its first field is filled",
-        )
-        .hint("set `skip_rows` to the number of lines above the header"));
-    }
     if cells.iter().any(|cell| cell.contains('\0')) {
         return Err(Error::data("the header holds NUL bytes, so this is not UTF-8 text")
-            .hint("save the file as CSV with the UTF-8 encoding"));
+            .hint(r#"set `encoding`, such as "utf-16le", or save the file as CSV in UTF-8"#));
     }
     let name = |(index, cell): (usize, String)| if cell.is_empty() { unnamed(index) } else { cell };
-    Ok(cells.into_iter().enumerate().map(name).collect())
+    let names: Vec<_> = cells.into_iter().enumerate().map(name).collect();
+    let mut seen = HashMap::new();
+    match names.iter().find_map(|name| Some((seen.insert(name.to_ascii_lowercase(), name)?, name)))
+    {
+        Some((first, second)) => {
+            Err(Error::data(format!("the columns `{first}` and `{second}` have the same name"))
+                .hint("rename one of them"))
+        }
+        None => Ok(names),
+    }
 }
 
 /// `columns` supplies the names if it lists every column.

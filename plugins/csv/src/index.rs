@@ -1,15 +1,16 @@
-//! The connector's position: what the last run learnt of each block.
+//! What the last run learnt of each block of a file.
 
 use loadline_sdk::{Bounds, Column, Filter, Json, Result, TimeZone, Value, from_json, same_name};
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::Block;
 use crate::file::CsvFile;
+use crate::spelling::Spelling;
 
 /// An index of any other version is ignored, which costs one full read and nothing else.
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Index {
     version: u32,
     pub(crate) basis: Basis,
@@ -21,6 +22,7 @@ pub(crate) struct Index {
 pub(crate) struct Basis {
     pub(crate) header: u64,
     pub(crate) cursor: Vec<Column>,
+    pub(crate) spellings: Vec<Spelling>,
     pub(crate) timezone: TimeZone,
 }
 
@@ -50,17 +52,20 @@ impl Index {
         self.entries.last().map_or(0, |entry| entry.block.range().end)
     }
 
-    /// The block's entry, if the block is unchanged and none of its rows can pass the filter.
-    pub(crate) fn rules_out(&self, block: Block, filter: &Filter) -> Option<&Entry> {
+    /// The block's entry, if the block is unchanged.
+    pub(crate) fn entry(&self, block: Block) -> Option<&Entry> {
         let found =
             self.entries.binary_search_by_key(&block.offset, |entry| entry.block.offset).ok()?;
-        let entry = &self.entries[found];
-        let bounds = |name: &str| {
+        Some(&self.entries[found]).filter(|entry| entry.block == block)
+    }
+
+    /// Whether any of an entry's rows can pass the filter.
+    pub(crate) fn may_match(&self, entry: &Entry, filter: &Filter) -> bool {
+        filter.may_match(&|name| {
             entry
                 .bounds
                 .get(self.basis.cursor.iter().position(|column| same_name(&column.name, name))?)
-        };
-        (entry.block == block && !filter.may_match(&bounds)).then_some(entry)
+        })
     }
 
     /// Whether every indexed byte is still there, given the blocks that the file has now.

@@ -1,162 +1,265 @@
-//! Chooses each column's type from the rows of some blocks.
+//! Chooses each column's type and spelling.
 
-use std::num::NonZero;
-use std::thread;
-
-use loadline_sdk::{Column, ColumnType, Error, Place, Result, ScanRequest, same_name};
+use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
 
 use crate::blocks::Block;
 use crate::evidence::{Evidence, Family};
-use crate::field;
-use crate::file::CsvFile;
-use crate::header::Header;
 use crate::options::Options;
+use crate::part::Part;
+use crate::spelling::{Spelling, Spellings, is_other_spelling};
+use crate::survey::{Question, Survey, survey};
+
+/// Enough to notice that a column of known type is now spelled in another way.
+const GLANCE_ROWS: usize = 50;
+const GUESS_BYTES: u64 = 1 << 20;
 
 /// What inference works from.
 pub(crate) struct Inference<'a> {
-    pub(crate) file: &'a CsvFile,
-    pub(crate) header: &'a Header,
+    pub(crate) names: &'a [String],
+    pub(crate) blocks: Vec<(&'a Part, Block)>,
     pub(crate) options: &'a Options,
     pub(crate) request: &'a ScanRequest,
 }
 
-/// What the rows show of one column.
-#[derive(Clone, Default)]
-pub(crate) struct Survey {
-    evidence: Evidence,
-    /// The first value that is plain text, with its row's offset.
-    first_text: Option<(u64, Vec<u8>)>,
+#[derive(Default)]
+pub(crate) struct Types {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) spellings: Spellings,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Types {
+    pub(crate) fn spelling(&self, name: &str) -> Spelling {
+        self.spellings.get(&name.to_ascii_lowercase()).copied().unwrap_or_default()
+    }
 }
 
 impl Inference<'_> {
-    /// Types for a first try: those declared or known, and for the rest a guess from one block.
-    pub(crate) fn guess(&self, blocks: &[Block]) -> Result<Vec<Column>> {
-        let is_open =
-            |name: &str| !self.options.is_declared(name) && self.known(name) == &ColumnType::Null;
-        self.decide(&self.survey(&blocks[..blocks.len().min(1)], &is_open)?)
+    /// Types for a first try: those declared or known, and for the rest a guess from the first rows.
+    pub(crate) fn guess(&self, spellings: Spellings) -> Result<Types> {
+        let before_each = self
+            .blocks
+            .iter()
+            .scan(0, |bytes, (_, block)| Some(std::mem::replace(bytes, *bytes + block.length)));
+        let first = before_each.take_while(|bytes| *bytes < GUESS_BYTES);
+        let rows = |name: &str| match self.settled_type(name) {
+            ColumnType::Null => usize::MAX,
+            ColumnType::Text => 0,
+            _ => GLANCE_ROWS,
+        };
+        Ok(self.decide(&self.blocks[..first.count()], rows, spellings)?.0)
     }
 
     /// Types that every row fits, and a note on the values that made them differ from `tried`.
-    pub(crate) fn settle(
-        &self,
-        blocks: &[Block],
-        tried: &[Column],
-    ) -> Result<(Vec<Column>, String)> {
-        let may_widen = |name: &str| {
-            !self.options.is_declared(name)
-                && Column::find(tried, name)
-                    .is_some_and(|column| column.column_type != ColumnType::Text)
+    pub(crate) fn settle(&self, tried: &Types) -> Result<(Types, String)> {
+        let was_text = |name: &str| {
+            Column::find(&tried.columns, name)
+                .is_some_and(|column| column.column_type == ColumnType::Text)
         };
-        let mut surveys = self.survey(blocks, &may_widen)?;
+        let (mut types, surveys) = self.decide(
+            &self.blocks,
+            |name| if was_text(name) { 0 } else { usize::MAX },
+            tried.spellings.clone(),
+        )?;
         let mut causes = Vec::new();
-        for (survey, column) in surveys.iter_mut().zip(tried) {
-            if column.column_type == ColumnType::Text {
-                survey.evidence = Evidence::at_least(&ColumnType::Text);
-            } else if let Some((offset, value)) = &survey.first_text {
-                let place = Place::line(&self.file.path, self.file.line_at(*offset)?);
-                causes.push(format!("`{}` holds `{}` at {place}", column.name, shorten(value)));
+        for (column, survey) in types.columns.iter_mut().zip(surveys) {
+            if was_text(&column.name) {
+                column.column_type = ColumnType::Text;
+            } else if let Some(text) = survey.first_text {
+                causes.push(format!(
+                    "`{}` holds `{}` at {}",
+                    column.name,
+                    shorten(&text.value),
+                    text.place(self.options)?
+                ));
             }
         }
-        Ok((self.decide(&surveys)?, causes.join("; ")))
+        Ok((types, causes.join("; ")))
     }
 
-    fn known(&self, name: &str) -> &ColumnType {
-        Column::find(&self.request.known_columns, name)
-            .map_or(&ColumnType::Null, |column| &column.column_type)
+    fn settled_type(&self, name: &str) -> &ColumnType {
+        Column::find(&self.options.declared, name)
+            .or_else(|| Column::find(&self.request.known_columns, name))
+            .map_or(&ColumnType::Null, |it| &it.column_type)
     }
 
-    fn decide(&self, surveys: &[Survey]) -> Result<Vec<Column>> {
-        let column = |(name, survey): (&String, &Survey)| {
-            let column_type = match Column::find(&self.options.declared, name) {
-                Some(declared) => declared.column_type.clone(),
-                None => self.decide_one(name, survey)?,
-            };
-            Ok(Column::new(name, column_type))
+    fn survey(&self, blocks: &[(&Part, Block)], questions: &[Question]) -> Result<Vec<Survey>> {
+        let asked: Vec<_> =
+            questions.iter().copied().filter(|question| question.rows > 0).collect();
+        let mut answers =
+            survey(blocks, &asked, self.options, &self.request.cancellation)?.into_iter();
+        Ok(questions
+            .iter()
+            .map(|question| {
+                if question.rows > 0 {
+                    answers.next().unwrap_or_default()
+                } else {
+                    Survey::default()
+                }
+            })
+            .collect())
+    }
+
+    fn decide(
+        &self,
+        blocks: &[(&Part, Block)],
+        rows: impl Fn(&str) -> usize,
+        spellings: Spellings,
+    ) -> Result<(Types, Vec<Survey>)> {
+        let mut types = Types { spellings, ..Types::default() };
+        let question = |(column, name): (usize, &String)| Question {
+            column,
+            spelling: types.spelling(name),
+            rows: rows(name),
         };
-        self.header.names.iter().zip(surveys).map(column).collect()
+        let mut surveys =
+            self.survey(blocks, &self.names.iter().enumerate().map(question).collect::<Vec<_>>())?;
+        for (column, survey) in surveys.iter_mut().enumerate() {
+            if let Some(rivals) = survey
+                .first_text
+                .as_ref()
+                .and_then(|text| self.rival_spellings(&text.value, &types, column))
+            {
+                self.choose_spelling(column, rivals, survey, &mut types)?;
+            }
+        }
+        // Beside decimal commas, `1.234` may be a thousand.
+        let has_commas =
+            types.spellings.values().any(|spelling| *spelling == Spelling::DecimalComma);
+        for (column, survey) in surveys.iter_mut().enumerate().filter(|_| has_commas) {
+            let is_open = types.spelling(&self.names[column]) == Spelling::Plain
+                && *self.settled_type(&self.names[column]) == ColumnType::Null;
+            if is_open && matches!(survey.evidence.resolve(), ColumnType::Decimal { scale: 3, .. })
+            {
+                self.choose_spelling(
+                    column,
+                    [Spelling::DecimalPoint, Spelling::DecimalComma],
+                    survey,
+                    &mut types,
+                )?;
+            }
+        }
+        let column =
+            |(name, survey): (&String, &Survey)| Ok(Column::new(name, self.type_of(name, survey)?));
+        types.columns = self.names.iter().zip(&surveys).map(column).collect::<Result<_>>()?;
+        Ok((types, surveys))
     }
 
-    fn decide_one(&self, name: &str, survey: &Survey) -> Result<ColumnType> {
-        let known = self.known(name);
+    /// The two spellings that a value which is not plain may be in, unless that is already settled.
+    fn rival_spellings(&self, value: &[u8], types: &Types, column: usize) -> Option<[Spelling; 2]> {
+        let formats = &self.options.formats;
+        let numbers =
+            formats.numbers.is_none().then_some([Spelling::DecimalPoint, Spelling::DecimalComma]);
+        let dates = (!formats.has_dates()).then_some([Spelling::DayFirst, Spelling::MonthFirst]);
+        let is_read = |spelling: &Spelling| {
+            formats.respell(value, *spelling).is_some_and(|plain| {
+                Evidence::default().observe(plain.as_bytes()) != Some(Family::Text)
+            })
+        };
+        [numbers, dates]
+            .into_iter()
+            .flatten()
+            .find(|rivals| rivals.iter().any(is_read))
+            .filter(|_| !types.spelling(&self.names[column]).is_decided())
+    }
+
+    /// Reads the whole column in both spellings. Where both fit and they differ, nothing is guessed.
+    fn choose_spelling(
+        &self,
+        column: usize,
+        rivals: [Spelling; 2],
+        survey: &mut Survey,
+        types: &mut Types,
+    ) -> Result<()> {
+        let name = &self.names[column];
+        let answers = self.survey(
+            &self.blocks,
+            &rivals.map(|spelling| Question { column, spelling, rows: usize::MAX }),
+        )?;
+        let mut fitting: Vec<_> = rivals
+            .into_iter()
+            .zip(answers)
+            .filter(|(_, answer)| answer.evidence.resolve() != ColumnType::Text)
+            .collect();
+        // Between commas, a quoted `1,2` may as well be a list.
+        let has_comma_fields =
+            self.blocks.iter().any(|(part, _)| part.header.dialect.delimiter == b',');
+        let is_ambiguous = match fitting.as_slice() {
+            [] => return Ok(()),
+            [(_, one), (_, other)] => one.reading != other.reading,
+            [(only, _), ..] => *only == Spelling::DecimalComma && has_comma_fields,
+        };
+        if !is_ambiguous {
+            let is_undecided = fitting.len() == 2;
+            let (spelling, answer) = fitting.swap_remove(0);
+            types.spellings.insert(
+                name.to_ascii_lowercase(),
+                if is_undecided { Spelling::Unambiguous } else { spelling },
+            );
+            *survey = answer;
+            return Ok(());
+        }
+        let (doubt, remedy) = match rivals[0] {
+            Spelling::DayFirst => (
+                "the day or the month comes first",
+                r#"set `date_format` to "%d/%m/%Y" or "%m/%d/%Y""#,
+            ),
+            _ => (
+                "a comma or a point ends the whole part",
+                r#"set `decimal_separator` to "," or ".""#,
+            ),
+        };
+        let example = survey
+            .first_text
+            .as_ref()
+            .map(|text| format!(" (`{}`)", shorten(&text.value)))
+            .unwrap_or_default();
+        let message = format!("the values of `{name}`{example} do not show whether {doubt}");
+        if self.is_among(&self.request.cursor, name)
+            || self.is_among(&self.request.key, name)
+            || *self.settled_type(name) != ColumnType::Null
+        {
+            return Err(Error::data(message)
+                .at(survey.first_text.as_ref().map(|text| text.place(self.options)).transpose()?)
+                .hint(remedy));
+        }
+        types.warnings.push(format!("{message}, so they stay text; {remedy}"));
+        survey.evidence = Evidence::at_least(&ColumnType::Text);
+        Ok(())
+    }
+
+    fn is_among(&self, names: &[String], name: &str) -> bool {
+        names.iter().any(|listed| same_name(listed, name))
+    }
+
+    fn type_of(&self, name: &str, survey: &Survey) -> Result<ColumnType> {
+        let known = self.settled_type(name);
         let mut evidence = Evidence::at_least(known);
         evidence.merge(&survey.evidence);
-        if !self.request.cursor.iter().any(|cursor| same_name(cursor, name)) {
-            return Ok(evidence.resolve());
+        if self.options.is_declared(name) {
+            return Ok(known.clone());
+        }
+        if !self.is_among(&self.request.cursor, name) {
+            let blurs_keys = *known == ColumnType::Null
+                && self.is_among(&self.request.key, name)
+                && evidence.may_blur();
+            return Ok(if blurs_keys { ColumnType::Text } else { evidence.resolve() });
         }
         // Dates or numbers compared as text would lose rows, so a cursor keeps its family.
         let as_text = format!(r#"or, to compare it bytewise, set "columns": {{"{name}": "text"}}"#);
         match (Family::of(known).or_else(|| evidence.cursor_family()), &survey.first_text) {
             (Some(Family::Text), _) => Ok(ColumnType::Text),
             (Some(family), _) => match evidence.resolve_within(family) {
-                ColumnType::Text => Err(Error::data(format!(
-                    "no one type holds every value of the cursor `{name}`"
-                ))
-                .at(Place::file(&self.file.path))
-                .hint(format!("declare its type in `columns`, {as_text}"))),
+                ColumnType::Text => Err(Error::data(format!("no one type holds every value of the cursor `{name}`")).hint(format!("declare its type in `columns`, {as_text}"))),
                 resolved => Ok(resolved),
             },
-            (None, Some((offset, value))) if field::is_other_spelling(value) => {
-                let value = shorten(value);
-                let error = Error::data(format!(
-                    "the cursor `{name}` holds `{value}`, a spelling that is not read"
-                ))
-                .hint(format!(
-                    "write dates as 2024-01-31 12:00:00 and numbers as 1234.5, {as_text}"
-                ));
-                Err(self.file.blame(*offset, error))
+            (None, Some(text)) if is_other_spelling(&text.value) => {
+                Err(Error::data(format!("the cursor `{name}` holds `{}`, and its values are in no one spelling that is read", shorten(&text.value)))
+                    .at(text.place(self.options)?)
+                    .hint(format!("set `date_format`, `timestamp_format` or `decimal_separator`, {as_text}")))
             }
             (None, _) => Ok(evidence.resolve()),
         }
-    }
-
-    /// Surveys the columns that are `wanted`, on every core.
-    fn survey(&self, blocks: &[Block], wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Survey>> {
-        let wanted: Vec<_> = self.header.names.iter().map(|name| wanted(name)).collect();
-        let mut all = vec![Survey::default(); wanted.len()];
-        if !wanted.contains(&true) {
-            return Ok(all);
-        }
-        let share = blocks.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get));
-        thread::scope(|scope| {
-            let wanted = &wanted;
-            let spawn = |blocks| scope.spawn(move || self.survey_in_turn(blocks, wanted));
-            for worker in blocks.chunks(share.max(1)).map(spawn).collect::<Vec<_>>() {
-                let part =
-                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                for (survey, part) in all.iter_mut().zip(part) {
-                    survey.evidence.merge(&part.evidence);
-                    survey.first_text = survey.first_text.take().or(part.first_text);
-                }
-            }
-            Ok(all)
-        })
-    }
-
-    fn survey_in_turn(&self, blocks: &[Block], wanted: &[bool]) -> Result<Vec<Survey>> {
-        let mut surveys = vec![Survey::default(); wanted.len()];
-        for block in blocks {
-            self.request.cancellation.check()?;
-            let bytes = block.read(self.file)?;
-            let mut records = self.header.dialect.records(&bytes);
-            while let Some(record) = records.next() {
-                // A long row is a bad one, and says nothing of the types.
-                if record.fields.len() > wanted.len() {
-                    continue;
-                }
-                for ((field, survey), &wanted) in record.fields.iter().zip(&mut surveys).zip(wanted)
-                {
-                    if wanted
-                        && !self.options.is_null(field)
-                        && survey.evidence.observe(field) == Some(Family::Text)
-                    {
-                        survey.first_text.get_or_insert_with(|| {
-                            (block.offset + record.start as u64, field.to_vec())
-                        });
-                    }
-                }
-            }
-        }
-        Ok(surveys)
     }
 }
 

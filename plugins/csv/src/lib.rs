@@ -1,9 +1,9 @@
 //! The `csv` connector.
 //!
-//! A scan reads the `header`, cuts the file into `blocks` that end where records end, and drops
-//! those that the last run's `index` rules out. Each other block is a split, which a `reader`
-//! parses straight into Arrow. If a value does not fit its guessed type, the scan `infer`s the
-//! types from all of its blocks and asks for a restart.
+//! For each file, a `part` reads the `header`, cuts the text into `blocks` that end where records
+//! end, and drops those that the last run's `index` rules out. The `scan` makes each other block a
+//! split, which a `reader` parses straight into Arrow. If a value does not fit its guessed type, the
+//! scan `infer`s the types from all of its blocks and asks for a restart.
 
 mod blocks;
 mod boundary;
@@ -15,18 +15,26 @@ mod file;
 mod header;
 mod index;
 mod infer;
+mod layout;
 mod options;
+mod part;
 mod reader;
 mod scan;
+mod spelling;
+mod spool;
+mod survey;
 mod tail;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
-    Connector, Descriptor, Params, Result, Scan, ScanPlan, ScanRequest, Source, Split, SplitReader,
-    capability, from_json,
+    Connector, Descriptor, ItemPage, Json, Params, Result, Scan, ScanPlan, ScanRequest, Source,
+    Split, SplitReader, capability, files, from_json,
 };
 
-use crate::file::CsvFile;
 use crate::options::Options;
 
 loadline_sdk::export_connector!(Csv);
@@ -37,26 +45,38 @@ impl Connector for Csv {
     fn describe(&self) -> Descriptor {
         let descriptor = Descriptor::new("csv", env!("CARGO_PKG_VERSION"), "Delimited text files")
             .capability(capability::SOURCE)
-            .capability(capability::FILTER);
-        options::PARAMETERS
+            .capability(capability::FILTER)
+            .capability(capability::ITEMS);
+        files::PARAMETERS
             .iter()
+            .chain(options::PARAMETERS)
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
-        Ok(Box::new(CsvSource(Options::read(params)?)))
+        Ok(Box::new(CsvSource(Arc::new(Options::read(params)?))))
     }
 }
 
-struct CsvSource(Options);
+struct CsvSource(Arc<Options>);
 
 impl Source for CsvSource {
     fn identity(&self) -> Result<String> {
-        file::real_path(&self.0.path)
+        self.0.files.identity()
     }
 
     fn check(&self) -> Result<()> {
-        CsvFile::open(&self.0.path).map(drop)
+        self.0.files.list_some().map(drop)
+    }
+
+    fn has_items(&self) -> Result<bool> {
+        Ok(!self.0.files.is_one_file())
+    }
+
+    fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
+        let mut page = ItemPage::default();
+        page.items = self.0.files.list()?;
+        Ok(page)
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {

@@ -18,14 +18,22 @@ use crate::evidence::Evidence;
 use crate::file::{CsvFile, line_ends};
 use crate::infer::shorten;
 use crate::options::Options;
+use crate::spelling::{Spelling, Spellings};
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Task {
+    pub(crate) file: String,
     pub(crate) block: Block,
     pub(crate) dialect: Dialect,
-    /// The cursor's columns, by position.
+    /// For each of the file's columns, its place in the schema, if it has one.
+    pub(crate) slots: Vec<Option<usize>>,
+    pub(crate) spare_fields: usize,
+    pub(crate) spellings: Spellings,
+    /// The cursor's columns, by their place in the schema.
     pub(crate) cursor: Vec<usize>,
+    /// Rows before this offset have been loaded.
+    pub(crate) from: u64,
     pub(crate) timezone: TimeZone,
     pub(crate) growth: Option<Growth>,
 }
@@ -42,6 +50,7 @@ pub(crate) struct Growth {
 pub(crate) struct Report {
     pub(crate) bounds: Vec<Bounds>,
     pub(crate) short_rows: u64,
+    pub(crate) total_rows: u64,
     /// New rows that the filter turns away.
     pub(crate) late_rows: u64,
     /// Zoned columns that took a value with no zone.
@@ -58,7 +67,7 @@ impl SplitReader for Steps {
 }
 
 pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<Steps> {
-    let file = CsvFile::open(&options.path)?;
+    let file = CsvFile::open(&options.files.path_of(&task.file), options)?;
     let bytes = task.block.read(&file)?;
     file.require_utf8(task.block.offset, &bytes)?;
 
@@ -110,75 +119,118 @@ enum Fault {
 struct Rows<'a> {
     options: &'a Options,
     task: &'a Task,
-    columns: Vec<Column>,
-    builders: Vec<ColumnBuilder>,
+    /// One for each of the file's columns, unless it is not wanted.
+    columns: Vec<Option<FileColumn>>,
     count: usize,
     /// How many of them were in the file at the last run.
     old: usize,
-    short: u64,
+    report: Report,
+}
+
+struct FileColumn {
+    slot: usize,
+    column: Column,
+    builder: ColumnBuilder,
+    /// `None` if fields are read as they are.
+    spelling: Option<Spelling>,
+    is_required: bool,
 }
 
 impl<'a> Rows<'a> {
     fn new(options: &'a Options, task: &'a Task, schema: &SchemaRef, bytes: &[u8]) -> Self {
-        let columns: Vec<_> = schema.fields().iter().map(|field| Column::of(field)).collect();
         // A full row has a byte for each column, however many newlines its fields hold.
         let expected =
-            memchr::memchr_iter(b'\n', bytes).count().min(bytes.len() / columns.len().max(1)) + 1;
-        let builder = |column: &Column| {
-            ColumnBuilder::new(
-                &column.column_type,
-                options.is_declared(&column.name),
-                task.timezone,
-                expected,
-            )
+            memchr::memchr_iter(b'\n', bytes).count().min(bytes.len() / task.slots.len().max(1))
+                + 1;
+        let column = |slot: usize| {
+            let column = Column::of(schema.field(slot));
+            let spelling =
+                task.spellings.get(&column.name.to_ascii_lowercase()).copied().unwrap_or_default();
+            FileColumn {
+                slot,
+                builder: ColumnBuilder::new(
+                    &column.column_type,
+                    options.is_declared(&column.name),
+                    task.timezone,
+                    expected,
+                ),
+                spelling: (column.column_type != ColumnType::Text
+                    && !options.formats.is_plain(spelling))
+                .then_some(spelling),
+                is_required: options.files.is_required(&column.name),
+                column,
+            }
         };
         Self {
             options,
             task,
-            builders: columns.iter().map(builder).collect(),
-            columns,
+            columns: task.slots.iter().map(|slot| slot.map(column)).collect(),
             count: 0,
             old: 0,
-            short: 0,
+            report: Report::default(),
         }
     }
 
     #[inline]
     fn push(&mut self, record: &Record<'_>) -> Result<(), Fault> {
-        let (given, width) = (record.fields.len(), self.builders.len());
-        if given > width {
+        let (given, width, offset) =
+            (record.fields.len(), self.columns.len(), self.task.block.offset + record.start as u64);
+        if offset < self.task.from {
+            return Ok(());
+        }
+        if given > width
+            && (given > width + self.task.spare_fields
+                || record.fields.iter().skip(width).any(|field| !field.is_empty()))
+        {
             let error = Error::data(format!(
                 "this row has {given} fields, but the file has {width} columns"
             ));
-            return Err(Fault::Bad(error.hint(
-                "put quotes around a value that holds the delimiter, or set `skip_rows` if a title is above the header",
-            )));
+            return Err(Fault::Bad(error.hint("put quotes around a value that holds the delimiter, or set `skip_rows` if a title is above the header")));
         }
-        for (index, (field, builder)) in record.fields.iter().zip(&mut self.builders).enumerate() {
-            if self.options.is_null(field) {
-                builder.push_null();
-            } else if !builder.push(field) {
-                self.builders[..index].iter_mut().for_each(|builder| builder.truncate(self.count));
+        let mut fields = record.fields.iter();
+        for index in 0..width {
+            let field = fields.next().unwrap_or_default();
+            if self.columns[index].as_mut().is_some_and(|column| !column.push(field, self.options))
+            {
+                self.columns[..index]
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|column| column.builder.truncate(self.count));
                 return Err(self.judge(index, field));
             }
         }
-        self.builders[given..].iter_mut().for_each(ColumnBuilder::push_null);
-        self.short += u64::from(given < width);
+        self.report.short_rows += u64::from(given < width);
+        self.report.total_rows += u64::from(
+            record.fields[0].eq_ignore_ascii_case(b"total")
+                && record.fields.iter().any(<[u8]>::is_empty),
+        );
         self.count += 1;
-        let offset = self.task.block.offset + record.start as u64;
         self.old +=
             usize::from(self.task.growth.as_ref().is_none_or(|growth| offset < growth.offset));
         Ok(())
     }
 
-    /// A value that does not fit widens its column, unless the type was declared or a cursor
-    /// would become text.
+    /// A value that does not fit widens its column, unless the type was declared or a cursor would become text.
     #[cold]
     fn judge(&self, index: usize, field: &[u8]) -> Fault {
-        let Column { name, column_type } = &self.columns[index];
+        let Some(FileColumn { slot, column: Column { name, column_type }, spelling, .. }) =
+            &self.columns[index]
+        else {
+            return Fault::Misfit;
+        };
+        if self.options.is_null(field) {
+            return Fault::Bad(Error::data(format!(
+                "the column `{name}` is NOT NULL, but has no value here"
+            )));
+        }
         let mut evidence = Evidence::at_least(column_type);
-        evidence.observe(field);
-        let spoils_cursor = self.task.cursor.contains(&index)
+        evidence.observe(
+            spelling
+                .and_then(|it| self.options.formats.respell(field, it))
+                .as_ref()
+                .map_or(field, String::as_bytes),
+        );
+        let spoils_cursor = self.task.cursor.contains(slot)
             && *column_type != ColumnType::Null
             && evidence.resolve() == ColumnType::Text;
         if !spoils_cursor && !self.options.is_declared(name) {
@@ -188,33 +240,54 @@ impl<'a> Rows<'a> {
             "`{}` in the column `{name}` is not a {column_type}",
             shorten(field)
         ));
-        Fault::Bad(error.hint(
-            "correct the value, list it in `null_values`, or give the column's type in `columns`",
-        ))
+        Fault::Bad(error.hint("correct the value, or see `null_values`, `date_format`, `decimal_separator` and `on_bad_row`"))
     }
 
     fn finish(self, schema: SchemaRef) -> Result<(RecordBatch, Report)> {
-        let assumed =
-            self.builders.iter().zip(&self.columns).filter(|(builder, _)| builder.assumed_zone);
-        let assumed_zone = assumed.map(|(_, column)| column.name.clone()).collect();
-        let arrays = self.builders.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_new(schema, arrays)?;
+        let Self { options, task, columns, count, old, mut report } = self;
+        let mut read = vec![None; schema.fields().len()];
+        for FileColumn { slot, column, builder, .. } in columns.into_iter().flatten() {
+            report.assumed_zone.extend(builder.assumed_zone.then_some(column.name));
+            read[slot] = Some(builder.finish()?);
+        }
+        let arrays = read.into_iter().zip(schema.fields()).map(|(array, field)| {
+            array.map_or_else(|| options.files.fill(&task.file, field, count), Ok)
+        });
+        let batch = RecordBatch::try_new(schema.clone(), arrays.collect::<Result<_>>()?)?;
 
         let value = |name: &str, row| {
-            let index = self
-                .task
-                .cursor
-                .iter()
-                .find(|&&index| same_name(&self.columns[index].name, name))?;
-            Value::at(batch.column(*index), row)
+            Value::at(
+                batch.column(
+                    schema.fields().iter().position(|field| same_name(field.name(), name))?,
+                ),
+                row,
+            )
         };
-        let late_rows = self.task.growth.as_ref().map_or(0, |growth| {
-            (self.old..self.count)
+        if let Some(growth) = &task.growth {
+            report.late_rows = (old..count)
                 .filter(|&row| !growth.filter.matches(&|name| value(name, row)))
-                .count() as u64
-        });
-        let bounds =
-            self.task.cursor.iter().map(|&index| Bounds::of(batch.column(index))).collect();
-        Ok((batch, Report { bounds, short_rows: self.short, late_rows, assumed_zone }))
+                .count() as u64;
+        }
+        // Bounds on a part of a block would not hold for all of it.
+        report.bounds = task
+            .cursor
+            .iter()
+            .filter(|_| task.from <= task.block.offset)
+            .map(|&index| Bounds::of(batch.column(index)))
+            .collect();
+        Ok((batch, report))
+    }
+}
+
+impl FileColumn {
+    #[inline]
+    fn push(&mut self, field: &[u8], options: &Options) -> bool {
+        if options.is_null(field) {
+            return (!self.is_required).then(|| self.builder.push_null()).is_some();
+        }
+        match self.spelling.and_then(|spelling| options.formats.respell(field, spelling)) {
+            Some(plain) => self.builder.push(plain.as_bytes()),
+            None => self.builder.push(field),
+        }
     }
 }

@@ -9,6 +9,7 @@ use crate::blocks::Block;
 use crate::dialect::is_line_end;
 use crate::file::CsvFile;
 use crate::header::Header;
+use crate::options::Options;
 
 const STILL_FOR: Duration = Duration::from_secs(1);
 const WAITS: usize = 3;
@@ -23,16 +24,20 @@ pub(crate) enum Tail {
 }
 
 /// Opens the file, giving a writer that is in the middle of a line a moment to finish it.
-pub(crate) fn open_settled(path: &str, cancellation: &Cancellation) -> Result<(CsvFile, Tail)> {
-    let mut file = CsvFile::open(path)?;
+pub(crate) fn open_settled(
+    path: &str,
+    options: &Options,
+    cancellation: &Cancellation,
+) -> Result<(CsvFile, Tail)> {
+    let mut file = CsvFile::open(path, options)?;
     for _ in 0..WAITS {
         if !is_mid_line(&file, file.length)? {
             return Ok((file, Tail::Ended));
         }
         cancellation.check()?;
         sleep(STILL_FOR.saturating_sub(file.modified.elapsed().unwrap_or_default()));
-        let later = CsvFile::open(path)?;
-        if later.is_same_as(&file) {
+        let later = CsvFile::open(path, options)?;
+        if later.stamp() == file.stamp() {
             return Ok((later, Tail::Still));
         }
         file = later;

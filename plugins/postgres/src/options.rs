@@ -67,12 +67,7 @@ impl Reading {
             }
         };
         let (selected, declared) = match params.get("columns") {
-            Some(Json::Object(types)) => {
-                let column = |(name, type_name): (&String, &Json)| {
-                    Ok(Column::new(name, type_name.as_str().unwrap_or_default().parse()?))
-                };
-                (Vec::new(), types.iter().map(column).collect::<Result<_>>()?)
-            }
+            Some(Json::Object(_)) => (Vec::new(), params.typed_columns("columns")?),
             _ => (params.texts("columns")?, Vec::new()),
         };
         Ok(Self { what, selected, declared, parallel: params.flag("parallel")?.unwrap_or(true) })

@@ -106,6 +106,28 @@ fn a_cursor_whose_type_changed_is_not_pushed_down_as_the_old_one() {
 }
 
 #[test]
+fn watermark_groups_are_pushed_down_and_deletes_are_confirmed() {
+    let p = Postgres::with(
+        "CREATE TABLE src (id int, n int, status text); INSERT INTO src VALUES (1, 1, 'A'), (2, 5, 'A'), (3, 5, 'B'), (4, 5, 'A')",
+    );
+    let status = |value| {
+        format!(
+            r#"{{"column_name": "status", "operation": "or", "operation_group": 1, "expression": "'{value}'"}}"#
+        )
+    };
+    let watermark = format!(
+        r#"[{{"column_name": "n", "expression": "${{last_value}}"}}, {}, {}]"#,
+        status("A"),
+        status("B")
+    );
+    p.source(&format!(r#""table": "src", "sync_mode": "incremental", "primary_key": "id", "delete_missing": true, "watermark": {watermark}"#)).run();
+    p.sql("DELETE FROM src WHERE id IN (1, 2); UPDATE src SET status = 'C' WHERE id = 3");
+    let log = p.command(RUN).arg("-vv").output().unwrap().stderr;
+    assert_says(&String::from_utf8_lossy(&log), &[r#"t."n" >= 5"#, r#"COLLATE "C" = E'B'"#]);
+    assert_eq!(p.column("id, deleted"), "1,false | 2,true | 3,false | 4,false");
+}
+
+#[test]
 fn a_whole_schema_loads_with_its_own_keys() {
     let p = Postgres::with(
         "CREATE TABLE keyed (a int, b int, n int, PRIMARY KEY (b, a)) PARTITION BY LIST (a); CREATE TABLE part PARTITION OF keyed DEFAULT;

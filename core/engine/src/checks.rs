@@ -1,0 +1,81 @@
+//! Checks a load's parameters against its connector and the rest of its plan.
+
+use std::sync::Arc;
+
+use loadline_model::{Connector, Descriptor, Error, Params, Result, Source, capability};
+use loadline_plan::{Load, Plan, Settings, SyncMode, WriteMode};
+
+/// Other loaders' parameters that mean nothing here and do no harm.
+const TOLERATED: &[&str] = &["batch_size", "timeout_seconds", "combine_files"];
+
+/// The load's source, and warnings of what looks wrong.
+pub(crate) fn open_source(
+    load: &Load,
+    connector: &dyn Connector,
+) -> Result<(Arc<dyn Source>, Vec<String>)> {
+    let (spec, settings, descriptor) = (&load.source, &load.source.settings, connector.describe());
+    let mut warnings = unknown_parameters(&spec.params, &descriptor);
+    // A parameter that is missing is most often one that is misspelled.
+    let source = connector.source(&spec.params).map_err(|error| match warnings.first() {
+        Some(warning) if error.hint.is_none() => error.hint(warning),
+        _ => error,
+    })?;
+    let is_incremental = settings.sync_mode == SyncMode::Incremental;
+    if is_incremental
+        && settings.cursor.is_empty()
+        && !descriptor.can(capability::RESUMES)
+        && !source.has_items()?
+    {
+        return Err(Error::configuration(format!(
+            "the source `{}` is incremental, but has no `cursor_field`",
+            spec.name
+        ))
+        .at(spec.origin.of("sync_mode"))
+        .hint("set `cursor_field` to a column that grows, such as a time of change or an id"));
+    }
+    if load.mode == WriteMode::Replace
+        && !is_incremental
+        && !settings.cursor.is_empty()
+        && load.id.is_none()
+    {
+        warnings.push(format!(
+            "a cursor does nothing unless `sync_mode` is `incremental`: `{}` is replaced",
+            load.target
+        ));
+    }
+    Ok((source.into(), warnings))
+}
+
+/// Without a label, one source's rows would all look deleted to another.
+pub(crate) fn require_label(load: &Load, plan: &Plan) -> Result<()> {
+    let settings = &load.source.settings;
+    let writers = plan.steps.iter().filter(|step| step.target() == Some(&load.target)).count();
+    if settings.delete_missing.is_some() && settings.source_column.is_none() && writers > 1 {
+        return Err(Error::configuration(format!(
+            "`{}` has several sources, so `delete_missing` needs a `source_column`",
+            load.target
+        ))
+        .at(load.source.origin.of("delete_missing")));
+    }
+    Ok(())
+}
+
+pub(crate) fn unknown_parameters(params: &Params, descriptor: &Descriptor) -> Vec<String> {
+    let own = descriptor.parameters.iter().map(|parameter| parameter.name.as_str());
+    let known: Vec<_> = own.chain(Settings::PARAMETERS.iter().copied()).collect();
+    let warning = |name: &str| {
+        let likeness = |other: &str| strsim::jaro_winkler(&name.to_ascii_lowercase(), other);
+        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let suggestion = nearest.map(|nearest| format!("; the nearest is `{nearest}`"));
+        format!(
+            "`{name}` is not a parameter of {}{}",
+            descriptor.name,
+            suggestion.unwrap_or_default()
+        )
+    };
+    params
+        .names()
+        .filter(|name| !known.contains(name) && !TOLERATED.contains(name))
+        .map(warning)
+        .collect()
+}

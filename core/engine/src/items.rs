@@ -1,0 +1,180 @@
+//! Chooses the items of a source, such as files, that the ledger does not have as they now are.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use loadline_model::{Error, ErrorKind, Item, Outcome, Result, Source};
+
+use crate::Destination;
+use crate::load::Job;
+use crate::start::Start;
+
+/// How long an item that could not be loaded is left alone, unless it changes.
+const SET_ASIDE: Duration = Duration::from_secs(60);
+
+/// The items that one transaction is to read.
+pub(crate) struct Selection {
+    pub(crate) chosen: Vec<Item>,
+    pub(crate) listed: usize,
+    pub(crate) was_widened: bool,
+    all: Vec<Item>,
+}
+
+impl Selection {
+    pub(crate) fn of(
+        job: Job<'_>,
+        start: &Start,
+        backlog: Option<&mut Backlog>,
+        destination: &dyn Destination,
+    ) -> Result<Self> {
+        let all = list(job.source.as_ref())?;
+        let ledger =
+            if start.trusted().is_some() { destination.ledger(job.stream)? } else { Vec::new() };
+        let mut chosen =
+            fresh(&all, ledger.into_iter().map(|item| (item.id.clone(), item)).collect());
+        if let Some(backlog) = backlog {
+            // A later batch would be filtered by the watermark that an earlier one set.
+            let may_cut =
+                !job.load.mode.key().is_empty() || job.load.source.settings.cursor.is_empty();
+            backlog.choose(&all, &mut chosen, may_cut);
+        }
+        Ok(Self { chosen, listed: all.len(), was_widened: false, all })
+    }
+
+    /// After a fallback, the ledger no longer counts.
+    pub(crate) fn take_all(&mut self) {
+        (self.chosen, self.was_widened) = (self.all.clone(), true);
+    }
+
+    pub(crate) fn warning(&self, identity: &str) -> Option<String> {
+        (self.listed == 0).then(|| format!("no file matches {identity}"))
+    }
+}
+
+pub(crate) fn list(source: &dyn Source) -> Result<Vec<Item>> {
+    let mut page = source.list_items(None)?;
+    let mut items = std::mem::take(&mut page.items);
+    while let Some(next) = page.next.take() {
+        page = source.list_items(Some(&next))?;
+        items.append(&mut page.items);
+    }
+    Ok(items)
+}
+
+/// The new items, and the changed ones with the position that they had.
+pub(crate) fn fresh(listed: &[Item], mut ledger: HashMap<String, Item>) -> Vec<Item> {
+    let compare = |item: &Item| {
+        let earlier = ledger.remove(&item.id);
+        let mut item = item.clone();
+        if earlier.as_ref().is_some_and(|earlier| earlier.version == item.version) {
+            return None;
+        }
+        item.position = earlier.and_then(|earlier| earlier.position);
+        Some(item)
+    };
+    listed.iter().filter_map(compare).collect()
+}
+
+/// What follow mode remembers of a source between batches.
+///
+/// A batch that fails on its data is halved until one item is to blame. That is set aside, as is
+/// one that the source deferred, so that it holds up no other.
+pub(crate) struct Backlog {
+    largest_batch: usize,
+    next_batch: usize,
+    /// By id: the version, and when to try it again.
+    set_aside: HashMap<String, (String, Instant)>,
+    tried: Vec<Item>,
+    /// The hash of the listing, if the last batch took all that was due in it.
+    drained: Option<u64>,
+    has_more: bool,
+}
+
+impl Backlog {
+    pub(crate) fn new(largest_batch: usize) -> Self {
+        Self {
+            largest_batch,
+            next_batch: largest_batch,
+            set_aside: HashMap::new(),
+            tried: Vec::new(),
+            drained: None,
+            has_more: false,
+        }
+    }
+
+    pub(crate) fn choose(&mut self, listed: &[Item], items: &mut Vec<Item>, may_cut: bool) {
+        let now = Instant::now();
+        self.set_aside.retain(|_, (_, until)| *until > now);
+        items.retain(|item| {
+            self.set_aside.get(&item.id).is_none_or(|(version, _)| *version != item.version)
+        });
+        let limit = if may_cut || self.next_batch < self.largest_batch {
+            self.next_batch
+        } else {
+            usize::MAX
+        };
+        self.has_more = items.len() > limit;
+        self.drained = (!self.has_more).then(|| hash(listed));
+        items.truncate(limit);
+        self.tried = items.clone();
+    }
+
+    pub(crate) fn succeeded(&mut self, outcome: &Outcome) {
+        let had_items = !self.tried.is_empty();
+        let consumed: HashSet<_> = outcome.items_consumed.iter().map(|item| &item.id).collect();
+        let deferred = self.tried.drain(..).filter(|item| !consumed.contains(&item.id));
+        self.set_aside
+            .extend(deferred.map(|item| (item.id, (item.version, Instant::now() + SET_ASIDE))));
+        self.has_more = outcome.more || (self.has_more && had_items);
+        self.next_batch = self.largest_batch;
+    }
+
+    /// Says who is to blame for a failed batch.
+    pub(crate) fn failed(&mut self, error: &Error) -> Blame {
+        let tried = std::mem::take(&mut self.tried);
+        self.drained = None;
+        self.has_more = error.kind == ErrorKind::Data && !tried.is_empty();
+        match tried.as_slice() {
+            _ if !self.has_more => Blame::Source,
+            [item] => {
+                self.set_aside
+                    .insert(item.id.clone(), (item.version.clone(), Instant::now() + SET_ASIDE));
+                self.next_batch = self.largest_batch;
+                Blame::Item(item.id.clone())
+            }
+            several => {
+                self.next_batch = (several.len() / 2).min(self.largest_batch - 1).max(1);
+                Blame::Unknown
+            }
+        }
+    }
+
+    /// Whether another batch should follow at once.
+    pub(crate) fn has_more(&self) -> bool {
+        self.has_more
+    }
+
+    /// Whether nothing has arrived or changed since the last batch. This needs no database.
+    pub(crate) fn is_idle(&self, source: &dyn Source) -> bool {
+        let is_due = self.set_aside.values().any(|(_, until)| *until <= Instant::now());
+        !is_due
+            && !self.has_more
+            && self
+                .drained
+                .is_some_and(|drained| list(source).is_ok_and(|listed| hash(&listed) == drained))
+    }
+}
+
+pub(crate) enum Blame {
+    Source,
+    Item(String),
+    /// One of the items. A smaller batch will tell which.
+    Unknown,
+}
+
+fn hash(items: &[Item]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    items.iter().for_each(|item| (&item.id, &item.version).hash(&mut hasher));
+    hasher.finish()
+}

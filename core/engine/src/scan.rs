@@ -1,0 +1,174 @@
+//! Asks a source for a scan, and reads it to its end.
+
+use std::sync::Arc;
+
+use arrow_schema::Schema;
+use loadline_model::{
+    Column, Error, Filter, Finish, Outcome, RejectedRow, Result, Scan, ScanPlan, ScanRequest,
+    Source,
+};
+use loadline_plan::Settings;
+
+use crate::columns::SourceColumns;
+use crate::feed::Verdict;
+use crate::load::{Attempt, Job};
+use crate::window::Window;
+use crate::{Feed, RunOptions};
+
+/// A connector that keeps asking for other types would otherwise never end.
+const MAX_RESTARTS: usize = 5;
+
+/// A source's wish to be read again, with these types.
+pub(crate) struct Restart {
+    columns: Vec<Column>,
+    reason: String,
+}
+
+pub(crate) struct Planned {
+    pub(crate) plan: ScanPlan,
+    pub(crate) scan: Box<dyn Scan>,
+    filter: Filter,
+}
+
+/// A scan whose every split has reported its end.
+pub(crate) struct Read<T> {
+    pub(crate) rows: T,
+    /// How many the source gave, before the filter.
+    pub(crate) delivered: u64,
+    pub(crate) rejected: Vec<RejectedRow>,
+    pub(crate) outcome: Outcome,
+}
+
+/// Repeats `pass` with the types that it asks for, until it asks no more.
+pub(crate) fn with_restarts<T>(
+    mut known: Vec<Column>,
+    mut pass: impl FnMut(&[Column]) -> Result<Result<T, Restart>>,
+) -> Result<T> {
+    let mut misfit = String::new();
+    for _ in 0..=MAX_RESTARTS {
+        match pass(&known) {
+            Ok(Ok(done)) => return Ok(done),
+            Ok(Err(Restart { columns, reason })) => {
+                tracing::info!("starting again with wider types. {reason}");
+                (known, misfit) = (columns, reason);
+            }
+            Err(mut error) if !misfit.is_empty() && error.place.is_none() => {
+                error.message = format!("{} ({misfit})", error.message);
+                return Err(error);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Err(Error::data(format!("the source's types kept changing while it was read. {misfit}")))
+}
+
+/// A request for every row.
+pub(crate) fn request(settings: &Settings, known: &[Column], options: &RunOptions) -> ScanRequest {
+    let mut request = ScanRequest::default();
+    request.cursor = settings.cursor.clone();
+    request.known_columns = known.to_vec();
+    request.timezone = settings.timezone;
+    request.cancellation = options.cancellation.clone();
+    request
+}
+
+/// The filter depends on the cursor's type, which only a plan tells, so this may plan twice.
+/// There are no columns if the source has nothing to read.
+pub(crate) fn plan(
+    attempt: &mut Attempt<'_>,
+    known: &[Column],
+) -> Result<(Planned, Window, Option<SourceColumns>)> {
+    let load = attempt.job.load;
+    let guess = Window::of(attempt, None)?;
+    let first = plan_with(attempt, &guess, known)?;
+    if first.plan.schema.fields().is_empty() {
+        return Ok((first, guess, None));
+    }
+    let columns = SourceColumns::check(load, &first.plan.schema)?;
+    attempt.start.check_columns(load, &columns)?;
+    if attempt.start.check_cursor(load, &columns.cursor)? {
+        attempt.items.iter_mut().for_each(crate::items::Selection::take_all);
+    }
+    let window = Window::of(attempt, Some(&columns))?;
+    if window.read == guess.read && attempt.items.as_ref().is_none_or(|items| !items.was_widened) {
+        return Ok((first, window, Some(columns)));
+    }
+    drop(first);
+    let second = plan_with(attempt, &window, known)?;
+    let columns = SourceColumns::check(load, &second.plan.schema)?;
+    Ok((second, window, Some(columns)))
+}
+
+fn plan_with(attempt: &Attempt<'_>, window: &Window, known: &[Column]) -> Result<Planned> {
+    let Job { load, source, options, .. } = attempt.job;
+    let mut request = request(&load.source.settings, known, options);
+    request.filter = window.read.clone();
+    request.incremental = attempt.job.moves_on() && !load.is_slice;
+    request.key =
+        load.mode.key().iter().map(|name| load.shape.source_name(name).to_owned()).collect();
+    request.position = attempt.start.position().filter(|_| request.incremental);
+    match &attempt.items {
+        Some(items) if items.chosen.is_empty() => Ok(Planned {
+            plan: ScanPlan::new(Arc::new(Schema::empty()), Vec::new()),
+            scan: Box::new(Outcome::default()),
+            filter: request.filter,
+        }),
+        items => {
+            request.items = items.iter().flat_map(|items| items.chosen.clone()).collect();
+            Planned::of(source.as_ref(), request)
+        }
+    }
+}
+
+impl Planned {
+    pub(crate) fn of(source: &dyn Source, request: ScanRequest) -> Result<Self> {
+        let (plan, scan) = source.plan(&request)?;
+        Ok(Self { filter: plan.effective_filter.clone().unwrap_or(request.filter), plan, scan })
+    }
+
+    /// Has `consume` take the rows that pass the filter.
+    pub(crate) fn read<T>(
+        &mut self,
+        job: Job<'_>,
+        consume: impl FnOnce(Arc<Feed>, &Filter) -> Result<T>,
+    ) -> Result<Result<Read<T>, Restart>> {
+        self.read_from(job.source, &job.load.source.settings, job.options, consume)
+    }
+
+    pub(crate) fn read_from<T>(
+        &mut self,
+        source: &Arc<dyn Source>,
+        settings: &Settings,
+        options: &RunOptions,
+        consume: impl FnOnce(Arc<Feed>, &Filter) -> Result<T>,
+    ) -> Result<Result<Read<T>, Restart>> {
+        let feed = Arc::new(Feed::new(
+            source.clone(),
+            &self.plan,
+            crate::rejects::capacity(settings),
+            options,
+        ));
+        let consumed = consume(feed.clone(), &self.filter);
+        let (rows, reports) = match feed.verdict() {
+            Verdict::Complete { reports, delivered, rejected } => {
+                (Some((consumed?, delivered, rejected)), reports)
+            }
+            Verdict::Misfit => (None, Vec::new()),
+            Verdict::Failed(error) => return Err(error),
+            Verdict::Abandoned => {
+                return Err(consumed
+                    .err()
+                    .unwrap_or_else(|| Error::internal("the source was not read to its end")));
+            }
+        };
+        match (self.scan.finish(reports)?, rows) {
+            (Finish::Restart { columns, reason }, _) => Ok(Err(Restart { columns, reason })),
+            (Finish::Done(outcome), Some((rows, delivered, rejected))) => {
+                Ok(Ok(Read { rows, delivered, rejected, outcome }))
+            }
+            _ => Err(Error::internal(
+                "the connector met a value that does not fit, and asked for no restart",
+            )),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Tells the destination how a load's rows are to be written.
+
+use chrono::SubsecRound;
+use loadline_model::{Comparison, Filter, ScanPlan, Value, same_name};
+use loadline_plan::WriteMode;
+
+use crate::columns::SourceColumns;
+use crate::load::Attempt;
+use crate::{Clears, Overlap, Write};
+
+pub(crate) fn describe<'a>(
+    attempt: &'a Attempt<'a>,
+    columns: &SourceColumns,
+    plan: &ScanPlan,
+) -> Write<'a> {
+    let Attempt { job, start, present, .. } = attempt;
+    let (load, settings) = (job.load, &job.load.source.settings);
+    let cursor = settings.ordering_columns();
+    let ordering: Vec<_> = columns
+        .cursor
+        .iter()
+        .filter(|column| cursor.iter().any(|name| same_name(name, &column.name)))
+        .cloned()
+        .collect();
+
+    let drops_overlap =
+        load.mode == WriteMode::Append && load.is_incremental() && !columns.cursor.is_empty();
+    let mut compared = start.constant_columns(columns);
+    // A row that comes again in a later file is still the same row.
+    compared.retain(|name| plan.item_column.as_ref().is_none_or(|column| !same_name(column, name)));
+
+    let replaced = plan.item_column.iter().flat_map(|column| {
+        plan.replaced_items
+            .iter()
+            .map(|id| Filter::compare(column.as_str(), Comparison::Equal, Value::Text(id.clone())))
+    });
+    let clears = match load.partition.as_slice() {
+        [_, ..] if load.mode == WriteMode::Append => Some(Clears::Partitions),
+        _ => (!plan.replaced_items.is_empty()).then(|| Clears::Rows(Filter::any(replaced))),
+    };
+    Write {
+        mark: Some(&start.mark),
+        shape: &load.shape,
+        system: &load.system,
+        now: job.options.processing_time.unwrap_or(present.now).naive_utc().trunc_subsecs(6),
+        schema_change: settings.schema_change,
+        timezone: settings.timezone,
+        label: settings.source_column.as_deref().map(|column| (column, load.source.name.as_str())),
+        key: if load.business_key.is_empty() { load.mode.key() } else { &load.business_key },
+        refuses_ties: !load.business_key.is_empty(),
+        partition: &load.partition,
+        cursor,
+        cursor_is_tuple: settings.watermark.is_none(),
+        is_past: present.is_past(&ordering),
+        null_is_oldest: start.repeats_keys(),
+        overlap: drops_overlap.then_some(Overlap { columns: compared }),
+        clears,
+        ..Write::new(&load.target, start.target.as_ref(), &load.mode, attempt.rebuild)
+    }
+}

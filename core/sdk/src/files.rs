@@ -1,0 +1,227 @@
+//! What connectors of files have in common: which files a path means, and the columns that come from their names.
+//!
+//! A [`FileSet`] reads the parameters `path`, `file_column`, `select` and `not_null`.
+
+mod listing;
+mod partitions;
+
+use std::path::Path;
+
+use arrow_array::{ArrayRef, StringArray, new_null_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::Field;
+use loadline_model::{
+    Column, ColumnType, Comparison, Error, Filter, Item, Params, Place, Result, ScanPlan,
+    ScanRequest, Value, same_name,
+};
+
+use self::listing::Location;
+pub use self::listing::version;
+
+/// The parameters that a [`FileSet`] reads, with their summaries.
+pub const PARAMETERS: &[(&str, &str)] = &[
+    ("path", "A file, a folder or a glob"),
+    ("file_column", "A column to hold each row's file, so that a changed file replaces its rows"),
+    ("select", "The only columns to load"),
+    ("not_null", "Columns in which a NULL is an error"),
+];
+
+/// The files that a source reads.
+#[derive(Debug, Clone)]
+pub struct FileSet {
+    path: String,
+    /// What a file in a folder must end in, less any ending of compression.
+    endings: &'static [&'static str],
+    file_column: Option<String>,
+    select: Vec<String>,
+    not_null: Vec<String>,
+}
+
+/// What to do with a file that has been loaded before and has since changed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnChange {
+    /// Read it, and name it to [`FileSet::complete`]: its rows replace those that it had.
+    Replace,
+    /// Read it: the key keeps its rows from doubling.
+    Merge,
+    /// Give this warning, and read it only if there is a cursor.
+    Warn(String),
+}
+
+impl FileSet {
+    /// In a folder, only files with one of these `endings` are read. An empty one stands for none.
+    pub fn new(params: &Params, endings: &'static [&'static str]) -> Result<Self> {
+        let path = params.required_text("path")?;
+        if let Some((scheme, _)) = path.split_once("://") {
+            return Err(Error::configuration(format!("`{scheme}://` paths are not supported"))
+                .hint("copy the files to a local folder"));
+        }
+        Ok(Self {
+            path,
+            endings,
+            file_column: params.text("file_column")?,
+            select: params.texts("select")?,
+            not_null: params.texts("not_null")?,
+        })
+    }
+
+    /// Whether the path names one file, and not a folder or a glob.
+    pub fn is_one_file(&self) -> bool {
+        matches!(Location::of(&self.path), Location::File)
+    }
+
+    /// See [`Source::identity`](crate::Source::identity). Links are resolved, so one that is pointed elsewhere is a new source.
+    pub fn identity(&self) -> Result<String> {
+        Location::of(&self.path).identity(&self.path)
+    }
+
+    /// The files in the order of their names. An id is a path from the folder on.
+    pub fn list(&self) -> Result<Vec<Item>> {
+        Location::of(&self.path).list(&self.path, self.endings)
+    }
+
+    /// All the files, of which there must be one.
+    pub fn list_some(&self) -> Result<Vec<Item>> {
+        let none = || {
+            Error::configuration(format!("no file matches `{}`", self.path))
+                .hint("check `path`; a relative path starts at the current directory")
+        };
+        Some(self.list()?).filter(|items| !items.is_empty()).ok_or_else(none)
+    }
+
+    /// The path of an item, as the user would write it.
+    pub fn path_of(&self, id: &str) -> String {
+        match Location::of(&self.path) {
+            Location::File => self.path.clone(),
+            Location::Many { root, .. } => root.join(id).to_string_lossy().into_owned(),
+        }
+    }
+
+    /// See [`OnChange`].
+    pub fn on_change(&self, id: &str, request: &ScanRequest) -> OnChange {
+        let fate = if request.cursor.is_empty() {
+            "it was not loaded again"
+        } else {
+            "only its rows from the watermark on were loaded"
+        };
+        match &self.file_column {
+            Some(_) => OnChange::Replace,
+            None if !request.key.is_empty() => OnChange::Merge,
+            None => OnChange::Warn(format!(
+                "`{}` has changed since it was loaded, and {fate}; set `file_column` or a `primary_key` to take such changes",
+                self.path_of(id)
+            )),
+        }
+    }
+
+    /// Tells the host which files replace their rows. Those are loaded whole, whatever the filter.
+    pub fn complete(&self, plan: &mut ScanPlan, request: &ScanRequest, replaced: Vec<String>) {
+        plan.item_column = self.file_column.clone();
+        if let Some(column) = self
+            .file_column
+            .as_ref()
+            .filter(|_| !replaced.is_empty() && !request.filter.is_everything())
+        {
+            let whole = replaced
+                .iter()
+                .map(|id| Filter::compare(column, Comparison::Equal, Value::Text(id.clone())));
+            plan.effective_filter = Some(Filter::any(whole.chain([request.filter.clone()])));
+        }
+        plan.replaced_items = replaced;
+    }
+
+    /// The columns in `select`, which the schema must have whether or not a file does.
+    pub fn selected(&self) -> &[String] {
+        &self.select
+    }
+
+    /// Whether a file's column is to be read.
+    pub fn wants(&self, column: &str, request: &ScanRequest) -> bool {
+        let is_in = |names: &[String]| names.iter().any(|name| same_name(name, column));
+        let is_needed = request
+            .projection
+            .as_ref()
+            .is_none_or(|needed| is_in(needed) || is_in(&request.cursor));
+        (self.select.is_empty() || is_in(&self.select)) && is_needed
+    }
+
+    /// Whether NULL is an error in a column.
+    pub fn is_required(&self, column: &str) -> bool {
+        self.not_null.iter().any(|name| same_name(name, column))
+    }
+
+    /// The columns that come from these files' paths: Hive partitions, and `file_column`.
+    /// `own` are those within the files, which win over a folder's name. `known` types are a floor.
+    pub fn path_columns<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+        own: &[&str],
+        known: &[Column],
+    ) -> Result<Vec<Column>> {
+        let is_own = |name: &str| own.iter().any(|column| same_name(column, name));
+        let mut columns = if self.is_one_file() {
+            Vec::new()
+        } else {
+            partitions::columns(ids.map(|id| self.path_of(id)), known)
+        };
+        columns.retain(|column| !is_own(&column.name));
+        match &self.file_column {
+            Some(name) if is_own(name) => {
+                Err(Error::configuration(format!("the files have a column `{name}` of their own"))
+                    .hint("give `file_column` another name"))
+            }
+            name => Ok(columns
+                .into_iter()
+                .chain(name.iter().map(|name| Column::new(name, ColumnType::Text)))
+                .collect()),
+        }
+    }
+
+    /// The values of a column that a file does not hold: those from its path, or else NULLs.
+    pub fn fill(&self, id: &str, field: &Field, rows: usize) -> Result<ArrayRef> {
+        let (path, name) = (self.path_of(id), field.name());
+        let blame = |message: String| Error::data(message).at(Place::file(&path));
+        let of_folder = || {
+            partitions::of(Path::new(&path))
+                .find(|(key, _)| same_name(key, name) && !self.is_one_file())?
+                .1
+        };
+        match (self.file_column.as_ref() == Some(name)).then(|| id.to_owned()).or_else(of_folder) {
+            None if rows > 0 && self.is_required(name) => {
+                Err(blame(format!("the file has no column `{name}`, which is NOT NULL")))
+            }
+            None => Ok(new_null_array(field.data_type(), rows)),
+            Some(text) => {
+                let texts = StringArray::from_iter_values(std::iter::repeat_n(&text, rows));
+                cast_with_options(
+                    &texts,
+                    field.data_type(),
+                    &CastOptions { safe: false, ..CastOptions::default() },
+                )
+                .map_err(|_| {
+                    blame(format!(
+                        "the folder's value `{text}` for `{name}` is not a {}",
+                        ColumnType::of(field.data_type())
+                    ))
+                })
+            }
+        }
+    }
+}
+
+/// Why a file could not be read. One that has gone since it was listed is worth another try.
+pub fn unreadable(path: &str, error: &std::io::Error) -> Error {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => {
+            Error::transient(format!("`{path}` vanished while it was being read"))
+        }
+        _ => Error::data(format!("cannot read `{path}`: {error}")),
+    }
+}
+
+/// The error for a file that changed under a read.
+pub fn rewritten(path: &str) -> Error {
+    Error::transient(format!("`{path}` was rewritten while it was being read"))
+        .hint("write a new file and rename it into place")
+}

@@ -1,0 +1,155 @@
+//! One file of a scan: which of its blocks to read, and what to remember of them.
+
+use std::time::SystemTime;
+
+use loadline_sdk::files::OnChange;
+use loadline_sdk::{Error, Item, Result, ScanRequest};
+
+use crate::blocks::{self, Block};
+use crate::file::CsvFile;
+use crate::header::Header;
+use crate::index::{Basis, Entry, Index};
+use crate::options::Options;
+use crate::tail::{self, Tail};
+
+pub(crate) struct Part {
+    pub(crate) item: Item,
+    pub(crate) path: String,
+    pub(crate) header: Header,
+    /// For each of the file's columns, its place in the scan's, if it is wanted.
+    pub(crate) slots: Vec<Option<usize>>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) wanted: Wanted,
+    /// Where the rows that are new since the last run begin, if that is known.
+    pub(crate) new_from: Option<u64>,
+    pub(crate) is_replaced: bool,
+    earlier: Option<Index>,
+    stamp: (u64, SystemTime),
+}
+
+/// Which of a file's rows a scan is to deliver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    /// Those that can pass the filter.
+    Filtered,
+    /// Those from this offset on.
+    From(u64),
+}
+
+impl Part {
+    /// `None` if the file has no header. `is_listed` says that the host's ledger chose it.
+    pub(crate) fn open(
+        item: &Item,
+        is_listed: bool,
+        options: &Options,
+        request: &ScanRequest,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Self>> {
+        let path = options.files.path_of(&item.id);
+        let (file, tail) = tail::open_settled(&path, options, &request.cancellation)?;
+        if tail == Tail::Moving && !request.incremental {
+            return Err(file.rewritten());
+        }
+        let Some(header) = Header::read(&file, options)? else {
+            let message = format!("`{path}` is empty: it has no header");
+            warnings.push(message.clone());
+            return if request.incremental {
+                Ok(None)
+            } else {
+                Err(Error::data(message).hint("check that the export finished"))
+            };
+        };
+        warnings.extend(header.warning.clone());
+
+        let earlier = item.position.as_ref().and_then(Index::from_position);
+        let same_header = earlier.as_ref().filter(|index| index.basis.header == header.fingerprint);
+        let mut blocks = blocks::cut(
+            &file,
+            &header,
+            options.split_size,
+            &same_header.map(Index::blocks).unwrap_or_default(),
+            &request.cancellation,
+        )?;
+        if request.incremental && tail::hold_back(&file, &header, tail, &mut blocks)? {
+            warnings.push(format!(
+                "the last line of `{path}` looks unfinished, so it waits for a later run"
+            ));
+        }
+        let grown_from = match same_header {
+            Some(index) if index.is_prefix_of(&file, &blocks)? => Some(index.end()),
+            _ => None,
+        };
+        let was_continued = grown_from.map_or(Ok(false), |end| tail::was_continued(&file, end))?;
+        if let Some(end) = grown_from.filter(|_| was_continued) {
+            warnings.push(format!("line {} of `{path}` was loaded before it was finished, and the target may still hold that part of it", file.line_at(end)?));
+        }
+
+        // Under a cursor alone, rows at the watermark must be read again for their copies to be counted.
+        let has_only_cursor = request.key.is_empty() && !request.cursor.is_empty();
+        let on_change = (is_listed && item.position.is_some() && grown_from.is_none())
+            .then(|| options.files.on_change(&item.id, request));
+        let wanted = match (grown_from, &on_change) {
+            (_, Some(OnChange::Replace)) => Wanted::From(0),
+            _ if !is_listed || has_only_cursor => Wanted::Filtered,
+            (Some(end), _) if was_continued => Wanted::From(file.line_start(end)?),
+            (Some(end), _) => Wanted::From(end),
+            (None, Some(OnChange::Warn(_))) => Wanted::From(u64::MAX),
+            (None, _) => Wanted::From(0),
+        };
+        let is_replaced = on_change == Some(OnChange::Replace);
+        if let Some(OnChange::Warn(warning)) = on_change {
+            warnings.push(warning);
+        }
+        let new_from = grown_from.or((is_listed && item.position.is_none()).then_some(0));
+        Ok(Some(Self {
+            item: item.clone(),
+            path,
+            header,
+            slots: Vec::new(),
+            blocks,
+            wanted,
+            new_from,
+            is_replaced,
+            earlier,
+            stamp: file.stamp(),
+        }))
+    }
+
+    /// The entry that a block keeps if it need not be read.
+    pub(crate) fn skipped(
+        &self,
+        block: Block,
+        basis: &Basis,
+        request: &ScanRequest,
+    ) -> Option<Entry> {
+        let known = self
+            .earlier
+            .as_ref()
+            .filter(|index| index.basis == *basis)
+            .and_then(|index| Some((index, index.entry(block)?)));
+        match self.wanted {
+            Wanted::Filtered => known
+                .filter(|(index, entry)| !index.may_match(entry, &request.filter))
+                .map(|(_, entry)| entry.clone()),
+            Wanted::From(offset) => (block.range().end <= offset).then(|| {
+                known.map_or(Entry { block, bounds: Vec::new() }, |(_, entry)| entry.clone())
+            }),
+        }
+    }
+
+    /// The blocks were cut one after another, so a rewrite meanwhile could have mixed two files.
+    pub(crate) fn require_unchanged(&self, options: &Options, request: &ScanRequest) -> Result<()> {
+        let (now, mut buffer) = (CsvFile::open(&self.path, options)?, Vec::new());
+        for block in self.blocks.iter().filter(|_| now.stamp() != self.stamp) {
+            request.cancellation.check()?;
+            if !block.is_in(&now, &mut buffer)? {
+                return Err(now.rewritten());
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_shrunk(&self, now: &Index) -> bool {
+        self.earlier.as_ref().is_some_and(|earlier| earlier.lost_rows_by(now))
+    }
+}

@@ -1,0 +1,100 @@
+//! The `parquet-stream` connector.
+//!
+//! A `scan` reads each new file's `footer`, unites their `schema`s, and makes a split of each row
+//! group that its statistics do not `prune`. A `reader` decodes one, and `convert`s it to that schema.
+
+mod convert;
+mod footer;
+mod prune;
+mod reader;
+mod scan;
+mod schema;
+
+use std::sync::Arc;
+
+use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::{self, FileSet};
+use loadline_sdk::{
+    Column, Connector, Descriptor, ItemPage, Json, Params, Result, Scan, ScanPlan, ScanRequest,
+    Source, Split, SplitReader, capability, from_json,
+};
+
+use crate::footer::Footers;
+
+loadline_sdk::export_connector!(ParquetStream);
+
+/// Hive and Athena write files with no ending.
+const ENDINGS: &[&str] = &["parquet", "parq", "pq", ""];
+
+struct ParquetStream;
+
+impl Connector for ParquetStream {
+    fn describe(&self) -> Descriptor {
+        let descriptor = Descriptor::new(
+            "parquet-stream",
+            env!("CARGO_PKG_VERSION"),
+            "Parquet files, as they arrive",
+        )
+        .capability(capability::SOURCE)
+        .capability(capability::FILTER)
+        .capability(capability::ITEMS)
+        .parameter("columns", "The columns to read: a list, or an object of their types");
+        files::PARAMETERS
+            .iter()
+            .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
+    }
+
+    fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
+        let mut params = params.clone();
+        let (declared, names) = match params.get("columns") {
+            Some(Json::Object(types)) => {
+                (params.typed_columns("columns")?, types.keys().cloned().collect())
+            }
+            _ => (Vec::new(), params.texts("columns")?),
+        };
+        if params.get("select").is_none() {
+            params.set("select", names);
+        }
+        Ok(Box::new(ParquetSource(Arc::new(Options {
+            files: FileSet::new(&params, ENDINGS)?,
+            declared,
+            footers: Footers::default(),
+        }))))
+    }
+}
+
+struct Options {
+    files: FileSet,
+    declared: Vec<Column>,
+    footers: Footers,
+}
+
+struct ParquetSource(Arc<Options>);
+
+impl Source for ParquetSource {
+    fn identity(&self) -> Result<String> {
+        self.0.files.identity()
+    }
+
+    fn check(&self) -> Result<()> {
+        self.0.files.list_some().map(drop)
+    }
+
+    fn has_items(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
+        let mut page = ItemPage::default();
+        page.items = self.0.files.list()?;
+        Ok(page)
+    }
+
+    fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
+        scan::plan(&self.0, request)
+    }
+
+    fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
+        Ok(Box::new(reader::GroupReader::open(self.0.clone(), from_json(&split.data)?, schema)?))
+    }
+}

@@ -1,0 +1,121 @@
+//! Decodes one row group.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use loadline_sdk::arrow_array::{Array, RecordBatch};
+use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::rewritten;
+use loadline_sdk::{Column, ColumnType, Error, Json, Place, Result, SplitReader, Step, same_name};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::footer::ParquetFile;
+use crate::schema::is_zoned_nanos;
+use crate::{Options, convert};
+
+/// A whole number of DuckDB's vectors.
+const BATCH_ROWS: usize = 8192;
+
+/// The data of a split.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) file: String,
+    pub(crate) version: String,
+    pub(crate) group: usize,
+}
+
+pub(crate) struct GroupReader {
+    options: Arc<Options>,
+    id: String,
+    file: ParquetFile,
+    schema: SchemaRef,
+    batches: ParquetRecordBatchReader,
+    rows_left: i64,
+}
+
+impl GroupReader {
+    pub(crate) fn open(options: Arc<Options>, task: Task, schema: SchemaRef) -> Result<Self> {
+        let file = ParquetFile::reopen(options.files.path_of(&task.file), &task.version)?;
+        let footer = file.footer(&options.footers)?.ok_or_else(|| rewritten(&file.path))?;
+        let fields = footer.schema().fields().iter().enumerate();
+        let wanted = fields.filter(|(_, own)| {
+            schema.fields().iter().any(|field| same_name(field.name(), own.name()))
+        });
+        let projection =
+            ProjectionMask::roots(footer.parquet_schema(), wanted.map(|(index, _)| index));
+        let rows_left = footer.metadata().row_group(task.group).num_rows();
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
+            file.file.try_clone().map_err(Error::internal)?,
+            footer,
+        );
+        let batches = builder
+            .with_row_groups(vec![task.group])
+            .with_projection(projection)
+            .with_batch_size(BATCH_ROWS)
+            .build();
+        Ok(Self {
+            options,
+            id: task.file,
+            batches: batches.map_err(|error| file.corrupt(error))?,
+            file,
+            schema,
+            rows_left,
+        })
+    }
+
+    fn conform(&self, batch: &RecordBatch) -> Result<Step> {
+        let blame = |message: String| Error::data(message).at(Place::file(&self.file.path));
+        let mut arrays = Vec::new();
+        for field in self.schema.fields() {
+            let (name, own) = (
+                field.name(),
+                batch
+                    .schema_ref()
+                    .fields()
+                    .iter()
+                    .zip(batch.columns())
+                    .find(|(own, _)| same_name(own.name(), field.name())),
+            );
+            let Some((own, array)) = own else {
+                arrays.push(self.options.files.fill(&self.id, field, batch.num_rows())?);
+                continue;
+            };
+            if self.options.files.is_required(name) && array.logical_null_count() > 0 {
+                return Err(blame(format!("the column `{name}` is NOT NULL, but holds a NULL")));
+            }
+            match convert::exactly(array, field.data_type()) {
+                Some(array) => arrays.push(array),
+                None if is_zoned_nanos(own)
+                    && Column::find(&self.options.declared, name).is_none() =>
+                {
+                    return Ok(Step::Misfit);
+                }
+                None => {
+                    return Err(blame(format!(
+                        "the column `{name}` holds a value that a {} cannot",
+                        ColumnType::of(field.data_type())
+                    )));
+                }
+            }
+        }
+        Ok(Step::Batch(RecordBatch::try_new(self.schema.clone(), arrays)?))
+    }
+}
+
+impl SplitReader for GroupReader {
+    fn next(&mut self) -> Result<Step> {
+        // The decoder panics on some damaged pages, and that is the file's fault.
+        let decoded = catch_unwind(AssertUnwindSafe(|| self.batches.next()))
+            .map_err(|_| self.file.corrupt("a page cannot be decoded"))?;
+        match decoded.transpose().map_err(|error| self.file.corrupt(error))? {
+            Some(batch) => {
+                self.rows_left -= batch.num_rows() as i64;
+                self.conform(&batch)
+            }
+            None if self.rows_left == 0 => Ok(Step::End(Json::Null)),
+            None => Err(self.file.corrupt("it does not have the rows that its footer counts")),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! One scan of some files: which to read, and which of their row groups.
+
+use std::sync::Arc;
+
+use loadline_sdk::arrow_schema::Schema;
+use loadline_sdk::files::OnChange;
+use loadline_sdk::{
+    Column, ColumnType, Error, Finish, Item, Json, Outcome, Precision, Result, Scan, ScanPlan,
+    ScanRequest, Split, to_json, tracing,
+};
+
+use crate::footer::ParquetFile;
+use crate::reader::Task;
+use crate::schema::{Union, is_zoned_nanos};
+use crate::{Options, prune};
+
+struct ParquetScan {
+    options: Arc<Options>,
+    request: ScanRequest,
+    union: Union,
+    splits: Vec<Split>,
+    /// The files being read, each with the version that was planned.
+    reading: Vec<Item>,
+    replaced: Vec<String>,
+    /// What to ask for if instants do not fit microseconds.
+    fine_columns: Vec<Column>,
+    outcome: Outcome,
+}
+
+pub(crate) fn plan(
+    options: &Arc<Options>,
+    request: &ScanRequest,
+) -> Result<(ScanPlan, Box<dyn Scan>)> {
+    let (union, splits, reading, replaced, fine_columns, outcome) = Default::default();
+    let mut scan = ParquetScan {
+        options: options.clone(),
+        request: request.clone(),
+        union,
+        splits,
+        reading,
+        replaced,
+        fine_columns,
+        outcome,
+    };
+    scan.outcome.new_rows_unread =
+        (request.incremental && !request.filter.is_everything()).then_some(0);
+    for item in
+        if request.incremental { request.items.clone() } else { options.files.list_some()? }
+    {
+        request.cancellation.check()?;
+        scan.add(item)?;
+    }
+    if scan.reading.is_empty() && !request.incremental {
+        return Err(
+            Error::data(scan.outcome.warnings.join("; ")).hint("wait for the writer to finish")
+        );
+    }
+    let ids = scan.reading.iter().map(|item| item.id.as_str());
+    let schema = if scan.reading.is_empty() {
+        Schema::empty()
+    } else {
+        std::mem::take(&mut scan.union).finish(ids, options, request)?
+    };
+    tracing::info!("reading {} row groups of {} files", scan.splits.len(), scan.reading.len());
+    let mut plan = ScanPlan::new(Arc::new(schema), scan.splits.clone());
+    options.files.complete(&mut plan, request, scan.replaced.clone());
+    Ok((plan, Box::new(scan)))
+}
+
+impl ParquetScan {
+    fn add(&mut self, mut item: Item) -> Result<()> {
+        let file = ParquetFile::open(self.options.files.path_of(&item.id))?;
+        let Some(footer) = file.footer(&self.options.footers)? else {
+            self.outcome.warnings.push(format!(
+                "`{}` has no footer yet, so it is deferred until it is whole",
+                file.path
+            ));
+            return Ok(());
+        };
+        item.version.clone_from(&file.version);
+        let mut is_whole = false;
+        if let Some(loaded) = item.position.clone() {
+            item.position = Some(file.hash()?.into());
+            let is_read = match self.options.files.on_change(&item.id, &self.request) {
+                _ if item.position == Some(loaded) => false,
+                OnChange::Warn(warning) => {
+                    self.outcome.warnings.push(warning);
+                    !self.request.cursor.is_empty()
+                }
+                other => {
+                    is_whole = other == OnChange::Replace;
+                    true
+                }
+            };
+            if !is_read {
+                self.outcome.items_consumed.push(item);
+                return Ok(());
+            }
+        }
+
+        self.union.add(&file.path, footer.schema(), &self.options, &self.request)?;
+        for field in footer.schema().fields().iter().filter(|field| is_zoned_nanos(field)) {
+            let fine = Column::new(field.name(), ColumnType::Instant(Precision::Nanos));
+            self.fine_columns.extend((!self.fine_columns.contains(&fine)).then_some(fine));
+        }
+        for (group, metadata) in footer.metadata().row_groups().iter().enumerate() {
+            if is_whole
+                || prune::may_match(&footer, group, &self.request.cursor, &self.request.filter)
+            {
+                let task = Task { file: item.id.clone(), version: item.version.clone(), group };
+                self.splits
+                    .push(Split::new(to_json(&task)?, metadata.total_byte_size().try_into().ok()));
+            } else if let Some(unread) = &mut self.outcome.new_rows_unread {
+                *unread += metadata.num_rows().unsigned_abs();
+            }
+        }
+        self.replaced.extend(is_whole.then(|| item.id.clone()));
+        self.reading.push(item);
+        Ok(())
+    }
+}
+
+impl Scan for ParquetScan {
+    fn finish(&mut self, reports: Vec<Json>) -> Result<Finish> {
+        if reports.len() < self.splits.len() {
+            let columns = [self.fine_columns.as_slice(), &self.request.known_columns].concat();
+            return Ok(Finish::Restart {
+                columns,
+                reason: "a timestamp has nanoseconds".to_owned(),
+            });
+        }
+        let mut outcome = self.outcome.clone();
+        for mut item in self.reading.clone() {
+            self.request.cancellation.check()?;
+            let file = ParquetFile::reopen(self.options.files.path_of(&item.id), &item.version)?;
+            if self.request.incremental {
+                item.position =
+                    Some(item.position.map_or_else(|| file.hash().map(Json::from), Ok)?);
+                outcome.items_consumed.push(item);
+            }
+        }
+        Ok(Finish::Done(outcome))
+    }
+}
