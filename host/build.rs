@@ -1,4 +1,4 @@
-//! Tells the binary where DuckDB's library is: beside it, in `../lib`, or where the build found it.
+//! Tells the binary where DuckDB's library is: beside it, in `../lib/loadline`, or where the build found it.
 
 use std::env;
 
@@ -9,7 +9,9 @@ fn main() {
         "$ORIGIN"
     };
     let built_with = env::var("DEP_LOADLINE_DUCKDB_FOLDER").ok();
-    for folder in [origin.to_owned(), format!("{origin}/../lib")].into_iter().chain(built_with) {
+    for folder in
+        [origin.to_owned(), format!("{origin}/../lib/loadline")].into_iter().chain(built_with)
+    {
         println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
     }
 }

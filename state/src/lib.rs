@@ -6,6 +6,7 @@
 #[cfg(feature = "duckdb")]
 mod duckdb;
 mod event;
+mod failpoint;
 mod receipt;
 #[cfg(any(feature = "duckdb", feature = "sqlite"))]
 mod sql_store;
@@ -16,6 +17,8 @@ mod stream;
 #[cfg(feature = "duckdb")]
 pub use duckdb::duckdb_store;
 pub use event::{Counts, Event, EventKind};
+#[doc(hidden)]
+pub use failpoint::Failpoint;
 use loadline_model::Result;
 pub use receipt::{Receipt, StreamState, TargetMark, Watermark};
 #[cfg(feature = "sqlite")]

@@ -3,7 +3,7 @@
 use loadline_model::{Error, Result};
 
 use crate::receipt::require_known_format;
-use crate::{Event, Receipt, Selector, StateStore, StreamId};
+use crate::{Event, Failpoint, Receipt, Selector, StateStore, StreamId};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -125,6 +125,7 @@ impl<B: Backend> StateStore for SqlStore<B> {
             let [pipeline, source, target] = &receipt.stream().key();
             let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.0.table(STREAMS));
             self.0.execute(&sql, &[pipeline, source, target, &receipt.to_json()?])?;
+            Failpoint::DuringStateUpdate.reach();
             self.insert_event(&receipt.event, receipt.sequence.is_multiple_of(100))
         })
     }

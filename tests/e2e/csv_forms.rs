@@ -164,3 +164,16 @@ fn an_unclosed_quote_names_its_line_and_limits_are_stated() {
         &["limit of 4096"],
     );
 }
+
+#[test]
+fn a_reading_that_may_be_wrong_is_warned_of() {
+    for (text, words) in [
+        ("id;v\n1;1.234\n", "decimal points"),
+        ("id;v\n1;10.100.200.123\n", "stay text"),
+        ("name,,\nann,x,y\nbob,z,w\n", "title"),
+        ("id, name\n1, \"Ann\"\n", "space before their quote"),
+        ("id,v\n1,5\nTotal,\n", "totals"),
+    ] {
+        assert_says(&Project::new().csv(text).json(&["load", "in.csv", "t"]).to_string(), &[words]);
+    }
+}

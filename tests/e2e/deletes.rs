@@ -89,3 +89,25 @@ fn several_sources_need_a_label_and_delete_only_their_own_rows() {
     p.write("a.csv", "id\n2\n").run();
     assert_eq!(p.table(), "2,a | 3,b");
 }
+
+#[test]
+fn a_slice_deletes_nothing_by_a_cursor_that_shaping_has_changed() {
+    let p = Project::new();
+    let watermark = [term("n", "and", 0, "${last_value}")];
+    entity(
+        &p,
+        json!({"watermark": watermark, "transformations": ["id, n + 2 AS n"], "settings": {"delete_missing": "hard"}}),
+    );
+    run(
+        p.parquet("a.parquet", "FROM (VALUES (1, 9), (2, 10)) v (id, n)"),
+        &["--slice", "a.parquet"],
+    );
+    p.parquet("a.parquet", "FROM (VALUES (2, 10), (3, 15)) v (id, n)").fails(&[
+        "entity",
+        "run",
+        "m.json",
+        "--slice",
+        "a.parquet",
+    ]);
+    assert_eq!(p.column("id"), "1 | 2");
+}

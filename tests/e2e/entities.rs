@@ -282,3 +282,19 @@ fn expr_eval_prints_the_bare_value() {
         &["2024-02-30"],
     );
 }
+
+#[test]
+fn a_cursor_that_is_cast_to_text_still_orders_as_the_sources() {
+    let p = Project::new();
+    let columns =
+        json!([{"name": "id", "fieldroles": ["businesskey"]}, {"name": "n", "datatype": "string"}]);
+    run(
+        entity(
+            p.csv("id,n\n1,9\n"),
+            json!({"columns": columns, "watermark": [term("n", "and", 0, "${last_value}")]}),
+        ),
+        &[],
+    );
+    run(p.csv("id,n\n1,10\n"), &[]);
+    assert_eq!(p.column("n"), "10");
+}

@@ -225,3 +225,22 @@ fn a_half_written_file_waits_and_a_corrupt_one_is_named() {
     }
     assert_eq!(p.write("in/b.parquet", &bytes).run().counts(), [1, 1, 0]);
 }
+
+#[test]
+fn a_changed_file_never_takes_another_sources_rows() {
+    let p = Project::new();
+    let source = |name| crate::project::incremental_source(name, name, r#""file_column": "file""#);
+    p.write("x/1.csv", "id\n1\n")
+        .write("y/1.csv", "id\n2\n")
+        .pipeline(&(source("x") + &source("y") + "LOAD t FROM x; LOAD t FROM y;"))
+        .run();
+    p.write("x/1.csv", "id\n7\n").refuses(&["`1.csv` has changed", "source_column"]);
+}
+
+#[test]
+fn one_files_decimal_commas_do_not_change_anothers_points() {
+    let p = Project::new();
+    folder(p.write("in/1.csv", "id;v\n1;1.234,5\n"), "csv", "").run();
+    p.write("in/2.csv", "id,v\n2,1.234\n").run();
+    assert_eq!(p.table(), "1,1234.500 | 2,1.234");
+}

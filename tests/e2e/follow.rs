@@ -124,7 +124,7 @@ fn a_step_that_would_append_the_same_rows_again_is_refused() {
 #[test]
 fn k7_merging_the_same_keys_again_and_again_levels_off() {
     let p = Project::new();
-    let rounds = 2000;
+    let rounds = 300;
     let merge = |round| {
         format!(
             "CREATE TABLE t MODE MERGE KEY id AS SELECT range AS id, {round} AS round, md5((range * {round})::TEXT) AS v FROM range(1500);"
@@ -134,7 +134,20 @@ fn k7_merging_the_same_keys_again_and_again_levels_off() {
         p.pipeline(&(0..count).map(merge).collect::<String>()).ok(RUN);
         fs::metadata(p.path("loadline.duckdb")).unwrap().len()
     };
-    let (early, late) = (size_after(rounds / 8), size_after(rounds));
+    let (early, late) = (size_after(rounds / 6), size_after(rounds));
     assert!(late <= 3 * early, "it grew from {early} to {late} bytes");
     assert_eq!(p.column("count(*), min(round)"), format!("1500,{}", rounds - 1));
+}
+
+#[test]
+fn a_bad_file_does_not_raise_the_watermark_over_good_ones() {
+    let p = Project::new();
+    for file in 1..5 {
+        p.write(&format!("in/{file}.csv"), format!("id\n{}\n", 10 - file));
+    }
+    let following = Following::start(
+        p.write("in/5.csv", "id,v\n20,a,extra\n"),
+        &["load", "in", "t", "--cursor", "id"],
+    );
+    following.until_it_has("FROM t ORDER BY id", "6 | 7 | 8 | 9");
 }

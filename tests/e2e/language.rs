@@ -104,9 +104,10 @@ fn keep_going_skips_what_reads_a_failed_table() {
 #[test]
 fn variables_have_their_order_of_strength() {
     let p = Project::new();
-    let sql = "CREATE TABLE t AS SELECT '${a}', '${b}', '${c}', '${d}', '${e}', '${f|default}';";
+    let sql =
+        "CREATE TABLE t AS SELECT '${a}', '${b}', '${c}', '${d}', '${e}', '${f}', '${g|default}';";
     p.write("work/pipelines/p.sf", format!("SET a = set; SET b = set; SET c = set;\n{sql}"));
-    p.write("work/profiles/prod.yml", "variables: {a: profile, b: 'pro${file}', unused: '${nobody}'}\nengines: {duckdb: {path: db/prod.duckdb}}");
+    p.write("work/profiles/prod.yml", "variables: {a: profile, f: 1.10, b: 'pro${file}', unused: '${nobody}'}\nengines: {duckdb: {path: db/prod.duckdb}}");
     p.write("work/.env", "c=dotenv\nd=dotenv\nfile=file\n");
     let environment = ["a", "b", "c", "d", "e"].map(|name| (name, "environment"));
     stdout(
@@ -117,7 +118,7 @@ fn variables_have_their_order_of_strength() {
     );
     assert_says(
         &p.ok(&["query", "--db", "db/prod.duckdb", "--format=csv", "FROM t"]),
-        &["\ngiven,profile,set,dotenv,environment,default"],
+        &["\ngiven,profile,set,dotenv,environment,1.10,default"],
     );
     assert_says(
         &p.fails(&["pipeline", "run", "work/pipelines/p.sf", "-p", "none"]),

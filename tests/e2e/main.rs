@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod authoring;
 mod bad_input;
 mod commands;
 mod csv;
@@ -9,13 +10,17 @@ mod csv_forms;
 mod cursors;
 mod deletes;
 mod entities;
+mod examples;
 mod files;
 mod follow;
 mod keys;
 mod language;
+mod matrix;
+mod model;
 mod plugins;
 mod postgres;
 mod project;
 mod recovery;
 mod schema;
 mod streams;
+mod surroundings;

@@ -52,7 +52,7 @@ fn transient_errors_are_retried_and_double_nothing() {
 
 #[test]
 fn a_plugin_that_misbehaves_is_named_and_commits_nothing() {
-    for (fault, cause) in [("panic", "on purpose"), ("schema", "schema")] {
+    for (fault, cause) in [("panic", "on purpose"), ("schema", "schema"), ("malformed", "UTF")] {
         scripted(&project(), &format!(r#""cursor_field": "n", "fault": "{fault}""#))
             .refuses(&["scripted", cause]);
     }

@@ -14,17 +14,25 @@ use tempfile::TempDir;
 
 /// `cargo test` builds neither another package's binary nor a `cdylib`, so this does.
 pub(crate) static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let status = cargo()
+        .args(["build", "--workspace", "--quiet"])
+        .current_dir(repository())
+        .status()
+        .unwrap();
+    assert!(status.success(), "the build failed");
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+});
+
+/// Some build scripts watch these variables, and would rerun on seeing this package's values.
+pub(crate) fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     for (name, _) in std::env::vars()
         .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {
         cargo.env_remove(name);
     }
-    let status =
-        cargo.args(["build", "--workspace", "--quiet"]).current_dir(repository()).status().unwrap();
-    assert!(status.success(), "the build failed");
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
-});
+    cargo
+}
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -33,7 +41,7 @@ pub(crate) fn repository() -> &'static Path {
 pub(crate) fn on_both_backends(test: impl Fn(&Project)) {
     for state in ["duckdb", "sqlite:state/loadline.sqlite"] {
         println!("with --state {state}");
-        test(&Project { state, ..Project::new() });
+        test(&Project::with_state(state));
     }
 }
 
@@ -44,7 +52,11 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), state: "duckdb" }
+        Self::with_state("duckdb")
+    }
+
+    pub(crate) fn with_state(state: &'static str) -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), state }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -35,6 +35,7 @@ use loadline_model::{Error, Result};
 use loadline_plan::Plan;
 pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
 use loadline_warehouse::Warehouse;
+pub use plugins::install_plugins;
 pub use state::WatermarkRecord;
 pub use {
     arrow_array, arrow_schema, loadline_dataset as dataset, loadline_entity as entity,

@@ -201,6 +201,8 @@ pub struct Write<'a> {
     pub partition: &'a [String],
     /// The columns that tell which of two rows is newer.
     pub cursor: Vec<String>,
+    /// Whether a stored row stays if the staged one is older.
+    pub keeps_newer: bool,
     /// Whether they compare in turn. If not, a row is older only if none of them is newer.
     pub cursor_is_tuple: bool,
     /// Passes rows whose cursor does not lie in the future.
@@ -237,6 +239,7 @@ impl<'a> Write<'a> {
             refuses_ties: false,
             partition: &[],
             cursor: Vec::new(),
+            keeps_newer: true,
             cursor_is_tuple: true,
             is_past: Filter::EVERYTHING,
             null_is_oldest: false,

@@ -13,9 +13,9 @@ use arrow_schema::SchemaRef;
 use loadline_model::{
     Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step,
 };
+use loadline_state::Failpoint;
 
 use crate::RunOptions;
-use crate::failpoint::Failpoint;
 
 /// Up to this size a source is read on one thread, and so keeps its order.
 const SMALL_SOURCE_BYTES: u64 = 16 << 20;

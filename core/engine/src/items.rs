@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use loadline_model::{Error, ErrorKind, Item, Outcome, Result, Source};
@@ -78,11 +79,12 @@ pub(crate) fn fresh(listed: &[Item], mut ledger: HashMap<String, Item>) -> Vec<I
 
 /// What follow mode remembers of a source between batches.
 ///
-/// A batch that fails on its data is halved until one item is to blame. That is set aside, as is
+/// A batch that fails on its data is halved until one item is to blame, unless the error names it. That is set aside, as is
 /// one that the source deferred, so that it holds up no other.
 pub(crate) struct Backlog {
     largest_batch: usize,
     next_batch: usize,
+    may_cut: bool,
     /// By id: the version, and when to try it again.
     set_aside: HashMap<String, (String, Instant)>,
     tried: Vec<Item>,
@@ -96,6 +98,7 @@ impl Backlog {
         Self {
             largest_batch,
             next_batch: largest_batch,
+            may_cut: true,
             set_aside: HashMap::new(),
             tried: Vec::new(),
             drained: None,
@@ -109,11 +112,8 @@ impl Backlog {
         items.retain(|item| {
             self.set_aside.get(&item.id).is_none_or(|(version, _)| *version != item.version)
         });
-        let limit = if may_cut || self.next_batch < self.largest_batch {
-            self.next_batch
-        } else {
-            usize::MAX
-        };
+        self.may_cut = may_cut;
+        let limit = if may_cut { self.next_batch } else { usize::MAX };
         self.has_more = items.len() > limit;
         self.drained = (!self.has_more).then(|| hash(listed));
         items.truncate(limit);
@@ -134,8 +134,14 @@ impl Backlog {
     pub(crate) fn failed(&mut self, error: &Error) -> Blame {
         let tried = std::mem::take(&mut self.tried);
         self.drained = None;
-        self.has_more = error.kind == ErrorKind::Data && !tried.is_empty();
-        match tried.as_slice() {
+        let names = |item: &&Item| {
+            error.place.as_ref().is_some_and(|place| Path::new(&place.file).ends_with(&item.id))
+        };
+        let named = tried.iter().filter(names).max_by_key(|item| item.id.len());
+        let suspects = named.map_or(tried.as_slice(), std::slice::from_ref);
+        self.has_more = error.kind == ErrorKind::Data
+            && (suspects.len() == 1 || (self.may_cut && !suspects.is_empty()));
+        match suspects {
             _ if !self.has_more => Blame::Source,
             [item] => {
                 self.set_aside
@@ -144,7 +150,7 @@ impl Backlog {
                 Blame::Item(item.id.clone())
             }
             several => {
-                self.next_batch = (several.len() / 2).min(self.largest_batch - 1).max(1);
+                self.next_batch = several.len() / 2;
                 Blame::Unknown
             }
         }

@@ -2,9 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use loadline_model::Result;
-use loadline_state::{Counts, Event, EventKind, Receipt, StateStore, StreamId};
+use loadline_state::{Counts, Event, EventKind, Failpoint, Receipt, StateStore, StreamId};
 
-use crate::failpoint::Failpoint;
 use crate::{Destination, Transaction};
 
 /// A destination and a state store that agree.

@@ -10,7 +10,6 @@ mod deletes;
 mod destination;
 mod export;
 mod external;
-mod failpoint;
 mod feed;
 mod follow;
 mod items;
@@ -38,7 +37,6 @@ pub use destination::{
     Write, Written,
 };
 pub use external::{QueryInputs, Tail};
-pub use failpoint::Failpoint;
 pub use feed::{Chunk, Feed};
 pub use follow::Follower;
 pub use journal::Journal;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use chrono::Utc;
 use loadline_model::{Column, Error, Filter, Finish, Outcome, RejectedRow, Result, Source};
 use loadline_plan::Load;
-use loadline_state::{Counts, EventKind, Receipt, StreamId, StreamState, TargetMark, Watermark};
+use loadline_state::{
+    Counts, EventKind, Failpoint, Receipt, StreamId, StreamState, TargetMark, Watermark,
+};
 
 use crate::columns::SourceColumns;
-use crate::failpoint::Failpoint;
 use crate::items::{Backlog, Selection};
 use crate::journal::new_event;
 use crate::retry::with_retries;
@@ -176,7 +177,8 @@ impl<'a> Attempt<'a> {
         columns: &SourceColumns,
         journal: &Journal<'_>,
     ) -> Result<Result<Filled, Restart>> {
-        let write = write::describe(self, columns, &planned.plan);
+        write::require_own_files(self, &planned.plan, journal)?;
+        let write = write::describe(self, columns, &planned.plan, journal);
         let Read { rows: mut stage, delivered, rejected, mut outcome } = match planned
             .read(self.job, |feed, filter| transaction.stage(&write, Input::Feed(feed), filter))?
         {

@@ -65,7 +65,7 @@ pub(crate) fn with_restarts<T>(
 /// A request for every row.
 pub(crate) fn request(settings: &Settings, known: &[Column], options: &RunOptions) -> ScanRequest {
     let mut request = ScanRequest::default();
-    request.cursor = settings.cursor.clone();
+    request.cursor = settings.ordering_columns();
     request.known_columns = known.to_vec();
     request.timezone = settings.timezone;
     request.cancellation = options.cancellation.clone();

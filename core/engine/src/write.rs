@@ -1,17 +1,34 @@
 //! Tells the destination how a load's rows are to be written.
 
 use chrono::SubsecRound;
-use loadline_model::{Comparison, Filter, ScanPlan, Value, same_name};
+use loadline_model::{Comparison, Error, Filter, Result, ScanPlan, Value, same_name};
 use loadline_plan::WriteMode;
 
 use crate::columns::SourceColumns;
 use crate::load::Attempt;
-use crate::{Clears, Overlap, Write};
+use crate::{Clears, Journal, Overlap, Write};
+
+/// A changed file's rows are found by its name, which another source's file may have too.
+pub(crate) fn require_own_files(
+    attempt: &Attempt<'_>,
+    plan: &ScanPlan,
+    journal: &Journal<'_>,
+) -> Result<()> {
+    let load = attempt.job.load;
+    match plan.replaced_items.first() {
+        Some(id) if load.source.settings.source_column.is_none() && journal.is_shared(attempt.job.stream, &attempt.start.mark) => {
+            Err(Error::configuration(format!("`{id}` has changed, but its rows cannot be told from those of the other sources of `{}`", load.target))
+                .hint("give each source a `source_column`, and use --full-refresh"))
+        }
+        _ => Ok(()),
+    }
+}
 
 pub(crate) fn describe<'a>(
     attempt: &'a Attempt<'a>,
     columns: &SourceColumns,
     plan: &ScanPlan,
+    journal: &Journal<'_>,
 ) -> Write<'a> {
     let Attempt { job, start, present, .. } = attempt;
     let (load, settings) = (job.load, &job.load.source.settings);
@@ -50,6 +67,10 @@ pub(crate) fn describe<'a>(
         refuses_ties: !load.business_key.is_empty(),
         partition: &load.partition,
         cursor,
+        keeps_newer: !plan.is_current
+            || start.is_first()
+            || start.repeats_keys()
+            || journal.is_shared(job.stream, &start.mark),
         cursor_is_tuple: settings.watermark.is_none(),
         is_past: present.is_past(&ordering),
         null_is_oldest: start.repeats_keys(),

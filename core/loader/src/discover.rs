@@ -54,6 +54,25 @@ pub struct Plugin {
     pub connector: Arc<dyn Connector>,
 }
 
+impl Plugin {
+    /// Opens one library.
+    pub fn open(path: &Path) -> Result<Self> {
+        let blame = |error: Error| error.context(format!("cannot use `{}`", path.display()));
+        Self::open_at(&path.canonicalize().map_err(Error::configuration).map_err(blame)?)
+            .map_err(blame)
+    }
+
+    /// A path with no folder in it would be looked up among the system's libraries.
+    fn open_at(absolute: &Path) -> Result<Self> {
+        let connector = ConnectorProxy::new(library::open(absolute)?)?;
+        Ok(Self {
+            descriptor: connector.describe(),
+            path: absolute.to_owned(),
+            connector: Arc::new(connector),
+        })
+    }
+}
+
 /// A library that is not used.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -91,13 +110,15 @@ impl Plugins {
     }
 
     fn open_new(&self, path: &Path) -> Result<Plugin> {
-        let connector = ConnectorProxy::new(library::open(path)?)?;
-        let descriptor = connector.describe();
-        if let Ok(first) = self.get(&descriptor.name) {
-            let (name, first) = (&descriptor.name, first.path.display());
-            return Err(Error::configuration(format!("the name `{name}` is taken by {first}")));
+        let plugin = Plugin::open_at(path)?;
+        match self.get(&plugin.descriptor.name) {
+            Ok(first) => Err(Error::configuration(format!(
+                "the name `{}` is taken by {}",
+                plugin.descriptor.name,
+                first.path.display()
+            ))),
+            Err(_) => Ok(plugin),
         }
-        Ok(Plugin { descriptor, path: path.to_owned(), connector: Arc::new(connector) })
     }
 
     /// The plugins that opened.
@@ -127,8 +148,9 @@ impl Plugins {
             .hint("fetch the data into files first, or install a plugin of that name");
         }
         let mut hint = format!(
-            "`cargo xtask dist` builds Loadline's own plugins. Pass --plugin-dir with the folder \
-             that holds {DLL_PREFIX}loadline_{name}{DLL_SUFFIX}, or put it in one of:"
+            "`loadline plugin install --git URL` builds a repository's plugins, and Loadline's own has three. Pass --plugin-dir with the folder \
+             that holds {DLL_PREFIX}loadline_{}{DLL_SUFFIX}, or put it in one of:",
+            name.replace('-', "_")
         );
         for folder in &self.searched {
             let _ = write!(hint, "\n  {}", folder.display());

@@ -101,10 +101,12 @@ impl Source for Proxy {
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
         let request = Message::new(request)?.with_handle(serve(request.cancellation.clone()));
         self.call(method::PLAN, request, |reply| {
-            let Planned { splits, effective_filter, item_column, replaced_items } = reply.body()?;
+            let Planned { splits, effective_filter, is_current, item_column, replaced_items } =
+                reply.body()?;
             let mut plan = ScanPlan::new(reply.schema()?, splits);
             (plan.effective_filter, plan.item_column, plan.replaced_items) =
                 (effective_filter, item_column, replaced_items);
+            plan.is_current = is_current;
             Ok((plan, self.child(reply)? as Box<dyn Scan>))
         })
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Value;
+use crate::{Value, same_name};
 
 /// How a column relates to a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl Comparison {
     }
 }
 
-/// A condition on rows. Columns match by [`same_name`](crate::same_name).
+/// A condition on rows. Columns match by [`same_name`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Filter {
@@ -99,6 +99,29 @@ impl Filter {
                 members => Self::any(members),
             },
             term => change(term),
+        }
+    }
+
+    /// A value that no passing row has less than in this column, for a source that can start there.
+    /// Rows in which it is NULL may pass all the same.
+    pub fn lower_bound(&self, name: &str) -> Option<Value> {
+        use Comparison::{Equal, Greater, GreaterOrEqual};
+        match self {
+            Self::Compare { column, comparison: Equal | Greater | GreaterOrEqual, value }
+                if same_name(column, name) =>
+            {
+                Some(value.clone())
+            }
+            Self::All(members) => members.iter().find_map(|member| member.lower_bound(name)),
+            Self::Any(members) => {
+                let with_values = members.iter().filter(
+                    |member| !matches!(member, Self::IsNull(column) if same_name(column, name)),
+                );
+                let bounds: Vec<_> =
+                    with_values.map(|member| member.lower_bound(name)).collect::<Option<_>>()?;
+                bounds.into_iter().reduce(|least, next| if next < least { next } else { least })
+            }
+            _ => None,
         }
     }
 

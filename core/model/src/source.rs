@@ -101,6 +101,9 @@ pub struct ScanPlan {
     pub splits: Vec<Split>,
     /// A wider filter to use in place of the requested one, to catch rows that came late.
     pub effective_filter: Option<Filter>,
+    /// Whether each row is its latest state, as in a database's snapshot. It then replaces a stored
+    /// row even if that has a newer cursor, as it has when two updates commit out of order.
+    pub is_current: bool,
     /// The column that holds the id of each row's item, if there is one.
     pub item_column: Option<String>,
     /// Changed items whose earlier rows are to go, found by `item_column`.
@@ -114,6 +117,7 @@ impl ScanPlan {
             schema,
             splits,
             effective_filter: None,
+            is_current: false,
             item_column: None,
             replaced_items: Vec::new(),
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use loadline_model::{Error, Json, Params, Place, Result};
 use loadline_plan::connector_name;
+use serde::Deserialize;
 
 use crate::Variables;
 use crate::files::read_text;
@@ -14,6 +15,13 @@ use crate::files::read_text;
 pub(crate) struct Profile {
     file: String,
     tree: Json,
+    /// The variables as they are written, since `1.10` is not `1.1`.
+    written: HashMap<String, Option<String>>,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    variables: HashMap<String, Option<String>>,
 }
 
 /// Where a profile says that the data and the state are.
@@ -41,7 +49,10 @@ pub struct NamedConnector {
 impl Profile {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let file = path.to_string_lossy().into_owned();
-        let parsed = serde_norway::from_str::<serde_norway::Value>(&read_text(path)?)
+        let text = read_text(path)?;
+        let written =
+            serde_norway::from_str::<Written>(&text).map(|it| it.variables).unwrap_or_default();
+        let parsed = serde_norway::from_str::<serde_norway::Value>(&text)
             .and_then(|mut yaml| yaml.apply_merge().map(|()| yaml));
         let yaml = parsed.map_err(|error| {
             let mut place = Place::file(&file);
@@ -49,7 +60,8 @@ impl Profile {
                 error.location().map(|at| (at.line() as u64, at.column() as u64)).unzip();
             Error::configuration(format!("the profile is not valid YAML: {error}")).at(place)
         })?;
-        let profile = Self { tree: serde_json::to_value(yaml).unwrap_or(false.into()), file };
+        let profile =
+            Self { tree: serde_json::to_value(yaml).unwrap_or(false.into()), file, written };
         if profile.tree.is_object() || profile.tree.is_null() {
             Ok(profile)
         } else {
@@ -63,7 +75,14 @@ impl Profile {
 
     pub(crate) fn variables(&self) -> HashMap<String, String> {
         let members = self.tree["variables"].as_object().into_iter().flatten();
-        members.filter_map(|(name, value)| Some((name.clone(), text(value)?))).collect()
+        members
+            .filter_map(|(name, value)| {
+                Some((
+                    name.clone(),
+                    self.written.get(name).cloned().flatten().or_else(|| text(value))?,
+                ))
+            })
+            .collect()
     }
 
     pub(crate) fn surroundings(&self, variables: &Variables) -> Result<Surroundings> {

@@ -64,9 +64,17 @@ pub(crate) fn query(scanner: &mut Scanner<'_>, end: End) -> Result<String> {
 /// A number, a boolean or a plain name as it is, and all else as a string.
 fn bare(value: &str, before: &str) -> String {
     match Decimal::parse(value.as_bytes()) {
-        // Two minus signs would begin a comment.
-        Some(_) if before.ends_with('-') => format!(" {value}"),
-        Some(_) => value.to_owned(),
+        // A minus sign could begin a comment, or bind less tightly than what follows.
+        Some(_) if value.starts_with('-') => format!("({value})"),
+        Some(_)
+            if !value.starts_with('0')
+                || value == "0"
+                || value.starts_with("0.")
+                || before.ends_with(is_name_character) =>
+        {
+            value.to_owned()
+        }
+        Some(_) => Dialect::DuckDb.text(value),
         None if is_name(value)
             && (before.ends_with(is_name_character) || !value.starts_with(char::is_numeric)) =>
         {

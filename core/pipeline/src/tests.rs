@@ -120,7 +120,7 @@ fn a_value_stays_a_value_in_sql() {
         (r"SELECT E'\'${v}', $$;${name}$$", r#"SELECT E'\'a''"\\; ${n}', $$;x_1$$"#),
         (
             "SELECT 5-${n}, t_${name}, ${day|2024-01-31} /* ${unset}; */",
-            "SELECT 5- -1, t_x_1, '2024-01-31'",
+            "SELECT 5-(-1), t_x_1, '2024-01-31'",
         ),
         (
             "SELECT @start_dt, '@end_date', @x",

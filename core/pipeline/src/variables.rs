@@ -77,6 +77,10 @@ fn split(reference: &str) -> Result<(&str, Option<String>)> {
         return Err(Error::configuration("this is not a variable's name")
             .hint("write ${name} or ${name|default}"));
     }
+    if default.is_some_and(|default| default.contains("${")) {
+        return Err(Error::configuration("a default cannot hold a variable")
+            .hint("give it its value with SET first"));
+    }
     Ok((name.trim(), default.map(|default| unquote(default.trim()).to_owned())))
 }
 

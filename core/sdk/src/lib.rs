@@ -59,6 +59,6 @@ pub use json::{from_json, to_json};
 pub use loadline_model::*;
 pub use simple::{Batches, SimpleSource};
 pub use {
-    arrow_array, arrow_buffer, arrow_cast, arrow_schema, chrono, loadline_sql as sql, serde_json,
-    tracing,
+    arrow_array, arrow_buffer, arrow_cast, arrow_schema, chrono,
+    loadline_conformance as conformance, loadline_sql as sql, serde_json, tracing,
 };

@@ -45,6 +45,7 @@ impl Object for ServedSource {
                 let planned = Planned {
                     splits: plan.splits,
                     effective_filter: plan.effective_filter,
+                    is_current: plan.is_current,
                     item_column: plan.item_column,
                     replaced_items: plan.replaced_items,
                 };

@@ -16,7 +16,7 @@ pub(crate) fn find(stage: &Stage<'_>, missing: &Missing) -> Result<u64> {
         (Some(window), true) => (window, in_staged_partition(stage)),
         (None, true) => {
             return Err(Error::configuration(
-                "to infer deletes from a slice, the table must keep the watermark's columns",
+                "to infer deletes from a slice, the table must keep the watermark's columns, and their values",
             ));
         }
         // More candidates only cost time, since each is confirmed.

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 
 use loadline_db::{Session, create_parent};
-use loadline_engine::Failpoint;
 use loadline_model::{Error, Result};
 use loadline_plan::{ExportFile, FileFormat};
+use loadline_state::Failpoint;
 
 use crate::text::literal;
 

@@ -109,7 +109,7 @@ fn same_key(stage: &Stage<'_>) -> Result<String> {
 /// Whether the staged row is older than a stored one that is not in the future.
 fn is_stale(stage: &Stage<'_>) -> String {
     let cursor = stage.cursor();
-    if cursor.is_empty() {
+    if cursor.is_empty() || !stage.write.keeps_newer || stage.has_reshaped_cursor {
         return "FALSE".to_owned();
     }
     let is_set = |alias| join(&cursor, " AND ", |column| format!("{alias}.{column} IS NOT NULL"));

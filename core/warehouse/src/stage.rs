@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::Fields;
 use loadline_db::Session;
 use loadline_engine::{Feed, Input, Missing, Staged, Write, Written};
-use loadline_model::{Column, ColumnType, Filter, Result, Value};
+use loadline_model::{Column, ColumnType, Filter, Result, Value, same_name};
 use loadline_plan::Shape;
 use loadline_sql::{Dialect, name};
 
@@ -35,6 +35,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) rows: u64,
     /// Whether the rows should reach the target in the source's order.
     pub(crate) keeps_order: bool,
+    /// Whether shaping has changed the values of the cursor, so that a filter on the source's means nothing here.
+    pub(crate) has_reshaped_cursor: bool,
     pub(crate) earlier_comment: String,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Stage<'a> {
             fields: Fields::empty(),
             rows: 0,
             keeps_order: true,
+            has_reshaped_cursor: false,
             earlier_comment: catalog::comment(session, write.table)?.unwrap_or_default(),
         };
         session.run(&format!(
@@ -123,17 +126,21 @@ impl<'a> Stage<'a> {
         self.columns.iter().map(|column| column.name.as_str()).collect()
     }
 
-    /// The cursor's columns as the target names them. None if shaping has dropped any.
+    /// The cursor's columns as the target names them. None if shaping has dropped any, or made it text.
     pub(crate) fn cursor(&self) -> Vec<&str> {
         let found = self.write.cursor.iter().map(|name| {
-            Some(Column::find(&self.columns, self.write.shape.target_name(name))?.name.as_str())
+            let column = Column::find(&self.columns, self.write.shape.target_name(name))?;
+            let was_text = self.fields.iter().all(|field| {
+                !same_name(field.name(), name) || Column::of(field).column_type == ColumnType::Text
+            });
+            (column.column_type != ColumnType::Text || was_text).then_some(column.name.as_str())
         });
         found.collect::<Option<_>>().unwrap_or_default()
     }
 
-    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped one.
+    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped or changed one.
     pub(crate) fn on_target(&self, filter: &Filter) -> Option<String> {
-        let is_lost = std::cell::Cell::new(false);
+        let is_lost = std::cell::Cell::new(self.has_reshaped_cursor && !filter.is_everything());
         let column = |source: &str| {
             let found = Column::find(&self.columns, self.write.shape.target_name(source));
             is_lost.set(is_lost.get() || found.is_none());
@@ -197,7 +204,33 @@ impl<'a> Stage<'a> {
                 &format!("SELECT * EXCLUDE ({ORDINAL}) FROM {RAW} {order}"),
                 false,
             )?;
+            let cursor: Vec<_> = self
+                .write
+                .cursor
+                .iter()
+                .filter_map(|name| Column::find(&self.columns, name).cloned())
+                .collect();
             self.create(&numbered(&shaped), &Filter::EVERYTHING)?;
+            for Column { name: source, column_type } in cursor {
+                let Some(shaped) =
+                    Column::find(&self.columns, self.write.shape.target_name(&source))
+                else {
+                    continue;
+                };
+                let digest = |table: &str, column: &str| {
+                    format!(
+                        "(SELECT sum(hash(TRY_CAST({} AS {}))) FROM {table})",
+                        name(column),
+                        storage_type(&column_type)
+                    )
+                };
+                let differs = format!(
+                    "SELECT 1 WHERE {} IS DISTINCT FROM {}",
+                    digest(RAW, &source),
+                    digest(&self.table, &shaped.name)
+                );
+                self.has_reshaped_cursor |= self.session.exists(&differs)?;
+            }
         }
         writing::write(self, &mut written)?;
         Ok(written)

@@ -88,6 +88,8 @@ pub struct ListItems {
 pub struct Planned {
     pub splits: Vec<Split>,
     pub effective_filter: Option<Filter>,
+    #[serde(default)]
+    pub is_current: bool,
     pub item_column: Option<String>,
     #[serde(default)]
     pub replaced_items: Vec<String>,
@@ -163,7 +165,7 @@ mod tests {
             "position": 7, "items": [item], "known_columns": columns, "timezone": "Europe/Berlin",
         }));
         check::<Planned>(
-            json!({"splits": [{"data": 1, "bytes": 2}], "effective_filter": filter, "item_column": "file", "replaced_items": ["a.csv"]}),
+            json!({"splits": [{"data": 1, "bytes": 2}], "effective_filter": filter, "is_current": true, "item_column": "file", "replaced_items": ["a.csv"]}),
         );
         check::<Vec<Next>>(json!([
             {"step": "batch"}, {"step": "pending"}, {"step": "misfit"}, {"step": "end", "report": 1},

@@ -15,7 +15,7 @@ const PIPELINE: &str = "load";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A file, a folder, a glob or a postgres:// URL
+    /// A file, a folder, a glob or a postgres:// URL; with --type, `-` for a connector that needs none
     source: String,
     /// The table to load into: TABLE or SCHEMA.TABLE
     #[arg(value_name = "TABLE", required_unless_present = "tables")]
@@ -50,6 +50,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
     let (implied, mut params) = connector_for(&arguments.source);
+    if arguments.source == "-" && arguments.connector.is_some() {
+        params = Params::default();
+    }
     params.extend(arguments.params()?);
     let connector = connector_name(arguments.connector.as_deref().unwrap_or(implied));
     let loads = match (&arguments.target, &arguments.tables) {
@@ -73,12 +76,21 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
 pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     let (connector, parameter) = match source.split_once("://") {
         Some(("postgres" | "postgresql", _)) => ("postgres", "url"),
+        None if is_keyword_string(source) => ("postgres", "url"),
         _ if holds_parquet(Path::new(source)) => ("parquet-stream", "path"),
         _ => ("csv", "path"),
     };
     let mut params = Params::default();
     params.set(parameter, source);
     (connector, params)
+}
+
+/// Such as `host=db password=…`.
+fn is_keyword_string(source: &str) -> bool {
+    let starts_pair = |word: &str| {
+        ["host=", "dbname=", "user=", "password="].iter().any(|keyword| word.starts_with(keyword))
+    };
+    source.split(' ').any(starts_pair) && !Path::new(source).exists()
 }
 
 /// Goes by the ending of a file or a pattern, or of any file in a folder. An empty folder is taken to await Parquet.
@@ -111,8 +123,11 @@ impl Arguments {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
+        if self.source == "-" {
+            name = connector.to_owned();
+        }
         // A URL may hold a password, so it names nothing.
-        if self.source.contains("://") {
+        if self.source.contains("://") || is_keyword_string(&self.source) {
             name = self
                 .table
                 .clone()

@@ -3,6 +3,10 @@
 use csv::ByteRecord;
 use serde::{Deserialize, Serialize};
 
+use crate::spelling::Spelling;
+
+const DOS_END_OF_FILE: u8 = 0x1A;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dialect {
     pub(crate) delimiter: u8,
@@ -10,6 +14,15 @@ pub(crate) struct Dialect {
 }
 
 impl Dialect {
+    /// Another file's decimal commas say nothing of one whose fields commas separate.
+    pub(crate) fn admits(self, spelling: Spelling) -> Spelling {
+        if self.delimiter == b',' && spelling == Spelling::DecimalComma {
+            Spelling::Plain
+        } else {
+            spelling
+        }
+    }
+
     /// Reads `bytes`, which must start where a record starts.
     pub(crate) fn records(self, bytes: &[u8]) -> Records<'_> {
         let reader = csv::ReaderBuilder::new()
@@ -46,7 +59,12 @@ impl Records<'_> {
             if !self.reader.read_byte_record(&mut self.record).ok()? {
                 return None;
             }
-            if !self.record.as_slice().iter().all(u8::is_ascii_whitespace) {
+            if !self
+                .record
+                .as_slice()
+                .iter()
+                .all(|byte| byte.is_ascii_whitespace() || *byte == DOS_END_OF_FILE)
+            {
                 let blank =
                     self.bytes[after_last..].iter().take_while(|&&byte| is_line_end(byte)).count();
                 let end = self.reader.position().byte() as usize;

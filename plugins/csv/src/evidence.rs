@@ -160,6 +160,11 @@ impl Evidence {
         self.has(seen::ONLY_DOUBLE) || self.scales.count_ones() > 1
     }
 
+    /// Whether every point is followed by three digits, as one between thousands would be.
+    pub(crate) fn has_three_decimals(&self) -> bool {
+        self.scales & !1 == 1 << 3
+    }
+
     /// The family that a cursor is meant to have, if its other values are to be bad rows.
     pub(crate) fn cursor_family(&self) -> Option<Family> {
         let mostly =

@@ -111,6 +111,7 @@ impl Inference<'_> {
             column,
             spelling: types.spelling(name),
             rows: rows(name),
+            is_trial: false,
         };
         let mut surveys =
             self.survey(blocks, &self.names.iter().enumerate().map(question).collect::<Vec<_>>())?;
@@ -137,6 +138,20 @@ impl Inference<'_> {
                     survey,
                     &mut types,
                 )?;
+            }
+        }
+        let has_semicolons = blocks.iter().any(|(part, _)| part.header.dialect.delimiter == b';');
+        for (name, survey) in self
+            .names
+            .iter()
+            .zip(&surveys)
+            .filter(|_| has_semicolons && self.options.formats.numbers.is_none())
+        {
+            if survey.evidence.has_three_decimals()
+                && types.spelling(name) == Spelling::Plain
+                && *self.settled_type(name) == ColumnType::Null
+            {
+                types.warnings.push(format!("the points in `{name}` were read as decimal points; if they group thousands, set `decimal_separator`"));
             }
         }
         let column =
@@ -174,7 +189,7 @@ impl Inference<'_> {
         let name = &self.names[column];
         let answers = self.survey(
             &self.blocks,
-            &rivals.map(|spelling| Question { column, spelling, rows: usize::MAX }),
+            &rivals.map(|spelling| Question { column, spelling, rows: usize::MAX, is_trial: true }),
         )?;
         let mut fitting: Vec<_> = rivals
             .into_iter()
@@ -187,7 +202,16 @@ impl Inference<'_> {
         let is_ambiguous = match fitting.as_slice() {
             [] => return Ok(()),
             [(_, one), (_, other)] => one.reading != other.reading,
-            [(only, _), ..] => *only == Spelling::DecimalComma && has_comma_fields,
+            // With no comma at all it may be an address, and a column that was loaded with points has changed.
+            [(only, answer), ..] => {
+                let had_points =
+                    matches!(self.settled_type(name), ColumnType::Decimal { scale: 3, .. })
+                        && survey.evidence.has_three_decimals();
+                *only == Spelling::DecimalComma
+                    && (has_comma_fields
+                        || had_points
+                        || answer.evidence.resolve() == ColumnType::BIGINT)
+            }
         };
         if !is_ambiguous {
             let is_undecided = fitting.len() == 2;

@@ -96,12 +96,14 @@ impl Layout {
             header_start,
             width,
             rows_alike,
-            skips_cells: above.iter().any(|line| line.filled() > 1),
+            skips_cells: above.iter().any(|line| {
+                line.filled() > 1 || !table.iter().any(|row| row.cells.contains(&Cell::Value))
+            }),
             is_doubtful,
         }
     }
 
-    /// A line of one cell is plainly a title. More than that is worth a word.
+    /// A line of one cell above typed columns is plainly a title. Any other is worth a word.
     pub(crate) fn warning(&self, path: &str) -> Option<String> {
         self.skips_cells.then(|| {
             format!(

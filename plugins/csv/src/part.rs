@@ -86,8 +86,9 @@ impl Part {
 
         // Under a cursor alone, rows at the watermark must be read again for their copies to be counted.
         let has_only_cursor = request.key.is_empty() && !request.cursor.is_empty();
-        let on_change = (is_listed && item.position.is_some() && grown_from.is_none())
-            .then(|| options.files.on_change(&item.id, request));
+        let on_change =
+            (is_listed && item.position.is_some() && (grown_from.is_none() || was_continued))
+                .then(|| options.files.on_change(&item.id, request));
         let wanted = match (grown_from, &on_change) {
             (_, Some(OnChange::Replace)) => Wanted::From(0),
             _ if !is_listed || has_only_cursor => Wanted::Filtered,
@@ -97,7 +98,7 @@ impl Part {
             (None, _) => Wanted::From(0),
         };
         let is_replaced = on_change == Some(OnChange::Replace);
-        if let Some(OnChange::Warn(warning)) = on_change {
+        if let Some(OnChange::Warn(warning)) = on_change.filter(|_| !was_continued) {
             warnings.push(warning);
         }
         let new_from = grown_from.or((is_listed && item.position.is_none()).then_some(0));

@@ -51,6 +51,8 @@ pub(crate) struct Report {
     pub(crate) bounds: Vec<Bounds>,
     pub(crate) short_rows: u64,
     pub(crate) total_rows: u64,
+    /// Fields whose quote follows a space, and so is a part of them.
+    pub(crate) spaced_quotes: u64,
     /// New rows that the filter turns away.
     pub(crate) late_rows: u64,
     /// Zoned columns that took a value with no zone.
@@ -144,8 +146,9 @@ impl<'a> Rows<'a> {
                 + 1;
         let column = |slot: usize| {
             let column = Column::of(schema.field(slot));
-            let spelling =
-                task.spellings.get(&column.name.to_ascii_lowercase()).copied().unwrap_or_default();
+            let spelling = task.dialect.admits(
+                task.spellings.get(&column.name.to_ascii_lowercase()).copied().unwrap_or_default(),
+            );
             FileColumn {
                 slot,
                 builder: ColumnBuilder::new(
@@ -190,6 +193,8 @@ impl<'a> Rows<'a> {
         let mut fields = record.fields.iter();
         for index in 0..width {
             let field = fields.next().unwrap_or_default();
+            self.report.spaced_quotes +=
+                u64::from(field.starts_with(&[b' ', self.task.dialect.quote]));
             if self.columns[index].as_mut().is_some_and(|column| !column.push(field, self.options))
             {
                 self.columns[..index]

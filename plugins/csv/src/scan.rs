@@ -5,8 +5,8 @@ use std::sync::{Arc, PoisonError};
 
 use loadline_sdk::arrow_schema::{Field, Schema};
 use loadline_sdk::{
-    Column, ColumnType, Error, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, Split,
-    from_json, same_name, to_json, tracing,
+    Column, ColumnType, Error, Filter, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest,
+    Split, from_json, same_name, to_json, tracing,
 };
 use serde::{Deserialize, Serialize};
 
@@ -187,6 +187,15 @@ impl CsvScan {
             ))
         };
 
+        // A row that a constant turns away is not late.
+        let on_cursor = self.request.filter.map_terms(&|term| match term {
+            Filter::Compare { column, .. }
+                if !self.request.cursor.iter().any(|name| same_name(name, column)) =>
+            {
+                Filter::EVERYTHING
+            }
+            _ => term.clone(),
+        });
         let split = |&(index, block): &(usize, Block)| {
             let part = &self.parts[index];
             let is_filtered =
@@ -204,7 +213,7 @@ impl CsvScan {
                 growth: part
                     .new_from
                     .filter(|_| is_filtered)
-                    .map(|offset| Growth { offset, filter: self.request.filter.clone() }),
+                    .map(|offset| Growth { offset, filter: on_cursor.clone() }),
             };
             Ok(Split::new(to_json(&task)?, Some(block.length)))
         };
@@ -247,6 +256,7 @@ impl CsvScan {
         let counted = [
             total(|report| report.short_rows).map(|rows| format!("rows of `{path}` that were short of fields and padded with NULLs: {rows}")),
             total(|report| report.total_rows).map(|_| format!("`{path}` has what looks like a row of totals, which was loaded like any other")),
+            total(|report| report.spaced_quotes).map(|fields| format!("fields of `{path}` with a space before their quote, which were read as unquoted: {fields}")),
             total(|report| report.late_rows).map(|rows| {
                 format!("new rows of `{path}` that lie below the watermark and were not loaded: {rows}; load them with --from, and set `lookback` to catch such rows")
             }),

@@ -19,6 +19,8 @@ pub(crate) struct Question {
     pub(crate) column: usize,
     pub(crate) spelling: Spelling,
     pub(crate) rows: usize,
+    /// Whether the spelling is being tried, and not taken from earlier rows.
+    pub(crate) is_trial: bool,
 }
 
 #[derive(Clone, Default)]
@@ -99,8 +101,13 @@ fn in_turn(
                 else {
                     continue;
                 };
-                let respelled = (!options.formats.is_plain(question.spelling))
-                    .then(|| options.formats.respell(field, question.spelling))
+                let spelling = if question.is_trial {
+                    question.spelling
+                } else {
+                    part.header.dialect.admits(question.spelling)
+                };
+                let respelled = (!options.formats.is_plain(spelling))
+                    .then(|| options.formats.respell(field, spelling))
                     .flatten();
                 let plain = respelled.as_ref().map_or(field, String::as_bytes);
                 survey.reading = survey.reading.wrapping_add(xxh3_64(plain));

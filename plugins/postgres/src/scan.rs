@@ -122,7 +122,7 @@ impl Source for PostgresSource {
             Arc::new(schema),
             splits::cut(&connection, &relation, &condition, self.reading.parallel)?,
         );
-        plan.effective_filter = Some(filter);
+        (plan.effective_filter, plan.is_current) = (Some(filter), request.incremental);
         self.pool.put(connection);
         Ok((plan, Box::new(OpenScan { outcome, pool: self.pool.clone() })))
     }

@@ -84,7 +84,7 @@ impl Sink for PostgresSink {
             &cancellation,
         )?;
         connection.run("BEGIN")?;
-        let mut last_step = String::new();
+        let mut last_step = Insertion::default();
         let (table, prepare) = match (catalog::find(&connection, &self.table)?, self.if_exists) {
             (None, _) => (self.new_name(), format!("CREATE TABLE {} ({columns})", self.new_name())),
             (Some(_), IfExists::Fail) => {
@@ -112,39 +112,52 @@ impl Sink for PostgresSink {
     }
 }
 
+#[derive(Default)]
+struct Insertion {
+    /// Each gives a column's name if the server would round one of its values.
+    changes: Vec<String>,
+    insert: String,
+}
+
 /// Moves the stage into a table, matching columns by name.
-fn insertion(connection: &Connection, table: &Table, schema: &SchemaRef) -> Result<String> {
+fn insertion(connection: &Connection, table: &Table, schema: &SchemaRef) -> Result<Insertion> {
     // With no length in the type, a text that is too long fails and is not cut.
     let sql = format!(
-        "SELECT attname, format_type(atttypid, -1) FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped",
+        "SELECT attname, format_type(atttypid, -1), format_type(atttypid, atttypmod), typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped",
         table.oid
     );
-    let existing: Vec<[String; 2]> = connection.table(&sql)?;
-    let (mut names, mut values) = (Vec::new(), Vec::new());
-    for given in schema.fields().iter().map(|field| field.name()) {
+    let existing: Vec<[String; 4]> = connection.table(&sql)?;
+    let (mut names, mut values, mut changes) = (Vec::new(), Vec::new(), Vec::new());
+    for field in schema.fields() {
+        let given = field.name();
         let found = existing
             .iter()
-            .find(|[name, _]| name == given)
-            .or_else(|| existing.iter().find(|[name, _]| same_name(name, given)));
-        let [column, type_name] = found.ok_or_else(|| {
+            .find(|[name, ..]| name == given)
+            .or_else(|| existing.iter().find(|[name, ..]| same_name(name, given)));
+        let [column, type_name, exact_type, category] = found.ok_or_else(|| {
             connection.blame(Error::configuration(format!("it has no column `{given}`")))
         })?;
+        if ["N", "D"].contains(&category.as_str()) && field.data_type().is_primitive() {
+            let (value, own_type) = (name(given), encode::type_name(field)?);
+            changes.push(format!("SELECT {} FROM {STAGE} WHERE CAST(CAST({value} AS {exact_type}) AS {own_type}) <> {value}", catalog::literal(given)));
+        }
         names.push(name(column));
         values.push(format!("CAST({} AS {type_name})", name(given)));
     }
-    Ok(format!(
+    let insert = format!(
         "INSERT INTO {} ({}) SELECT {} FROM {STAGE}",
         table.name,
         names.join(", "),
         values.join(", ")
-    ))
+    );
+    Ok(Insertion { changes, insert })
 }
 
 /// Dropping it closes the connection, which rolls back.
 struct Writer {
     rows: Pin<Box<CopyInSink<Bytes>>>,
     connection: Connection,
-    last_step: String,
+    last_step: Insertion,
 }
 
 impl Writer {
@@ -161,7 +174,15 @@ impl SinkWriter for Writer {
     fn commit(mut self: Box<Self>) -> Result<()> {
         self.send(TRAILER)?;
         self.connection.wait(self.rows.as_mut().finish())?;
-        self.connection.run(&self.last_step)?;
+        for change in &self.last_step.changes {
+            if let Some([column]) = self.connection.table(&format!("{change} LIMIT 1"))?.pop() {
+                return Err(self.connection.blame(
+                    Error::data(format!("its column `{column}` would round a value"))
+                        .hint("round it in the query"),
+                ));
+            }
+        }
+        self.connection.run(&self.last_step.insert)?;
         // The commit may have happened, so a retry could double the rows.
         self.connection.run("COMMIT").map_err(|error| match error.kind {
             ErrorKind::Transient => Error::internal(error.message)

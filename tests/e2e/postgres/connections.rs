@@ -73,6 +73,15 @@ fn variables_and_the_password_file_fill_in_what_is_not_given() {
     ];
     stdout(&p.command(&["load", "postgres://", "src"]).envs(variables).output().unwrap());
     assert_eq!(p.rows("FROM src"), "1,ok");
+    p.ok(&[
+        "load",
+        &format!(
+            "host=127.0.0.1 port={} dbname={} user=reader password=hunter2",
+            SERVERS["port"], p.database
+        ),
+        "src",
+    ]);
+    assert!(!p.ok(&["state", "history"]).contains("hunter2"));
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn a_failed_export_leaves_the_table_as_it_was() {
             "halfway",
         ),
         ("SELECT TIMESTAMP_NS '2024-01-01 00:00:00.000000001' AS fine", "replace", "`fine`"),
+        ("SELECT 5.5 AS id", "append", "round"),
         ("SELECT {'a': 1} AS nested", "replace", "`nested`"),
     ] {
         assert_says(&export(&p, query, if_exists).fails(RUN), &[cause]);

@@ -101,3 +101,25 @@ fn an_index_serves_the_ordinary_run_while_a_transaction_is_open() {
     }
     assert_eq!(scans(), before);
 }
+
+#[test]
+fn an_update_that_commits_last_wins_although_its_cursor_is_older() {
+    let p = Postgres::with("CREATE TABLE src AS SELECT 1 AS id, 'first' AS v, now() AS ts");
+    p.source(&by(r#""ts""#, r#""table": "src", "primary_key": "id""#)).run();
+    let mut slow = p.session("BEGIN");
+    p.sql("UPDATE src SET v = 'second', ts = now()");
+    p.run();
+    slow.batch_execute("UPDATE src SET v = 'last', ts = now(); COMMIT").unwrap();
+    p.run();
+    assert_eq!(p.column("v"), "last");
+}
+
+#[test]
+fn a_constant_term_is_never_widened() {
+    let p = Postgres::with("CREATE TABLE src AS SELECT 1 AS id, 5 AS amount");
+    let terms = r#"[{"column_name": "id", "expression": "${last_value}"}, {"column_name": "amount", "expression": "1000"}]"#;
+    p.source(&format!(r#""table": "src", "sync_mode": "incremental", "watermark": {terms}"#)).run();
+    p.sql("INSERT INTO src VALUES (2, 600), (3, 2000)");
+    p.run();
+    assert_eq!(p.column("id"), "1 | 3");
+}

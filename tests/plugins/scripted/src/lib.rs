@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use loadline_sdk::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use loadline_sdk::arrow_buffer::OffsetBuffer;
 use loadline_sdk::arrow_schema::{DataType, Field, Schema, SchemaRef};
 use loadline_sdk::{
     Connector, Descriptor, Error, Json, Outcome, Params, Result, Scan, ScanPlan, ScanRequest,
-    Source, Split, SplitReader, Step, capability, from_json, to_json,
+    Source, Split, SplitReader, Step, Value, capability, from_json, to_json,
 };
 
 loadline_sdk::export_connector!(Scripted);
@@ -51,14 +52,31 @@ impl Source for Numbers {
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
-        let after = request.position.as_ref().and_then(Json::as_i64).unwrap_or(0);
-        let last = self.page.map_or(self.up_to, |page| self.up_to.min(after + page));
+        if self.fault == "deaf" && request.cancellation.is_cancelled() {
+            std::thread::park();
+        }
+        let position = request.position.as_ref().and_then(Json::as_i64);
+        let after = match request.filter.lower_bound("n") {
+            Some(Value::Number(bound)) if self.fault == "strict" => bound.to_f64() as i64,
+            _ if self.fault == "forgetful" && position == Some(self.up_to) => self.up_to - 1,
+            _ => position.unwrap_or(0),
+        };
+        let last = self
+            .page
+            .filter(|_| request.incremental)
+            .map_or(self.up_to, |page| self.up_to.min(after + page));
         let mut outcome = Outcome::default();
         outcome.position = self.page.map(|_| last.into());
         outcome.more = last < self.up_to;
         let schema = Arc::new(Schema::new(vec![Field::new("n", DataType::Int64, true)]));
         Ok((
-            ScanPlan::new(schema, vec![Split::new(to_json(&(after + 1, last))?, None)]),
+            ScanPlan::new(
+                schema,
+                vec![
+                    Split::new(to_json(&(after + 1, last))?, None);
+                    1 + usize::from(self.fault == "overlap")
+                ],
+            ),
             Box::new(outcome),
         ))
     }
@@ -91,6 +109,14 @@ impl SplitReader for Reader {
             "schema" => {
                 let text: ArrayRef = Arc::new(StringArray::from(vec!["one"]));
                 Ok(Step::Batch(RecordBatch::try_from_iter([("n", text)])?))
+            }
+            "malformed" => {
+                let offsets = OffsetBuffer::from_lengths([1]);
+                #[allow(unsafe_code)]
+                // SAFETY: none. The text is not UTF-8, which the host must notice.
+                let text =
+                    unsafe { StringArray::new_unchecked(offsets, vec![0xFF_u8].into(), None) };
+                Ok(Step::Batch(RecordBatch::try_from_iter([("n", Arc::new(text) as ArrayRef)])?))
             }
             "hang" => {
                 eprintln!("hanging");

@@ -8,6 +8,7 @@ pub enum Failpoint {
     MidScan,
     BeforeCommit,
     AfterCommit,
+    DuringStateUpdate,
     DuringRecovery,
     BeforeExportRename,
 }

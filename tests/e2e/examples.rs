@@ -1,0 +1,118 @@
+//! The examples in `examples/`, the README and the manual.
+
+use std::fs;
+
+use crate::project::{Project, RUN, repository};
+
+fn with_example(name: &str) -> Project {
+    let p = Project::new();
+    for file in repository().join("examples").join(name).read_dir().unwrap().flatten() {
+        fs::copy(file.path(), p.path(file.file_name().to_str().unwrap())).unwrap();
+    }
+    p
+}
+
+/// A page's code blocks in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(repository().join(page)).unwrap();
+    text.split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
+}
+
+/// Runs the `loadline` lines of a page's shell blocks.
+fn run_commands(p: &Project, page: &str, adapt: impl Fn(&str) -> String) {
+    let script = blocks(page, "sh").concat();
+    let commands: Vec<_> =
+        script.lines().filter_map(|line| line.strip_prefix("loadline ")).map(adapt).collect();
+    assert!(!commands.is_empty());
+    for command in commands {
+        let parts = command.split(['"', '\'']).enumerate();
+        p.ok(&parts
+            .flat_map(
+                |(index, part)| {
+                    if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
+                },
+            )
+            .collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn the_readme() {
+    let p = with_example("incremental");
+    run_commands(&p, "README.md", |command| command.replace("examples/incremental/", ""));
+    assert_eq!(p.pipeline(&blocks("README.md", "sql")[0]).run().counts(), [3, 3, 0]);
+}
+
+#[test]
+fn the_entities_example() {
+    let p = with_example("entities");
+    p.ok(&["entity", "run", "metadata.json"]);
+    assert_eq!(
+        p.ok(&["entity", "filter", "metadata.json", "1"]),
+        "Modified >= '2024-02-28 00:00:00.0'\n"
+    );
+    assert_eq!(
+        p.rows("SELECT customer_id, country_code, IsCurrent FROM customers"),
+        "1,NL,true | 2,US,true"
+    );
+}
+
+#[test]
+fn the_stream_example_and_its_page() {
+    let p = with_example("stream");
+    for batch in ["batch=1", "batch=2"] {
+        p.ok(&["pipeline", "run", "produce.sf", "--vars", batch]);
+        p.ok(&["pipeline", "run", "events.sf"]);
+    }
+    assert_eq!(
+        p.rows("FROM totals, (SELECT count(*) FROM clicks) ORDER BY ALL"),
+        "click,100,100 | view,100,100"
+    );
+    assert_eq!(
+        p.pipeline(&blocks("docs/streams.md", "sql")[0])
+            .run_with(&["--db", "page.duckdb"])
+            .counts(),
+        [200, 100, 0]
+    );
+}
+
+#[test]
+fn the_postgres_page() {
+    let p = crate::postgres::Postgres::with(
+        "CREATE TABLE orders (id int PRIMARY KEY, updated_at date); GRANT CREATE ON SCHEMA public TO reader",
+    );
+    let adapt = |text: &str| text.replace("postgres://me@db/shop", &p.url());
+    run_commands(&p, "docs/postgres.md", adapt);
+    p.pipeline(&format!(
+        "CREATE TABLE totals AS SELECT 7;{}",
+        adapt(&blocks("docs/postgres.md", "sql")[0])
+    ))
+    .ok(RUN);
+    assert_eq!(p.sql("TABLE totals"), "7");
+}
+
+#[test]
+fn the_profile_and_the_watermark_pages() {
+    let p = Project::new();
+    p.write("profiles/dev.yml", &blocks("docs/pipelines.md", "yaml")[0])
+        .csv("ModifiedDate,Status\n2024-01-01,DONE\n");
+    p.incremental(&format!(r#""watermark": {}"#, blocks("docs/watermarks.md", "json")[0])).run();
+    assert_eq!(p.add("2024-01-02,DONE\n2024-01-02,ACTIVE\n").run().counts(), [1, 1, 0]);
+    assert!(p.path("data/prod.duckdb").exists());
+
+    let page = fs::read_to_string(repository().join("docs/watermarks.md")).unwrap();
+    let rows: Vec<Vec<_>> = page
+        .lines()
+        .map(|line| line.split('`').skip(1).step_by(2).collect())
+        .filter(|cells: &Vec<_>| {
+            cells.len() == 3 && cells[0].contains("last_value") && cells[0].contains('(')
+        })
+        .collect();
+    assert_eq!(rows.len(), 4);
+    for row in rows {
+        assert_eq!(p.ok(&["expr", "eval", row[0], "--last-value", row[1]]).trim(), row[2]);
+    }
+}

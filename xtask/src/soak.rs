@@ -1,0 +1,194 @@
+//! Kills loads at random moments while their sources grow, and checks the targets afterwards.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+
+use crate::dist;
+use crate::postgres::Servers;
+use crate::test::{CONNECTORS, MODES, STATES};
+
+const BATCH_ROWS: u32 = 500;
+/// With a key, each batch also updates this many rows of the one before.
+const UPDATED_ROWS: u32 = 50;
+const KILLS_BETWEEN_CHECKS: u32 = 7;
+
+/// One connector, state backend and mode, with its own folder and source.
+struct Cell<'a> {
+    binary: &'a Path,
+    servers: &'a Servers,
+    folder: TempDir,
+    connector: &'a str,
+    state: String,
+    mode: &'a str,
+    batches: u32,
+}
+
+pub(crate) fn run(kills: u32, binary: Option<PathBuf>) -> Result<()> {
+    let binary = binary.map_or_else(
+        || dist::build().map(|folder| folder.join("bin/loadline")),
+        |given| Ok(given.canonicalize()?),
+    )?;
+    let servers = Servers::start()?;
+    let cells: Vec<_> = CONNECTORS
+        .iter()
+        .flat_map(|connector| {
+            STATES.iter().flat_map(move |state| MODES.map(|mode| (connector, state, mode)))
+        })
+        .collect();
+    let share = kills.div_ceil(cells.len() as u32);
+    for (connector, state, mode) in &cells {
+        let store = if **state == "sqlite" { "sqlite:state.sqlite" } else { state };
+        let mut cell = Cell {
+            binary: &binary,
+            servers: &servers,
+            folder: tempfile::tempdir()?,
+            connector,
+            state: store.to_owned(),
+            mode,
+            batches: 0,
+        };
+        cell.soak(share)
+            .map_err(|error| {
+                error.context(format!(
+                    "in {connector} {state} {mode}, kept in {}",
+                    cell.folder.path().display()
+                ))
+            })
+            .inspect_err(|_| cell.folder.disable_cleanup(true))?;
+        println!(
+            "{connector:<10}{state:<8}{mode:<10}{share} kills, {} rows, none lost or doubled",
+            cell.batches * BATCH_ROWS
+        );
+    }
+    println!("{} kills landed", share * cells.len() as u32);
+    Ok(())
+}
+
+impl Cell<'_> {
+    fn soak(&mut self, kills: u32) -> Result<()> {
+        self.set_up()?;
+        let (mut landed, mut usual) = (0, Duration::from_millis(150));
+        while landed < kills {
+            self.grow()?;
+            let follows = self.mode != "replace" && fastrand::u8(..4) == 0;
+            let mut child = self
+                .loadline(&["pipeline", "run", "p.sf"])
+                .args(follows.then_some("--follow"))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?;
+            let deadline =
+                Instant::now() + usual.mul_f64(fastrand::f64() * if follows { 3.0 } else { 1.1 });
+            if follows || fastrand::bool() {
+                self.grow()?;
+            }
+            sleep(deadline.saturating_duration_since(Instant::now()));
+            child.kill()?;
+            let status = child.wait()?;
+            ensure!(
+                status.success() || status.signal() == Some(9),
+                "a run after a kill ended with {status}"
+            );
+            landed += u32::from(!status.success());
+            if !status.success() && (landed % KILLS_BETWEEN_CHECKS == 0 || landed == kills) {
+                usual = self.check()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has_key(&self) -> bool {
+        ["merge", "historic"].contains(&self.mode)
+    }
+
+    fn set_up(&self) -> Result<()> {
+        let (source, cursor) = match self.connector {
+            "csv" => (
+                r#"CSV PARAMS {"path": "in.csv", "split_size": 16384"#.to_owned(),
+                r#", "cursor_field": "n""#,
+            ),
+            "parquet" => {
+                (r#"PARQUET PARAMS {"path": "in", "max_files_per_batch": 2"#.to_owned(), "")
+            }
+            _ => (
+                format!(
+                    r#"POSTGRES PARAMS {{"url": "postgres://postgres@127.0.0.1:{}", "table": "src""#,
+                    self.servers.port
+                ),
+                r#", "cursor_field": "n""#,
+            ),
+        };
+        let key = if self.has_key() { r#", "primary_key": "id""# } else { "" };
+        let pipeline = format!(
+            r#"SOURCE s TYPE {source}, "sync_mode": "incremental", "poll_interval": 0{cursor}{key}}}; LOAD t FROM s MODE {};"#,
+            self.mode
+        );
+        fs::write(self.folder.path().join("p.sf"), pipeline)?;
+        fs::write(self.folder.path().join("in.csv"), "id,n\n")?;
+        fs::create_dir(self.folder.path().join("in"))?;
+        self.servers.sql("DROP TABLE IF EXISTS src; CREATE TABLE src (id int PRIMARY KEY, n int)")
+    }
+
+    /// Two batches share each cursor value, so that every other one is a late tie.
+    fn grow(&mut self) -> Result<()> {
+        let (batch, overlap) = (self.batches, if self.has_key() { UPDATED_ROWS } else { 0 });
+        let (first, end, cursor) =
+            ((batch * BATCH_ROWS).saturating_sub(overlap), (batch + 1) * BATCH_ROWS, batch / 2);
+        self.batches += 1;
+        match self.connector {
+            "csv" => {
+                let rows: String = (first..end).map(|id| format!("{id},{cursor}\n")).collect();
+                Ok(OpenOptions::new().append(true).open(self.folder.path().join("in.csv"))?.write_all(rows.as_bytes())?)
+            }
+            "parquet" => {
+                let copy = format!("COPY (SELECT range AS id, {cursor} AS n FROM range({first}, {end})) TO 'in/{batch:05}.parquet'");
+                self.output(&["query", "--db", ":memory:", &copy]).map(drop)
+            }
+            _ => self.servers.sql(&format!("INSERT INTO src SELECT generate_series({first}, {end} - 1), {cursor} ON CONFLICT (id) DO UPDATE SET n = excluded.n")),
+        }
+    }
+
+    /// Runs to the end, compares the target with what the source must hold, and gives the run's time.
+    fn check(&self) -> Result<Duration> {
+        let started = Instant::now();
+        self.output(&["pipeline", "run", "p.sf"])?;
+        let (took, rows, overlap) = (
+            started.elapsed(),
+            self.batches * BATCH_ROWS,
+            if self.has_key() { UPDATED_ROWS } else { 0 },
+        );
+        let expected = format!(
+            "SELECT range, least(range + {overlap}, {rows} - 1) // {BATCH_ROWS} // 2 FROM range({rows})"
+        );
+        let found = format!(
+            "SELECT id, n FROM t{}",
+            if self.mode == "historic" { " WHERE IsCurrent" } else { "" }
+        );
+        let sql = format!(
+            "SELECT (SELECT count(*) FROM ({expected} EXCEPT ALL {found})) AS lost, (SELECT count(*) FROM ({found} EXCEPT ALL {expected})) AS doubled"
+        );
+        let answer = self.output(&["query", "--format=csv", &sql])?;
+        ensure!(answer == "lost,doubled\n0,0\n", "{answer}");
+        Ok(took)
+    }
+
+    fn loadline(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.binary);
+        command.args(["--state", &self.state]).args(arguments).current_dir(&self.folder);
+        command
+    }
+
+    fn output(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.loadline(arguments).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+}
