@@ -1,6 +1,6 @@
-//! Named places at which a test can end the process. Release builds have none.
+//! Named places at which a test can end the process, or hold it. Release builds have none.
 
-/// Named in `LOADLINE_FAILPOINT` as they are spelled here.
+/// Named in `LOADLINE_FAILPOINT` or `LOADLINE_PAUSE` as they are spelled here.
 #[derive(Debug, Clone, Copy)]
 #[allow(missing_docs)]
 pub enum Failpoint {
@@ -14,11 +14,16 @@ pub enum Failpoint {
 }
 
 impl Failpoint {
-    /// Aborts, as a crash would, if the environment names this place.
+    /// Aborts as a crash would, or waits for the end of stdin, if the environment names this place.
     pub fn reach(self) {
-        if cfg!(debug_assertions) && std::env::var("LOADLINE_FAILPOINT") == Ok(format!("{self:?}"))
-        {
+        let is_in =
+            |variable| cfg!(debug_assertions) && std::env::var(variable) == Ok(format!("{self:?}"));
+        if is_in("LOADLINE_FAILPOINT") {
             std::process::abort();
+        }
+        if is_in("LOADLINE_PAUSE") {
+            eprintln!("paused");
+            std::io::stdin().lines().for_each(drop);
         }
     }
 }

@@ -244,3 +244,26 @@ fn one_files_decimal_commas_do_not_change_anothers_points() {
     p.write("in/2.csv", "id,v\n2,1.234\n").run();
     assert_eq!(p.table(), "1,1234.500 | 2,1.234");
 }
+
+#[test]
+fn texts_and_decimals_of_every_size_arrive_whole() {
+    let p = Project::new();
+    let rows = "SELECT range AS id, CASE WHEN range % 67 > 0 THEN left(repeat('é' || range, 9), range % 29) END AS v,
+        CASE WHEN range > 4990 THEN 'x' ELSE '' END AS short, nullif(range - 99, 5)::DECIMAL(18, 2) AS d FROM range(5001)";
+    p.parquet("in.parquet", rows).ok(&["load", "in.parquet", "t"]);
+    assert_eq!(p.rows(&format!("SELECT count(*) FROM (FROM t INTERSECT ALL {rows})")), "5001");
+    p.rows("COPY t TO 'in.csv'");
+    p.ok(&["load", "in.csv", "u"]);
+    assert_eq!(p.rows("SELECT count(*) FROM (SELECT id, nullif(v, ''), d FROM t INTERSECT ALL SELECT id, v, d FROM u)"), "5001");
+}
+
+#[test]
+fn a_time_never_loses_its_nanoseconds() {
+    let p = Project::new();
+    p.pipeline(r#"SOURCE s TYPE PARQUET PARAMS {"path": "in.parquet"}; LOAD t FROM s;"#);
+    p.parquet("in.parquet", "SELECT '10:00:00.000001'::TIME_NS AS at").run();
+    assert_eq!(p.table(), "10:00:00.000001");
+    for column in ["'10:00:00.000000001'::TIME_NS", "['10:00:00.000000001'::TIME_NS]"] {
+        p.parquet("in.parquet", &format!("SELECT {column} AS at")).refuses(&["the column `at`"]);
+    }
+}

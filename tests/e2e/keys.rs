@@ -1,6 +1,6 @@
 //! Merges: one row for each key, and always the newest.
 
-use crate::project::{Project, incremental_source, on_both_backends};
+use crate::project::{Project, RUN, incremental_source, on_both_backends};
 
 const MERGE: &str = r#""cursor_field": "ts", "primary_key": "id", "split_size": 8"#;
 
@@ -85,4 +85,22 @@ fn a_table_of_the_users_own_keeps_its_definition() {
     assert!(
         p.rows("SELECT comment FROM duckdb_tables() WHERE table_name = 't'").starts_with("Mine [")
     );
+}
+
+#[test]
+fn one_duplicate_among_many_rows_is_found() {
+    let rows = "SELECT range // 7 - 9000 AS a, (range % 7)::TINYINT AS b FROM range(120000)";
+    for (more, count) in [
+        ("(-9001, 6)", "120001"),
+        ("(-9000, 6)", "120000"),
+        ("(NULL, 0), (NULL, 0)", "120001"),
+        ("(9e18::BIGINT, 0)", "120001"),
+    ] {
+        let p = Project::new();
+        p.pipeline(&format!(
+            "CREATE TABLE t MODE MERGE KEY (a, b) AS {rows} UNION ALL VALUES {more};"
+        ))
+        .ok(RUN);
+        assert_eq!(p.column("count(*)"), count, "{more}");
+    }
 }

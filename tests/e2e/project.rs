@@ -4,9 +4,9 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -150,6 +150,22 @@ impl Project {
 
     pub(crate) fn run_with(&self, flags: &[&str]) -> Load {
         Load::last_of(&self.json(&[RUN, flags].concat()))
+    }
+
+    /// Runs `p.sf` with `--json`, and holds it at a failpoint while something is done.
+    pub(crate) fn run_paused(&self, failpoint: &str, meanwhile: impl FnOnce()) -> Output {
+        let mut command = self.command(RUN);
+        command.arg("--json").env("LOADLINE_PAUSE", failpoint);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap() == "paused"));
+        meanwhile();
+        child.wait_with_output().unwrap()
     }
 
     /// Runs `p.sf`, which must fail saying all of these, and change neither rows nor state.

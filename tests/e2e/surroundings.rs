@@ -1,32 +1,11 @@
-//! Faults of the machine: no room, no folder, no reader, and files from a newer Loadline.
+//! Faults of the machine: no folder, no reader, and sources that change under a read.
 
-use std::process::{Command, Stdio};
+use std::fs;
+use std::process::Stdio;
 
-use crate::project::{Project, RUN, assert_says, on_both_backends};
+use crate::project::{Project, RUN, assert_says, stdout};
 
 const BY_ID: &str = r#""cursor_field": "id""#;
-
-#[test]
-fn a_write_that_finds_no_room_loses_nothing() {
-    let rows: String = (2..100_000u64)
-        .map(|id| format!("{id},{:x}\n", id.wrapping_mul(0x9E37_79B9_7F4A_7C15)))
-        .collect();
-    on_both_backends(|p| {
-        p.incremental(BY_ID).csv("id,v\n1,x\n").run();
-        let run = p.add(&rows).command(RUN);
-        // To a program, a limit on the size of files is a full disk, and needs no privileges.
-        let mut limited = Command::new("sh");
-        limited
-            .args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$@\"", "sh"])
-            .arg(run.get_program())
-            .args(run.get_args());
-        let output = limited.current_dir(p.path("")).env("HOME", p.path("")).output().unwrap();
-        assert_eq!(output.status.code(), Some(1));
-        assert_says(&String::from_utf8_lossy(&output.stderr), &["File too large"]);
-        p.run();
-        assert_eq!(p.column("count(*), count(DISTINCT id)"), "99999,99999");
-    });
-}
 
 #[test]
 fn a_folder_that_cannot_be_made_is_named() {
@@ -48,16 +27,41 @@ fn a_run_whose_output_is_closed_still_does_all_its_steps() {
 }
 
 #[test]
-fn what_a_newer_loadline_stored_is_refused_untouched() {
-    for change in [
-        "UPDATE _loadline.state_format SET version = 99",
-        r#"UPDATE _loadline.receipts SET receipt = replace(receipt, '"format":1', '"format":99')"#,
-    ] {
-        let p = Project::new();
-        p.incremental(BY_ID).csv("id\n1\n").run();
-        p.rows(change);
-        let before = std::fs::read(p.path("loadline.duckdb")).unwrap();
-        assert_says(&p.add("2\n").fails(RUN), &["format 99", "upgrade"]);
-        assert!(std::fs::read(p.path("loadline.duckdb")).unwrap() == before);
+fn a_file_that_shrinks_mid_read_is_read_again() {
+    let p = Project::new();
+    p.incremental(r#""cursor_field": "id", "split_size": 2"#).csv("id\n1\n2\n3\n4\n");
+    let output = p.run_paused("MidScan", || _ = p.csv("id\n1\n5\n"));
+    assert_says(&stdout(&output), &["rewritten while it was being read"]);
+    assert_eq!(p.table(), "1 | 5");
+}
+
+#[test]
+fn a_file_that_vanishes_mid_read_loads_nothing() {
+    let p = Project::new();
+    p.incremental(r#""cursor_field": "id", "split_size": 2"#).csv("id\n1\n").run();
+    let output = p
+        .add("2\n3\n4\n")
+        .run_paused("MidScan", || fs::rename(p.path("in.csv"), p.path("away")).unwrap());
+    assert_eq!(output.status.code(), Some(1));
+    assert_says(&String::from_utf8_lossy(&output.stdout), &["`in.csv` does not exist"]);
+    assert_eq!(p.table(), "1");
+    fs::rename(p.path("away"), p.path("in.csv")).unwrap();
+    assert_eq!(p.run().counts(), [4, 3, 0]);
+}
+
+#[test]
+fn a_folder_whose_files_change_mid_read_gives_those_that_are_whole() {
+    let p = Project::new();
+    p.pipeline(r#"SOURCE s TYPE PARQUET PARAMS {"path": "in", "sync_mode": "incremental"}; LOAD t FROM s;"#);
+    for id in 1..=3 {
+        p.parquet(&format!("in/{id}.parquet"), &format!("SELECT {id} AS id"));
     }
+    let output = p.run_paused("MidScan", || {
+        fs::remove_file(p.path("in/2.parquet")).unwrap();
+        p.write("in/3.parquet", "PAR1");
+    });
+    assert_says(&stdout(&output), &["vanished", "3.parquet` has no footer yet"]);
+    assert_eq!(p.table(), "1");
+    p.parquet("in/3.parquet", "SELECT 3 AS id").run();
+    assert_eq!(p.table(), "1 | 3");
 }

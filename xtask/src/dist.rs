@@ -10,12 +10,19 @@ use anyhow::{Context, Result};
 use crate::cargo::{self, root};
 
 /// Gives the folder.
-pub(crate) fn build() -> Result<PathBuf> {
+fn build() -> Result<PathBuf> {
     let folder = root().join("target/dist/loadline");
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }
     install(&folder).map(|()| folder)
+}
+
+/// The given binary, or else a new release build's.
+pub(crate) fn binary(given: Option<PathBuf>) -> Result<PathBuf> {
+    Ok(given
+        .map_or_else(|| build().map(|folder| folder.join("bin/loadline")), Ok)?
+        .canonicalize()?)
 }
 
 pub(crate) fn package() -> Result<()> {

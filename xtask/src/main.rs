@@ -1,9 +1,14 @@
 //! `cargo xtask`: the project's chores.
 
+mod bench;
 mod cargo;
+mod coverage;
 mod demo;
 mod dist;
+mod fuzz;
+mod lint;
 mod postgres;
+mod python;
 mod soak;
 mod test;
 
@@ -11,8 +16,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
-
-use crate::cargo::{cargo, run};
 
 /// Builds, tests and packages Loadline.
 #[derive(Parser)]
@@ -31,7 +34,13 @@ enum Task {
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
     },
-    /// Check the formatting, and run clippy with warnings denied
+    /// Fuzz the parsers
+    Fuzz(fuzz::Fuzzing),
+    /// Run the tests, and report the share of lines that they reach
+    Coverage,
+    /// Time the release binary against its peers
+    Bench(bench::Options),
+    /// Check the formatting, and run the linters with warnings denied
     Lint,
     /// Make a release build in target/dist/loadline, and a tarball of it
     Dist,
@@ -48,18 +57,10 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(),
         Task::Test(selection) => test::run(&selection),
         Task::Soak { kills, binary } => soak::run(kills, binary),
-        Task::Lint => {
-            run(&mut cargo(["fmt", "--all", "--check"]))?;
-            run(&mut cargo([
-                "clippy",
-                "--workspace",
-                "--all-targets",
-                "--locked",
-                "--",
-                "-D",
-                "warnings",
-            ]))
-        }
+        Task::Fuzz(fuzzing) => fuzz::run(&fuzzing),
+        Task::Coverage => coverage::run(),
+        Task::Bench(options) => bench::run(options),
+        Task::Lint => lint::run(),
         Task::Dist => dist::package(),
         Task::Install { prefix } => dist::install(&prefix),
     }

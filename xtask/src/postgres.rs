@@ -1,12 +1,12 @@
-//! A throwaway PostgreSQL on loopback, with TLS, a standby and a PgBouncer.
+//! A throwaway PostgreSQL on loopback, with TLS, a standby, a PgBouncer, and a spare server to restart.
 
 use std::fs::{self, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -36,20 +36,35 @@ pub(crate) struct Servers {
     pub(crate) port: u16,
     standby_port: u16,
     bouncer_port: u16,
+    spare_port: u16,
 }
 
 impl Servers {
     pub(crate) fn start() -> Result<Self> {
+        let servers = Self::start_primary()?;
+        for (name, port, flags) in
+            [("standby", servers.standby_port, "-NR"), ("spare", servers.spare_port, "-N")]
+        {
+            let primary = servers.port;
+            servers.run(&format!(
+                "pg_basebackup -h 127.0.0.1 -p {primary} -U postgres -D {name} {flags} -c fast"
+            ))?;
+            servers.run(&format!("pg_ctl start -w -D {name} -l {name}.log -o -p{port}"))?;
+        }
+        servers.start_bouncer().map(|()| servers)
+    }
+
+    pub(crate) fn start_primary() -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("loadline-pg")
             .permissions(Permissions::from_mode(0o755))
             .tempdir_in("/tmp")?;
         let is_root = folder.path().metadata()?.uid() == 0;
-        let listeners = [(); 3].map(|()| {
+        let listeners = [(); 4].map(|()| {
             TcpListener::bind("127.0.0.1:0")
                 .and_then(|listener| Ok((listener.local_addr()?.port(), listener)))
         });
-        let [port, standby_port, bouncer_port] =
+        let [port, standby_port, bouncer_port, spare_port] =
             listeners.map(|listener| listener.map(|(port, _)| port));
         let binaries = binaries(is_root)?;
         let servers = Self {
@@ -59,26 +74,27 @@ impl Servers {
             port: port?,
             standby_port: standby_port?,
             bouncer_port: bouncer_port?,
+            spare_port: spare_port?,
         };
         if is_root {
             cargo::run(Command::new("chown").arg("postgres").arg(servers.folder.path()))?;
         }
         servers.make_certificates()?;
-        servers.start_primary()?;
-        servers.run(&format!(
-            "pg_basebackup -h 127.0.0.1 -p {} -U postgres -D standby -R -N -c fast",
-            servers.port
-        ))?;
-        servers.run(&format!(
-            "pg_ctl start -w -D standby -l standby.log -o -p{}",
-            servers.standby_port
-        ))?;
-        servers.start_bouncer()?;
-        Ok(servers)
+        servers.initialise().map(|()| servers)
     }
 
     pub(crate) fn description(&self) -> String {
-        json!({"port": self.port, "standby_port": self.standby_port, "bouncer_port": self.bouncer_port, "folder": self.folder.path()}).to_string()
+        let restart = self.command("pg_ctl restart -w -m immediate -D spare -l spare.log");
+        let words = [restart.get_program()].into_iter().chain(restart.get_args());
+        json!({
+            "port": self.port,
+            "standby_port": self.standby_port,
+            "bouncer_port": self.bouncer_port,
+            "spare_port": self.spare_port,
+            "folder": self.folder.path(),
+            "restart_spare": words.map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
+        })
+        .to_string()
     }
 
     /// As PostgreSQL's manual makes them: with the host only in the common name.
@@ -90,7 +106,7 @@ impl Servers {
         self.run("openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -CAcreateserial -out server.crt")
     }
 
-    fn start_primary(&self) -> Result<()> {
+    fn initialise(&self) -> Result<()> {
         self.run("initdb -D primary -U postgres -E UTF8 --locale=C -N -A trust")?;
         let (folder, port) = (self.folder.path().display(), self.port);
         let settings = format!(
@@ -117,37 +133,27 @@ impl Servers {
     }
 
     pub(crate) fn sql(&self, sql: &str) -> Result<()> {
-        self.run_with(&format!("psql -X -h 127.0.0.1 -p {} -U postgres -c", self.port), Some(sql))
+        let mut psql =
+            self.command(&format!("psql -X -h 127.0.0.1 -p {} -U postgres -c", self.port));
+        cargo::output(psql.arg(sql)).map(drop)
     }
 
     fn run(&self, words: &str) -> Result<()> {
-        self.run_with(words, None)
+        cargo::output(&mut self.command(words)).map(drop)
     }
 
-    fn run_with(&self, words: &str, last: Option<&str>) -> Result<()> {
+    fn command(&self, words: &str) -> Command {
         let (name, arguments) = words.split_once(' ').unwrap_or((words, ""));
-        let program =
-            Some(self.binaries.join(name)).filter(|path| path.exists()).or_else(|| find(name));
-        let program = program.with_context(|| format!("{name} is not installed"))?;
-        let mut command = Command::new(if self.is_root {
-            find("runuser").context("runuser is not installed")?
-        } else {
-            program.clone()
-        });
+        let locate = |name: &str| {
+            let own = Some(self.binaries.join(name)).filter(|path| path.exists());
+            own.or_else(|| find(name)).unwrap_or(name.into())
+        };
+        let mut command = Command::new(locate(if self.is_root { "runuser" } else { name }));
         if self.is_root {
-            command.args(["-u", "postgres", "--"]).arg(program);
+            command.args(["-u", "postgres", "--"]).arg(locate(name));
         }
-        let output = command
-            .args(arguments.split(' ').chain(last))
-            .current_dir(&self.folder)
-            .stdout(Stdio::null())
-            .output()?;
-        ensure!(
-            output.status.success(),
-            "{name} failed: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(())
+        command.args(arguments.split(' ')).current_dir(&self.folder);
+        command
     }
 }
 
@@ -156,7 +162,7 @@ impl Drop for Servers {
         if let Ok(id) = fs::read_to_string(self.folder.path().join("pgbouncer.pid")) {
             let _ = Command::new("sh").args(["-c", "kill -KILL \"$0\"", id.trim()]).status();
         }
-        for server in ["standby", "primary"] {
+        for server in ["spare", "standby", "primary"] {
             let _ = self.run(&format!("pg_ctl stop -m immediate -D {server}"));
         }
     }

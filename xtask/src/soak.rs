@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use crate::dist;
 use crate::postgres::Servers;
 use crate::test::{CONNECTORS, MODES, STATES};
+use crate::{cargo, dist};
 
 const BATCH_ROWS: u32 = 500;
 /// With a key, each batch also updates this many rows of the one before.
@@ -32,11 +32,7 @@ struct Cell<'a> {
 }
 
 pub(crate) fn run(kills: u32, binary: Option<PathBuf>) -> Result<()> {
-    let binary = binary.map_or_else(
-        || dist::build().map(|folder| folder.join("bin/loadline")),
-        |given| Ok(given.canonicalize()?),
-    )?;
-    let servers = Servers::start()?;
+    let (binary, servers) = (dist::binary(binary)?, Servers::start_primary()?);
     let cells: Vec<_> = CONNECTORS
         .iter()
         .flat_map(|connector| {
@@ -187,8 +183,6 @@ impl Cell<'_> {
     }
 
     fn output(&self, arguments: &[&str]) -> Result<String> {
-        let output = self.loadline(arguments).output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8(output.stdout)?)
+        cargo::output(&mut self.loadline(arguments))
     }
 }

@@ -91,8 +91,11 @@ impl Database {
         // Without the prefix, DuckDB takes a CSV or Parquet file for an in-memory view of it,
         // and whatever is loaded there is lost.
         let native = format!("duckdb:{}", path.display());
+        // The default spill folder would have that prefix in its path.
+        let spill = format!("{}.tmp", path.display());
         let root = config(options)
-            .and_then(|config| Connection::open_with_flags(native, config.access_mode(mode)?));
+            .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
+            .and_then(|config| Connection::open_with_flags(native, config));
         Self::prepare(root.map_err(translate)?, Some(claim), options)
     }
 

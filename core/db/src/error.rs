@@ -22,6 +22,9 @@ pub fn translate(error: duckdb::Error) -> Error {
         {
             Error::transient("it is locked by another process")
         }
+        _ if text.contains("No space left on device") => {
+            Error::configuration(first_line).hint("free some space on that disk, and run again")
+        }
         "INTERRUPT" => Error::cancelled(),
         "Out of Memory" => Error::configuration(first_line).hint("raise --memory-limit"),
         "Constraint" | "Conversion" | "Out of Range" => Error::data(first_line),

@@ -27,22 +27,24 @@ impl Decimal {
             [b'+', rest @ ..] => (false, rest),
             _ => (false, text),
         };
-        let point = digits.iter().position(|&byte| byte == b'.');
-        let (whole, fraction) =
-            point.map_or((digits, &[][..]), |at| (&digits[..at], &digits[at + 1..]));
-        let mut all = whole.iter().chain(fraction).map(|byte| byte.wrapping_sub(b'0'));
-        let units =
-            match whole.len() + fraction.len() {
-                0 => return None,
-                // Most numbers are short, and 64-bit arithmetic is several times faster.
-                1..=18 => i128::from(all.try_fold(0_i64, |sum, digit| {
-                    (digit < 10).then(|| sum * 10 + i64::from(digit))
-                })?),
-                _ => all.try_fold(0_i128, |sum, digit| {
-                    sum.checked_mul(10).filter(|_| digit < 10)?.checked_add(digit.into())
-                })?,
-            };
-        Self::new(if negative { -units } else { units }, fraction.len().try_into().ok()?)
+        // Most numbers are short, and 64-bit arithmetic is several times faster.
+        let (mut short, mut point) = (0_u64, None);
+        for (at, &byte) in digits.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => short = short.wrapping_mul(10).wrapping_add((byte - b'0').into()),
+                b'.' if point.is_none() => point = Some(at),
+                _ => return None,
+            }
+        }
+        let units = match digits.len() - usize::from(point.is_some()) {
+            0 => return None,
+            1..=18 => short.into(),
+            _ => digits.iter().filter(|byte| **byte != b'.').try_fold(0_i128, |sum, byte| {
+                sum.checked_mul(10)?.checked_add((byte - b'0').into())
+            })?,
+        };
+        let scale = point.map_or(0, |at| digits.len() - at - 1);
+        Self::new(if negative { -units } else { units }, scale.try_into().ok()?)
     }
 
     /// The digits after the point.

@@ -1,17 +1,22 @@
 //! Leaves one staged row for each key: that with the greatest cursor, and then the last.
 
 use loadline_engine::Written;
-use loadline_model::{Error, Result};
+use loadline_model::{Column, ColumnType, Error, Result};
+
+use loadline_sql::name;
 
 use crate::stage::Stage;
 use crate::text::{ORDINAL, any_null, join, list};
 
+/// Fewer rows than this are grouped at once.
+const MANY_ROWS: u64 = 100_000;
+/// The most that `bitstring_agg` takes.
+const MAX_BITS: i128 = 1_000_000_000;
+
 pub(crate) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     let (session, table, write) = (stage.session, &stage.table, stage.write);
     let (key, cursor) = (list(write.key), stage.cursor());
-    if key.is_empty()
-        || !session.exists(&format!("SELECT 1 FROM {table} GROUP BY {key} HAVING count(*) > 1"))?
-    {
+    if key.is_empty() || !has_any(stage)? {
         return Ok(());
     }
     let newest = match cursor.is_empty() {
@@ -48,4 +53,41 @@ pub(crate) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
         write.key.join(", ")
     ));
     Ok(())
+}
+
+fn has_any(stage: &Stage<'_>) -> Result<bool> {
+    let (session, table) = (stage.session, &stage.table);
+    // A bit for each possible key is ten times as fast as grouping, and needs no spill.
+    if let Some((number, possible)) = key_as_number(stage)? {
+        let marked = format!("coalesce(bit_count(bitstring_agg({number}, 0, {possible})), 0)");
+        if session.count(&format!("SELECT {marked} FROM {table}"))? == stage.rows {
+            return Ok(false);
+        }
+    }
+    let key = list(stage.write.key);
+    session.exists(&format!("SELECT 1 FROM {table} GROUP BY {key} HAVING count(*) > 1"))
+}
+
+/// An expression that numbers a key of integers from 0, and how many numbers there can be, if those are few.
+fn key_as_number(stage: &Stage<'_>) -> Result<Option<(String, i128)>> {
+    let (mut number, mut possible) = ("0".to_owned(), 1);
+    for key in stage.write.key {
+        let column_type = Column::find(&stage.columns, key).map(|column| &column.column_type);
+        if stage.rows < MANY_ROWS
+            || !matches!(column_type, Some(ColumnType::Integer { bits: ..=64, signed: true }))
+        {
+            return Ok(None);
+        }
+        let end = |aggregate| -> Result<Option<i128>> {
+            Ok(stage.extreme(aggregate, key, "TRUE")?.and_then(|text| text.parse().ok()))
+        };
+        let Some((least, greatest)) = end("min")?.zip(end("max")?) else { return Ok(None) };
+        let values = greatest - least + 1;
+        possible *= values;
+        if possible >= MAX_BITS.min(i128::from(stage.rows) * 64) {
+            return Ok(None);
+        }
+        number = format!("({number}) * {values} + ({}::BIGINT - ({least})::BIGINT)", name(key));
+    }
+    Ok(Some((number, possible)))
 }

@@ -4,12 +4,11 @@ use std::error::Error;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use loadline_db::duckdb::core::DataChunkHandle;
 use loadline_db::duckdb::vtab::{
-    BindInfo, InitInfo, TableFunctionInfo, VTab, record_batch_to_duckdb_data_chunk,
-    to_duckdb_logical_type_for_field,
+    BindInfo, InitInfo, TableFunctionInfo, VTab, to_duckdb_logical_type_for_field,
 };
 use loadline_db::{Session, translate};
 use loadline_engine::{Chunk, Feed};
@@ -17,6 +16,7 @@ use loadline_model::Result;
 
 use crate::arrow::{convert, storable_field};
 use crate::text::ORDINAL;
+use crate::vectors;
 
 /// The most rows that DuckDB takes at once.
 const VECTOR_SIZE: usize = 2048;
@@ -102,23 +102,11 @@ impl VTab for FeedFunction {
         };
         let ordinals =
             Int64Array::from_iter_values(first_ordinal..first_ordinal + batch.num_rows() as i64);
-        let arrays = batch
-            .columns()
-            .iter()
-            .zip(schema.fields())
-            .map(|(array, field)| convert(array, field.data_type()));
-        let arrays = arrays.chain([Ok(Arc::new(ordinals) as ArrayRef)]).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_new(schema.clone(), arrays)?;
-        record_batch_to_duckdb_data_chunk(&batch, output)?;
-        // The `duckdb` crate copies a NULL interval as zero.
-        for (index, array) in batch.columns().iter().enumerate() {
-            if matches!(array.data_type(), DataType::Interval(_) | DataType::Duration(_)) {
-                let mut vector = output.flat_vector(index);
-                (0..array.len())
-                    .filter(|&row| array.is_null(row))
-                    .for_each(|row| vector.set_null(row));
-            }
+        let arrays = batch.columns().iter().cloned().chain([Arc::new(ordinals) as ArrayRef]);
+        for (column, (array, field)) in arrays.zip(schema.fields()).enumerate() {
+            vectors::fill(output, column, &convert(&array, field)?)?;
         }
+        output.set_len(batch.num_rows());
         Ok(())
     }
 }

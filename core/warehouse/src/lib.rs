@@ -26,6 +26,7 @@ mod system;
 mod text;
 mod transaction;
 mod tuning;
+mod vectors;
 mod widen;
 mod writing;
 

@@ -1,6 +1,9 @@
 //! Cuts a file into blocks of whole records, each known by the hash of its bytes.
 
+use std::num::NonZero;
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::thread;
 
 use loadline_sdk::{Cancellation, Error, Result};
 use serde::{Deserialize, Serialize};
@@ -59,19 +62,43 @@ pub(crate) fn cut(
 ) -> Result<Vec<Block>> {
     // The last block was cut by the end of the file, which may have moved.
     let complete = earlier.split_last().map_or(earlier, |(_, complete)| complete);
+    let unchanged = unchanged(file, complete, cancellation)?;
     let mut blocks = Vec::new();
     let mut buffer = Vec::new();
     let mut offset = header.rows_start;
     while offset < file.length {
         cancellation.check()?;
-        let block = match complete.binary_search_by_key(&offset, |block| block.offset) {
-            Ok(index) if complete[index].is_in(file, &mut buffer)? => complete[index],
-            _ => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
+        let block = match unchanged.binary_search_by_key(&offset, |block| block.offset) {
+            Ok(index) => unchanged[index],
+            Err(_) => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
         };
         offset += block.length;
         blocks.push(block);
     }
     Ok(blocks)
+}
+
+/// Hashing is nearly all that a run with little new does, so it uses every core.
+fn unchanged(file: &CsvFile, blocks: &[Block], cancellation: &Cancellation) -> Result<Vec<Block>> {
+    let check = |some: &[Block]| {
+        let (mut kept, mut buffer) = (Vec::new(), Vec::new());
+        for block in some {
+            cancellation.check()?;
+            kept.extend(block.is_in(file, &mut buffer)?.then_some(*block));
+        }
+        Ok(kept)
+    };
+    if blocks.len() < 2 {
+        return check(blocks);
+    }
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        let shares = blocks.chunks(blocks.len().div_ceil(cores));
+        let threads: Vec<_> = shares.map(|share| scope.spawn(|| check(share))).collect();
+        let kept =
+            threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        Ok(kept.collect::<Result<Vec<_>>>()?.concat())
+    })
 }
 
 fn cut_one(

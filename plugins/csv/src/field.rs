@@ -31,6 +31,11 @@ pub(crate) fn decimal(text: &[u8], declared: bool) -> Option<Decimal> {
 
 #[inline]
 pub(crate) fn integer(text: &[u8], declared: bool) -> Option<i64> {
+    // Most are a few digits, which need no wider arithmetic.
+    if matches!(text, [b'1'..=b'9', rest @ ..] if rest.len() < 18 && rest.iter().all(u8::is_ascii_digit))
+    {
+        return Some(text.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
+    }
     let number = decimal(text, declared).filter(|number| declared || number.scale() == 0)?;
     number.units_at(0)?.try_into().ok()
 }

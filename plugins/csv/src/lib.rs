@@ -39,7 +39,8 @@ use crate::options::Options;
 
 loadline_sdk::export_connector!(Csv);
 
-struct Csv;
+/// The connector. It is public for the fuzzer, which links this source.
+pub struct Csv;
 
 impl Connector for Csv {
     fn describe(&self) -> Descriptor {

@@ -234,3 +234,17 @@ impl Open {
         self.running.get(id).or_else(|| self.prepared.get(id)).map(String::as_str)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_position_of_format_1_is_read() {
+        let guard = Guard::read(&include_str!("position-format-1.json").parse().unwrap());
+        let from =
+            |id: i128| Filter::compare("id", Comparison::GreaterOrEqual, Value::Number(id.into()));
+        assert_eq!(guard.widen(&from(2), &["id".to_owned()]), from(1));
+        assert!(guard.horizon.is_some() && !guard.candidates[0].waits_for.is_empty());
+    }
+}

@@ -1,9 +1,9 @@
 //! Tables, views and queries, read whole while others change them.
 
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
-use super::Postgres;
-use crate::project::{Load, RUN, assert_says, stdout};
+use super::{Postgres, SERVERS, connect};
+use crate::project::{Load, Project, RUN, assert_says, stdout};
 
 /// Large enough to be split.
 const LARGE: &str = "CREATE TABLE src AS SELECT id, 1 AS n, repeat('x', 1000) AS filler FROM generate_series(1, 50000) id; ANALYZE src;";
@@ -44,6 +44,30 @@ fn p10_a_connection_that_is_ended_mid_read_is_retried() {
     let run = start(p.source(r#""table": "src""#));
     p.sql(&format!("SELECT pg_terminate_backend(pid, 10000) FROM ({IS_WAITING}) waiting; SELECT pg_advisory_unlock(1)"));
     finish(run).warns(&["retry 1", &p.database, "table src"]);
+    assert_eq!(p.column("count(*), count(DISTINCT id)"), "50000,50000");
+}
+
+#[test]
+fn a_server_that_is_restarted_mid_read_is_read_again() {
+    connect("spare_port", "postgres").batch_execute(LARGE).unwrap();
+    let (p, port) = (Project::new(), &SERVERS["spare_port"]);
+    p.pipeline(&format!(
+        r#"SOURCE s TYPE POSTGRES PARAMS {{"url": "postgres://postgres@127.0.0.1:{port}", "table": "src",
+           "sync_mode": "incremental", "cursor_field": "id"}}; LOAD t FROM s;"#
+    ));
+    let output = p.run_paused("MidScan", || {
+        let restart: Vec<String> =
+            serde_json::from_value(SERVERS["restart_spare"].clone()).unwrap();
+        let mut command = Command::new(&restart[0]);
+        stdout(
+            &command
+                .args(&restart[1..])
+                .current_dir(SERVERS["folder"].as_str().unwrap())
+                .output()
+                .unwrap(),
+        );
+    });
+    assert_says(&stdout(&output), &["retry 1", "table src"]);
     assert_eq!(p.column("count(*), count(DISTINCT id)"), "50000,50000");
 }
 

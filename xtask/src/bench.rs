@@ -1,0 +1,151 @@
+//! Times Loadline and its peers in turn, and checks that they load the same rows.
+
+mod chart;
+mod data;
+mod results;
+mod tools;
+
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use self::data::{Data, Kind};
+use self::results::Results;
+use self::tools::{Bench, Source, Tool};
+use crate::cargo;
+use crate::postgres::Servers;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// [default: all]
+    suites: Vec<Suite>,
+    /// The size of each data set
+    #[arg(long, default_value_t = 5_000_000)]
+    rows: u64,
+    /// How many runs each median is of
+    #[arg(long, default_value_t = 3)]
+    rounds: u32,
+    /// A binary to use in place of a new release build
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    Csv,
+    Postgres,
+    Parquet,
+    /// 300 columns, and 10,000 files
+    Shapes,
+    /// Ten times the rows
+    Scale,
+}
+
+pub(crate) fn run(options: Options) -> Result<()> {
+    let has = |suite| options.suites.is_empty() || options.suites.contains(&suite);
+    let bench = Bench::new(options.binary.clone(), options.rounds)?;
+    let mut results = Results::default();
+    for kind in [Kind::Orders, Kind::Lineitem] {
+        let data = Data::new(&bench, kind, options.rows);
+        if has(Suite::Csv) {
+            csv(&bench, &data, &mut results)?;
+        }
+        if has(Suite::Postgres) {
+            postgres(&bench, &data, &mut results)?;
+        }
+        if has(Suite::Parquet) {
+            against_duckdb(&bench, "Parquet, first load", &data, data.parquet()?, &mut results)?;
+        }
+    }
+    if has(Suite::Shapes) {
+        let wide = Data::new(&bench, Kind::Wide, options.rows / 25);
+        against_duckdb(&bench, "CSV, 300 columns", &wide, wide.csv()?, &mut results)?;
+        let small = Data::new(&bench, Kind::Orders, options.rows / 5);
+        against_duckdb(&bench, "Parquet, 10,000 files", &small, small.files()?, &mut results)?;
+    }
+    if has(Suite::Scale) {
+        scale(&bench, options.rows, &mut results)?;
+    }
+
+    let chart = cargo::target_folder().join("bench/performance.svg");
+    fs::write(&chart, chart::draw(&results.comparisons()))?;
+    println!("{}\nThe chart is {}", results.table(), chart.display());
+    Ok(())
+}
+
+fn csv(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
+    let (whole, more, growing) = (data.csv()?, data.more_csv()?, bench.scratch("growing.csv"));
+    let source = Source::file(data, &growing);
+    for _ in 0..bench.rounds {
+        fs::copy(&whole, &growing)?;
+        let first = [Tool::Loadline, Tool::DuckDb, Tool::Dlt, Tool::LoadlineWithKey];
+        results.add("CSV, first load", data, bench.first_loads(&first, &source)?);
+        io::copy(
+            &mut fs::File::open(&more)?,
+            &mut OpenOptions::new().append(true).open(&growing)?,
+        )?;
+        for work in ["CSV, 1% appended", "CSV, nothing new"] {
+            results.add(work, data, bench.loads(&[Tool::Loadline, Tool::Dlt], &source)?);
+        }
+    }
+    Ok(())
+}
+
+fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
+    let server = Servers::start_primary()?;
+    let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", server.port);
+    data.export_to(&url)?;
+    let (key, source) = (data.key(), Source::table(data, &url));
+    server.sql(&format!(
+        "ALTER TABLE source ADD PRIMARY KEY ({key}); CREATE INDEX ON source (updated_at)"
+    ))?;
+    for round in 0..bench.rounds {
+        server.sql("VACUUM ANALYZE source")?;
+        server.sql("CHECKPOINT")?;
+        let first = [Tool::LoadlineWithKey, Tool::ConnectorX, Tool::Adbc, Tool::Dlt];
+        results.add("PostgreSQL, first load", data, bench.first_loads(&first, &source)?);
+        server.sql(&format!(
+            "UPDATE source SET updated_at = updated_at + (SELECT max(updated_at) - min(updated_at) FROM source) + '1 s'
+             WHERE {} % 100 = {round}",
+            key.split(',').next().unwrap_or(key)
+        ))?;
+        server.sql("VACUUM ANALYZE source")?;
+        for work in ["PostgreSQL, 1% changed, merged", "PostgreSQL, nothing new"] {
+            results.add(
+                work,
+                data,
+                bench.loads(&[Tool::LoadlineWithKey, Tool::DltWithKey], &source)?,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn against_duckdb(
+    bench: &Bench,
+    work: &'static str,
+    data: &Data<'_>,
+    path: PathBuf,
+    results: &mut Results,
+) -> Result<()> {
+    for _ in 0..bench.rounds {
+        let runs =
+            bench.first_loads(&[Tool::Loadline, Tool::DuckDb], &Source::file(data, &path))?;
+        results.add(work, data, runs);
+    }
+    Ok(())
+}
+
+fn scale(bench: &Bench, rows: u64, results: &mut Results) -> Result<()> {
+    for data in [rows, rows * 10].map(|rows| Data::new(bench, Kind::Orders, rows)) {
+        let source = Source::file(&data, &data.csv()?);
+        for _ in 0..bench.rounds {
+            let runs = bench.first_loads(&[Tool::Loadline, Tool::LoadlineWithKey], &source)?;
+            results.add("CSV, by size", &data, runs);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Runs one load with each tool, measures it, and compares the tables.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+use wait4::Wait4;
+
+use super::data::Data;
+use super::results::Cost;
+use crate::cargo::{self, root};
+use crate::{dist, python};
+
+const PACKAGES: [&str; 7] = [
+    "adbc-driver-postgresql==1.13.0",
+    "connectorx==0.4.6",
+    "dlt[duckdb,sql-database,parquet]==1.31.0",
+    "duckdb==2.0.1",
+    "psycopg2-binary",
+    "pyarrow==27.0.0",
+    "tpchgen-cli==4.0.0",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tool {
+    Loadline,
+    LoadlineWithKey,
+    DuckDb,
+    ConnectorX,
+    Adbc,
+    Dlt,
+    /// It goes on with the table that `Dlt` made, since its first load is fastest with no key.
+    DltWithKey,
+}
+
+impl Tool {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Loadline => "Loadline",
+            Self::LoadlineWithKey => "Loadline with a key",
+            Self::DuckDb => "DuckDB",
+            Self::ConnectorX => "ConnectorX",
+            Self::Adbc => "ADBC",
+            Self::Dlt | Self::DltWithKey => "dlt",
+        }
+    }
+}
+
+pub(super) struct Source<'a> {
+    data: &'a Data<'a>,
+    location: String,
+    is_table: bool,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn file(data: &'a Data<'a>, path: &Path) -> Self {
+        Self { data, location: path.to_string_lossy().into_owned(), is_table: false }
+    }
+
+    pub(super) fn table(data: &'a Data<'a>, url: &str) -> Self {
+        Self { data, location: url.to_owned(), is_table: true }
+    }
+}
+
+pub(super) struct Bench {
+    binary: PathBuf,
+    /// The folder of the peers' programs.
+    pub(super) python: PathBuf,
+    pub(super) rounds: u32,
+    scratch: TempDir,
+}
+
+impl Bench {
+    pub(super) fn new(binary: Option<PathBuf>, rounds: u32) -> Result<Self> {
+        let folder = cargo::target_folder().join("bench");
+        fs::create_dir_all(&folder)?;
+        Ok(Self {
+            binary: dist::binary(binary)?,
+            python: python::environment("peers", &PACKAGES)?,
+            rounds,
+            scratch: tempfile::tempdir_in(folder)?,
+        })
+    }
+
+    pub(super) fn scratch(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    pub(super) fn loadline(&self, database: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.arg("--db").arg(database.as_ref()).current_dir(&self.scratch);
+        command
+    }
+
+    pub(super) fn query(&self, database: impl AsRef<Path>, sql: &str) -> Result<String> {
+        cargo::output(self.loadline(database).args(["query", "--format=csv", sql]))
+    }
+
+    /// As [`Self::loads`], into new databases.
+    pub(super) fn first_loads(
+        &self,
+        tools: &[Tool],
+        source: &Source<'_>,
+    ) -> Result<Vec<(Tool, Cost)>> {
+        for folder in tools.iter().map(|tool| self.scratch(tool.name())) {
+            let _ = fs::remove_dir_all(&folder);
+            fs::create_dir(folder)?;
+        }
+        self.loads(tools, source)
+    }
+
+    /// Has each tool load the source. They must end with the same rows, whatever types they chose.
+    pub(super) fn loads(&self, tools: &[Tool], source: &Source<'_>) -> Result<Vec<(Tool, Cost)>> {
+        let digest = format!(
+            "SELECT count(*), sum(hash({})) FROM bench.t",
+            source.data.columns()?.join(", ")
+        );
+        let (mut costs, mut expected) = (Vec::new(), None);
+        for &tool in tools {
+            let database = self.scratch(tool.name()).join("target.duckdb");
+            let cost = measure(&mut self.command(tool, source, &database))?;
+            eprintln!("{}, {}: {cost}", source.data, tool.name());
+            let rows = self.query(&database, &digest)?;
+            let expected = expected.get_or_insert_with(|| rows.clone());
+            ensure!(rows == *expected, "{} loaded other rows:\n{rows}{expected}", tool.name());
+            costs.push((tool, cost));
+        }
+        Ok(costs)
+    }
+
+    fn command(&self, tool: Tool, source: &Source<'_>, database: &Path) -> Command {
+        let key = ["--key", source.data.key()];
+        let mut command;
+        if matches!(tool, Tool::Loadline | Tool::LoadlineWithKey) {
+            command = self.loadline(database);
+            command.args(["load", &source.location, "bench.t", "--cursor", "updated_at"]);
+            command.args(key.iter().filter(|_| tool == Tool::LoadlineWithKey));
+        } else {
+            command = Command::new(self.python.join("python"));
+            command.arg(root().join("xtask/peers/peers.py")).args([tool.name(), &source.location]);
+            command.arg(database).args(key).args((tool == Tool::DltWithKey).then_some("--merge"));
+        }
+        command.args(source.is_table.then_some("--table=source"));
+        command
+    }
+}
+
+fn measure(command: &mut Command) -> Result<Cost> {
+    // Else one tool would pay for the pages that another has left to be written.
+    cargo::run(&mut Command::new("sync"))?;
+    let started = Instant::now();
+    let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
+    ensure!(ended.status.success(), "{command:?} failed");
+    Ok(Cost {
+        wall: started.elapsed().as_secs_f64(),
+        cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
+        megabytes: ended.rusage.maxrss as f64 / 1e6,
+    })
+}
