@@ -132,7 +132,7 @@ fn a_full_spill_folder_loses_nothing() {
         );
         let disk = Disk::at(&p, "loadline.duckdb.tmp");
         let error = disk.with_room(0, || p.fails(&[RUN, &["--memory-limit=100MB"]].concat()));
-        assert_says(&error, &["loadline.duckdb.tmp", NO_SPACE]);
+        assert_says(&error, &["free some space", "spills"]);
         drop(disk);
         assert_eq!(p.run_with(&["--memory-limit=100MB"]).counts(), [599_999, 599_999, 0]);
     });

@@ -26,6 +26,10 @@ pub fn translate(error: duckdb::Error) -> Error {
             Error::configuration(first_line).hint("free some space on that disk, and run again")
         }
         "INTERRUPT" => Error::cancelled(),
+        "Out of Memory" if text.contains("failed to offload") => Error::configuration(first_line)
+            .hint(
+                "free some space beside the database, where DuckDB spills, or raise --memory-limit",
+            ),
         "Out of Memory" => Error::configuration(first_line).hint("raise --memory-limit"),
         "Constraint" | "Conversion" | "Out of Range" => Error::data(first_line),
         "INTERNAL" | "FATAL" => Error::internal(first_line),

@@ -31,6 +31,25 @@ pub(crate) fn fill(
     column: usize,
     array: &ArrayRef,
 ) -> Result<(), Box<dyn Error>> {
+    if array.data_type().is_primitive() {
+        return copy(output, column, array);
+    }
+    // Memory for `output` counts towards DuckDB's limit. When there is none left, or no room to
+    // spill, DuckDB throws a C++ exception, which would abort here. A chunk of our own has no limit.
+    let own = DataChunkHandle::new(&[output.flat_vector(column).logical_type()]);
+    copy(&own, 0, array)?;
+    own.set_len(array.len());
+    // SAFETY: both chunks have those columns, of one type. The reference keeps the data alive.
+    unsafe {
+        ffi::duckdb_vector_reference_vector(
+            ffi::duckdb_data_chunk_get_vector(output.get_ptr(), column as u64),
+            ffi::duckdb_data_chunk_get_vector(own.get_ptr(), 0),
+        );
+    }
+    Ok(())
+}
+
+fn copy(output: &DataChunkHandle, column: usize, array: &ArrayRef) -> Result<(), Box<dyn Error>> {
     assert!(column < output.num_columns());
     assert!((1..=output.flat_vector(column).capacity()).contains(&array.len()));
     // SAFETY: the chunk has that column.
