@@ -51,10 +51,12 @@ def dlt_resource(load: argparse.Namespace) -> Any:
     if load.table:
         from dlt.sources.sql_database import sql_table
 
+        partitions = {"partition_on": load.key[0], "partition_num": os.cpu_count()}
         return sql_table(
             load.source,
             table=load.table,
             backend="connectorx",
+            backend_kwargs={} if load.merge else partitions,
             reflection_level="full_with_precision",
         )
 
