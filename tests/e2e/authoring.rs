@@ -93,10 +93,11 @@ fn the_three_connectors_conform() {
 fn a_faulty_plugin_fails_each_check() {
     let p = Project::new();
     for (fault, check) in [
-        ("schema", "schema"),
+        ("retyped", "schema"),
         ("overlap", "splits"),
         ("strict", "pushdown"),
         ("forgetful", "position"),
+        ("rewinding", "position"),
         ("deaf", "cancellation"),
     ] {
         let params = format!(r#"{{"page": 2, "fault": "{fault}"}}"#);

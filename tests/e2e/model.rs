@@ -6,18 +6,26 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::project::{Project, RUN};
+use crate::project::{Project, RUN, incremental_source};
 
 #[derive(Debug, Clone)]
 enum Event {
+    Change(Change),
+    Reset,
+    Run,
+    Crash(&'static str),
+}
+
+#[derive(Debug, Clone)]
+enum Change {
     Insert(Cursor),
     /// Without a key, a twin of that row's in place of an update, and nothing in place of a delete.
     Update(Index, Cursor),
     Delete(Index),
     AddColumn,
-    Reset,
-    Run,
-    Crash(&'static str),
+    ReorderColumns,
+    /// Later values have a fraction.
+    Widen,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,15 +45,87 @@ fn event() -> impl Strategy<Value = Event> {
         "DuringStateUpdate",
         "DuringRecovery",
     ]);
+    let change = prop_oneof![
+        5 => cursor().prop_map(Change::Insert),
+        4 => (any::<Index>(), cursor()).prop_map(|(row, cursor)| Change::Update(row, cursor)),
+        2 => any::<Index>().prop_map(Change::Delete),
+        2 => prop::sample::select(vec![Change::AddColumn, Change::ReorderColumns, Change::Widen]),
+    ];
     prop_oneof![
-        5 => cursor().prop_map(Event::Insert),
-        4 => (any::<Index>(), cursor()).prop_map(|(row, cursor)| Event::Update(row, cursor)),
-        2 => any::<Index>().prop_map(Event::Delete),
-        1 => Just(Event::AddColumn),
+        12 => change.prop_map(Event::Change),
         1 => Just(Event::Reset),
         2 => Just(Event::Run),
         2 => failpoint.prop_map(Event::Crash),
     ]
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    id: u32,
+    value: f64,
+    cursor: Option<u32>,
+}
+
+/// The source, which the target must equal.
+#[derive(Default)]
+struct Model {
+    has_key: bool,
+    /// By id. The first stays, since nothing is inferred from an empty source.
+    rows: Vec<Row>,
+    clock: u32,
+    step: u32,
+    fraction: f64,
+    extra_columns: usize,
+    is_reordered: bool,
+}
+
+impl Model {
+    fn row(&mut self, id: u32, cursor: Cursor) -> Row {
+        self.clock += u32::from(matches!(cursor, Cursor::Later));
+        let cursor = (!matches!(cursor, Cursor::Null)).then_some(self.clock);
+        Row { id, value: f64::from(self.step) + self.fraction, cursor }
+    }
+
+    fn apply(&mut self, change: &Change) {
+        self.step += 1;
+        match *change {
+            Change::Insert(cursor) => {
+                let row = self.row(self.step, cursor);
+                self.rows.push(row);
+            }
+            Change::Update(which, cursor) if self.has_key => {
+                *which.get_mut(&mut self.rows) = self.row(which.get(&self.rows).id, cursor);
+            }
+            Change::Update(which, _) => {
+                let twin = *which.get(&self.rows);
+                if twin.cursor.is_none_or(|cursor| cursor == self.clock) {
+                    self.rows.insert(which.index(self.rows.len()), twin);
+                }
+            }
+            Change::Delete(which) if self.has_key && self.rows.len() > 1 => {
+                self.rows.remove(1 + which.index(self.rows.len() - 1));
+            }
+            Change::Delete(_) => {}
+            Change::AddColumn => self.extra_columns += 1,
+            Change::ReorderColumns => self.is_reordered = !self.is_reordered,
+            Change::Widen => self.fraction = 0.5,
+        }
+    }
+
+    fn fields(&self) -> impl Iterator<Item = [String; 3]> {
+        let cursor = |row: &Row| row.cursor.map(|it| it.to_string()).unwrap_or_default();
+        self.rows.iter().map(move |row| [row.id.to_string(), row.value.to_string(), cursor(row)])
+    }
+
+    fn csv(&self) -> String {
+        let line = |mut fields: [String; 3]| {
+            fields.rotate_left(self.is_reordered.into());
+            let extra: String =
+                (0..self.extra_columns).map(|number| format!(",x{number}")).collect();
+            format!("{}{extra}\n", fields.join(","))
+        };
+        [["id", "v", "n"].map(String::from)].into_iter().chain(self.fields()).map(line).collect()
+    }
 }
 
 fn play(mode: &str, state: &'static str, events: &[Event]) {
@@ -55,62 +135,31 @@ fn play(mode: &str, state: &'static str, events: &[Event]) {
     } else {
         ""
     };
-    p.pipeline(&format!(r#"SOURCE s TYPE CSV PARAMS {{"path": "in.csv", "sync_mode": "incremental", "cursor_field": "n", "split_size": 16, {key}}}; LOAD t FROM s MODE {mode};"#));
-    // Each row is (id, value, cursor). The first stays, since nothing is inferred from an empty source.
-    let (mut rows, mut clock, mut extra) = (vec![(0, 0, Some(0))], 0, 0);
-    for (step, event) in (1..).zip(events.iter().chain([&Event::Run])) {
-        let mut stamp = |cursor: &Cursor| {
-            clock += u32::from(matches!(cursor, Cursor::Later));
-            (!matches!(cursor, Cursor::Null)).then_some(clock)
-        };
+    let source = incremental_source(
+        "s",
+        "in.csv",
+        &format!(r#""cursor_field": "n", "split_size": 16, {key}"#),
+    );
+    p.pipeline(&format!("{source} LOAD t FROM s MODE {mode};"));
+    let live = if mode == "HISTORIC" { "IsCurrent" } else { "TRUE" };
+    let target =
+        format!("SELECT id, replace(v::TEXT, '.0', ''), n FROM t WHERE {live} ORDER BY id");
+
+    let first = Row { id: 0, value: 0.0, cursor: Some(0) };
+    let mut model = Model { has_key, rows: vec![first], ..Model::default() };
+    for event in events.iter().chain([&Event::Run]) {
         match event {
-            Event::Insert(cursor) => rows.push((step, 0, stamp(cursor))),
-            Event::Update(row, cursor) if has_key => {
-                *row.get_mut(&mut rows) = (row.get(&rows).0, step, stamp(cursor))
-            }
-            Event::Update(row, _) => rows.extend(
-                Some(*row.get(&rows)).filter(|twin| twin.2.is_none_or(|cursor| cursor == clock)),
-            ),
-            Event::Delete(row) if has_key && rows.len() > 1 => {
-                rows.remove(1 + row.index(rows.len() - 1));
-            }
-            Event::Delete(_) => {}
-            Event::AddColumn => extra += 1,
+            Event::Change(change) => model.apply(change),
             Event::Reset => drop(p.ok(&["state", "reset", "--all"])),
-            Event::Run | Event::Crash(_) => {
-                rows.sort_by_key(|row| row.0);
-                let lines: Vec<_> = rows
-                    .iter()
-                    .map(|(id, value, cursor)| {
-                        format!(
-                            "{id},{value},{}",
-                            cursor.map(|it| it.to_string()).unwrap_or_default()
-                        )
-                    })
-                    .collect();
-                let header: String = (0..extra).map(|number| format!(",extra{number}")).collect();
-                p.csv(&format!("id,v,n{header}\n")).add(
-                    &lines
-                        .iter()
-                        .map(|line| format!("{line}{}\n", ",1".repeat(extra)))
-                        .collect::<String>(),
-                );
-                if let Event::Crash(failpoint) = event {
-                    let status = p
-                        .command(RUN)
-                        .env("LOADLINE_FAILPOINT", failpoint)
-                        .output()
-                        .unwrap()
-                        .status;
-                    assert!(status.code().is_none_or(|code| code == 0));
-                } else {
-                    p.run();
-                    let live = if mode == "HISTORIC" { "IsCurrent" } else { "TRUE" };
-                    assert_eq!(
-                        p.rows(&format!("SELECT id, v, n FROM t WHERE {live} ORDER BY id")),
-                        lines.join(" | ")
-                    );
-                }
+            Event::Crash(failpoint) => {
+                let mut run = p.csv(&model.csv()).command(RUN);
+                let status = run.env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status;
+                assert!(status.code().is_none_or(|code| code == 0));
+            }
+            Event::Run => {
+                p.csv(&model.csv()).run();
+                let expected: Vec<_> = model.fields().map(|fields| fields.join(",")).collect();
+                assert_eq!(p.rows(&target), expected.join(" | "));
             }
         }
     }

@@ -34,6 +34,11 @@ fn a_position_carries_a_load_from_page_to_page() {
     let p = project();
     assert_eq!(scripted(&p, r#""page": 2, "up_to": 5"#).run().counts(), [5, 5, 0]);
     assert_eq!(scripted(&p, r#""page": 2, "up_to": 6"#).run().counts(), [1, 1, 0]);
+    // A scan that finds nothing gives no position, and the stored one stays.
+    for _ in 0..2 {
+        assert_eq!(p.run().without_warnings().counts(), [0, 0, 0]);
+    }
+    assert_says(&p.rows("SELECT receipt FROM _loadline.receipts"), &["numbers://me@here"]);
     assert_says(&p.fails(&["state", "reset", "--all"]), &["double rows", "--full-refresh"]);
     p.run_with(&["--full-refresh"]);
     assert_eq!(p.table(), "1 | 2 | 3 | 4 | 5 | 6");
@@ -52,9 +57,14 @@ fn transient_errors_are_retried_and_double_nothing() {
 
 #[test]
 fn a_plugin_that_misbehaves_is_named_and_commits_nothing() {
-    for (fault, cause) in [("panic", "on purpose"), ("schema", "schema"), ("malformed", "UTF")] {
+    for (fault, cause) in [
+        ("panic", "on purpose"),
+        ("retyped", "schema (n Utf8), but its plan has (n Int64)"),
+        ("renamed", "schema (m Int64)"),
+        ("malformed", "UTF"),
+    ] {
         scripted(&project(), &format!(r#""cursor_field": "n", "fault": "{fault}""#))
-            .refuses(&["scripted", cause]);
+            .refuses(&["the `scripted` plugin", cause]);
     }
 }
 
@@ -76,11 +86,18 @@ fn a_plugin_that_hangs_yields_to_an_interrupt() {
 #[test]
 fn a_file_that_is_no_plugin_is_named_and_the_others_work() {
     let p = project();
+    let whole =
+        std::fs::read(p.path("plugins").read_dir().unwrap().next().unwrap().unwrap().path())
+            .unwrap();
     let output = p
+        .write(&format!("plugins/short.{}", std::env::consts::DLL_EXTENSION), &whole[..300_000])
         .write(&format!("plugins/junk.{}", std::env::consts::DLL_EXTENSION), "junk")
         .command(&["plugin", "list"])
         .output()
         .unwrap();
-    assert_says(&String::from_utf8_lossy(&output.stderr), &["junk", "cannot be opened"]);
+    assert_says(
+        &String::from_utf8_lossy(&output.stderr),
+        &["junk", "cannot be opened", "is cut short"],
+    );
     assert_says(&String::from_utf8_lossy(&output.stdout), &["csv", "scripted"]);
 }

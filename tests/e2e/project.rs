@@ -121,6 +121,7 @@ impl Project {
         command.args(["--state", self.state]).args(arguments).current_dir(&self.folder);
         command
             .env_clear()
+            .envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"))
             .env("HOME", self.folder.path())
             .env("LOADLINE_PLUGIN_PATH", self.path("plugins"));
         command
@@ -173,7 +174,10 @@ impl Project {
     pub(crate) fn refuses(&self, expected: &[&str]) {
         let snapshot = || (self.dump(), self.json(&["state", "list"]));
         let before = snapshot();
-        assert_says(&self.fails(RUN), expected);
+        // An error quotes the pipeline, whose own words prove nothing.
+        let error = self.fails(RUN);
+        let unquoted: Vec<_> = error.lines().filter(|line| !line.starts_with("  | ")).collect();
+        assert_says(&unquoted.join("\n"), expected);
         assert_eq!(snapshot(), before);
     }
 

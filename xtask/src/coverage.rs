@@ -38,8 +38,10 @@ pub(crate) fn run() -> Result<()> {
     let servers = Servers::start()?;
     // Those that build crates outside the workspace would add minutes, and no line.
     cargo::run(
-        test::command(&servers, &["--lib", "--tests"], &["--skip", "apart_"])
+        test::command(&servers, &["--tests", "--no-fail-fast"], &["--skip", "apart_"])
             .envs(instrumenting.iter().copied())
+            // Thousands of processes add to a few files, in place of one each.
+            .env("LLVM_PROFILE_FILE", folder.join("%4m.profraw"))
             .env("CARGO_TARGET_DIR", &folder),
     )?;
     cargo::run(&mut instrumented(&["report", "--html"]))?;

@@ -24,7 +24,7 @@ pub fn install_plugins(libraries: &[PathBuf]) -> Result<Vec<Plugin>> {
             .descriptor
             .name
             .to_ascii_lowercase()
-            .replace(|character: char| !character.is_alphanumeric(), "_");
+            .replace(|character: char| !character.is_alphanumeric() && character != '-', "_");
         let installed = folder.join(format!("{DLL_PREFIX}loadline_{name}{DLL_SUFFIX}"));
         // Writing over a library would crash a process that has it open.
         let copied = fs::create_dir_all(&folder)

@@ -1,9 +1,8 @@
 //! The checks themselves.
 
-use std::collections::HashMap;
-
 use loadline_model::{
     Cancellation, ColumnType, Comparison, Error, Filter, Result, capability, holds_secret,
+    same_name,
 };
 
 use crate::reading::{Reading, STEP_LIMIT, Subject};
@@ -66,12 +65,8 @@ fn schema(subject: &Subject) -> Result<()> {
 
 fn splits(subject: &Subject) -> Result<()> {
     let whole = subject.read(subject.request())?;
-    let mut homes = HashMap::new();
-    for row in &whole.rows {
-        require(
-            *homes.entry(&row.text).or_insert(row.split) == row.split,
-            format!("the row ({}) is in two splits", row.text),
-        )?;
+    for (row, copies) in whole.passing(&Filter::EVERYTHING) {
+        require(copies == 1, format!("the row ({row}) came {copies} times"))?;
     }
     whole.require_same(&subject.read(subject.request())?, &Filter::EVERYTHING, "on a second read")
 }
@@ -79,16 +74,20 @@ fn splits(subject: &Subject) -> Result<()> {
 fn pushdown(subject: &Subject) -> Result<()> {
     use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
     let whole = subject.read(subject.request())?;
-    let columns =
-        whole.columns.iter().enumerate().filter(|(_, column)| {
-            subject.cursor.is_empty() || subject.cursor.contains(&column.name)
-        });
+    let columns = whole.columns.iter().enumerate().filter(|(_, column)| {
+        subject.cursor.is_empty() || subject.cursor.iter().any(|name| same_name(name, &column.name))
+    });
     let with_values = columns.filter_map(|(index, column)| {
         let values: Vec<_> =
             whole.rows.iter().filter_map(|row| row.values[index].as_ref()).collect();
         Some((column, *values.get(values.len() / 2)?))
     });
-    for (column, middle) in with_values.take(FILTERED_COLUMNS) {
+    let filtered: Vec<_> = with_values.take(FILTERED_COLUMNS).collect();
+    require(
+        filtered.len() >= subject.cursor.len().min(FILTERED_COLUMNS),
+        "`cursor_field` names a column that is missing, has only NULLs, or has a type that is no cursor",
+    )?;
+    for (column, middle) in filtered {
         let compare = |comparison| Filter::compare(&column.name, comparison, middle.clone());
         let usual = Filter::any([compare(GreaterOrEqual), Filter::IsNull(column.name.clone())]);
         for filter in [GreaterOrEqual, Greater, Equal, NotEqual, Less, LessOrEqual]
@@ -119,29 +118,26 @@ fn position(subject: &Subject) -> Result<()> {
             outcome.items_consumed.len() == request.items.len(),
             "it did not consume the items that it was given",
         )?;
-        request.position = outcome
-            .position
-            .map(|position| position.to_string().parse())
-            .transpose()
-            .map_err(Error::internal)?;
-        // A crash can make the host say so twice.
-        request
-            .position
-            .iter()
-            .chain(&request.position)
-            .try_for_each(|position| subject.source()?.committed(position))?;
+        // It is never called `committed`, since a queue would drop rows that nobody has stored.
+        if let Some(position) = outcome.position {
+            request.position = Some(position.to_string().parse().map_err(Error::internal)?);
+        }
         all.rows.extend(rows);
         Ok(outcome.more)
     };
     while scan_on(&mut all)? {}
     whole.require_same(&all, &Filter::EVERYTHING, "in an incremental scan")?;
 
-    // A source that resumes has nothing new to give. Any other must again give all that passes the filter.
-    if !subject.connector.describe().can(capability::RESUMES) {
-        all.rows.clear();
+    // The second time, the position is that of a scan which found nothing new.
+    for _ in 0..2 {
+        // A source that resumes has nothing new to give. Any other must again give all that passes the filter.
+        if !subject.connector.describe().can(capability::RESUMES) {
+            all.rows.clear();
+        }
+        while scan_on(&mut all)? {}
+        whole.require_same(&all, &Filter::EVERYTHING, "after a scan from the stored position")?;
     }
-    while scan_on(&mut all)? {}
-    whole.require_same(&all, &Filter::EVERYTHING, "after a scan from the stored position")
+    Ok(())
 }
 
 fn cancellation(subject: &Subject) -> Result<()> {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use loadline_model::{
     Column, Connector, Error, Filter, Finish, Item, Outcome, Params, Result, ScanRequest, Source,
-    Step, Value, same_name,
+    Step, Value, require_schema, same_name,
 };
 
 /// How long one call of `next` may take, however busy the machine.
@@ -23,7 +24,29 @@ pub(crate) struct Subject {
 pub(crate) struct Row {
     pub(crate) text: String,
     pub(crate) values: Vec<Option<Value>>,
-    pub(crate) split: usize,
+}
+
+impl Row {
+    fn all_of(batch: &RecordBatch) -> Result<Vec<Self>> {
+        let options = FormatOptions::new().with_null("NULL");
+        let cells = batch.columns().iter().map(|array| ArrayFormatter::try_new(array, &options));
+        let cells = cells.collect::<Result<Vec<_>, _>>()?;
+        let row = |row| Self {
+            text: cells
+                .iter()
+                .map(|cell| cell.value(row).to_string())
+                .collect::<Vec<_>>()
+                .join(", "),
+            values: batch.columns().iter().map(|array| Value::at(array, row)).collect(),
+        };
+        Ok((0..batch.num_rows()).map(row).collect())
+    }
+
+    fn passes(&self, filter: &Filter, columns: &[Column]) -> bool {
+        filter.matches(&|name| {
+            self.values[columns.iter().position(|column| same_name(&column.name, name))?].clone()
+        })
+    }
 }
 
 pub(crate) struct Reading {
@@ -69,40 +92,16 @@ impl Subject {
         for _ in 0..MAX_RESTARTS {
             let (plan, mut scan) = source.plan(&request)?;
             let (mut rows, mut reports) = (Vec::new(), Vec::new());
-            'splits: for (index, split) in plan.splits.iter().enumerate().rev() {
+            'splits: for split in plan.splits.iter().rev() {
                 let mut reader = source.open_split(split, plan.schema.clone())?;
                 loop {
                     let step;
                     (step, reader) =
                         crate::within(STEP_LIMIT, "`next`", move || (reader.next(), reader))?;
                     match step? {
-                        Step::Batch(batch)
-                            if batch.schema_ref().fields() != plan.schema.fields() =>
-                        {
-                            return Err(Error::internal("a batch does not have the plan's schema"));
-                        }
                         Step::Batch(batch) => {
-                            let options = FormatOptions::new().with_null("NULL");
-                            let cells = batch
-                                .columns()
-                                .iter()
-                                .map(|array| ArrayFormatter::try_new(array, &options))
-                                .collect::<Result<Vec<_>, _>>()?;
-                            rows.extend((0..batch.num_rows()).map(|row| {
-                                Row {
-                                    text: cells
-                                        .iter()
-                                        .map(|cell| cell.value(row).to_string())
-                                        .collect::<Vec<_>>()
-                                        .join(", "),
-                                    values: batch
-                                        .columns()
-                                        .iter()
-                                        .map(|array| Value::at(array, row))
-                                        .collect(),
-                                    split: index,
-                                }
-                            }));
+                            require_schema(&batch, &plan.schema)?;
+                            rows.extend(Row::all_of(&batch)?);
                         }
                         Step::End(report) => break reports.insert(0, report),
                         Step::Misfit => {
@@ -116,16 +115,12 @@ impl Subject {
             match scan.finish(reports)? {
                 Finish::Restart { columns, .. } => request.known_columns = columns,
                 Finish::Done(outcome) => {
-                    return Ok(Reading {
-                        columns: plan
-                            .schema
-                            .fields()
-                            .iter()
-                            .map(|field| Column::of(field))
-                            .collect(),
-                        rows,
-                        outcome,
+                    let columns: Vec<_> =
+                        plan.schema.fields().iter().map(|field| Column::of(field)).collect();
+                    rows.retain(|row| {
+                        plan.effective_filter.iter().all(|it| row.passes(it, &columns))
                     });
+                    return Ok(Reading { columns, rows, outcome });
                 }
                 _ => break,
             }
@@ -138,13 +133,8 @@ impl Reading {
     /// How many copies of each row pass a filter.
     pub(crate) fn passing(&self, filter: &Filter) -> BTreeMap<&str, usize> {
         let mut copies = BTreeMap::new();
-        for row in &self.rows {
-            if filter.matches(&|name| {
-                row.values[self.columns.iter().position(|column| same_name(&column.name, name))?]
-                    .clone()
-            }) {
-                *copies.entry(row.text.as_str()).or_default() += 1;
-            }
+        for row in self.rows.iter().filter(|row| row.passes(filter, &self.columns)) {
+            *copies.entry(row.text.as_str()).or_default() += 1;
         }
         copies
     }

@@ -266,11 +266,11 @@ impl<'a> Attempt<'a> {
             target: TargetMark { id: self.start.mark.clone(), had_rows: false },
             updated_at: unmoved.map_or(self.present.now, |stored| stored.updated_at),
             watermarks,
-            position: if self.job.load.is_slice {
-                self.start.position()
-            } else {
-                outcome.position.clone().filter(|_| self.job.moves_on())
-            },
+            position: outcome
+                .position
+                .clone()
+                .filter(|_| self.job.moves_on() && !self.job.load.is_slice)
+                .or_else(|| self.start.position()),
             has_ledger: self.items.is_some(),
             columns: columns.all.clone(),
             constant_columns: self.start.constant_columns(columns),

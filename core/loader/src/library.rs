@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
@@ -26,6 +28,9 @@ pub(crate) fn open(path: &Path) -> Result<Remote> {
 
 /// abi_stable's own loader caches one module per type, so a second file would give the first plugin.
 fn root_module(path: &Path) -> Result<PluginRef> {
+    if is_cut_short(path) == Some(true) {
+        return Err(Error::configuration("it is cut short, as by a copy that was interrupted"));
+    }
     // SAFETY: this runs the library's initialisers. A plugin is native code that the user installed.
     let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
@@ -42,6 +47,15 @@ fn root_module(path: &Path) -> Result<PluginRef> {
         return Err(Error::configuration("it was built without a layout to check"));
     }
     header.init_root_module().map_err(incompatible)
+}
+
+/// The system would map such a file, and kill the process on touching what is missing.
+/// An ELF file ends with its table of sections.
+fn is_cut_short(path: &Path) -> Option<bool> {
+    let (mut file, mut header) = (File::open(path).ok()?, [0; 64]);
+    file.read_exact(&mut header).ok().filter(|()| header.starts_with(b"\x7fELF\x02\x01"))?;
+    let table = u64::from_le_bytes(*header[0x28..].first_chunk()?);
+    Some(table > file.metadata().ok()?.len())
 }
 
 fn incompatible(error: LibraryError) -> Error {

@@ -7,6 +7,7 @@ use arrow_schema::SchemaRef;
 use loadline_model::{
     Cancellation, Connector, Descriptor, ErrorKind, Finish, FoundTable, ItemPage, Json, Params,
     Result, Scan, ScanPlan, ScanRequest, Sink, SinkWriter, Source, Split, SplitReader, Step,
+    require_schema, without_secrets,
 };
 use loadline_wire::protocol::{Committed, FindTables, ListItems, Next, Planned, Reports, method};
 use loadline_wire::{Message, Remote, serve};
@@ -81,7 +82,9 @@ impl Connector for ConnectorProxy {
 
 impl Source for Proxy {
     fn identity(&self) -> Result<String> {
-        self.call(method::IDENTITY, Message::default(), |reply| reply.body())
+        self.call(method::IDENTITY, Message::default(), |reply| {
+            Ok(without_secrets(&reply.body::<String>()?))
+        })
     }
 
     fn check(&self) -> Result<()> {
@@ -112,8 +115,9 @@ impl Source for Proxy {
     }
 
     fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
-        let request = Message::new(split)?.with_schema(schema);
-        Ok(self.call(method::OPEN_SPLIT, request, |reply| self.child(reply))?)
+        let request = Message::new(split)?.with_schema(schema.clone());
+        let proxy = *self.call(method::OPEN_SPLIT, request, |reply| self.child(reply))?;
+        Ok(Box::new(ReaderProxy { proxy, schema }))
     }
 
     fn committed(&self, position: &Json) -> Result<()> {
@@ -127,11 +131,19 @@ impl Scan for Proxy {
     }
 }
 
-impl SplitReader for Proxy {
+struct ReaderProxy {
+    proxy: Proxy,
+    schema: SchemaRef,
+}
+
+impl SplitReader for ReaderProxy {
     fn next(&mut self) -> Result<Step> {
-        self.call(method::NEXT, Message::default(), |reply| {
+        self.proxy.call(method::NEXT, Message::default(), |reply| {
             Ok(match reply.body()? {
-                Next::Batch => Step::Batch(reply.batch()?),
+                Next::Batch => {
+                    let batch = reply.batch()?;
+                    require_schema(&batch, &self.schema).map(|()| Step::Batch(batch))?
+                }
                 Next::Rejected { rows } => Step::Rejected(rows),
                 Next::Progress { share } => Step::Progress(share),
                 Next::Pending => Step::Pending,

@@ -33,12 +33,12 @@ pub use decimal::Decimal;
 pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Comparison, Filter};
 pub use params::Params;
-pub use secrets::{holds_secret, redact};
+pub use secrets::{holds_secret, redact, without_secrets};
 pub use serde_json::Value as Json;
 pub use sink::{Sink, SinkWriter};
 pub use source::{
     Finish, Item, ItemPage, Outcome, RejectedRow, Scan, ScanPlan, ScanRequest, Source, Split,
-    SplitReader, Step,
+    SplitReader, Step, require_schema,
 };
 pub use table::TableName;
 pub use value::Value;

@@ -37,11 +37,41 @@ pub fn redact(name: &str, value: &Json) -> Json {
     }
 }
 
+/// A URL less its password and any secret in its query. Other text stays as it is.
+pub fn without_secrets(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let (place, query) =
+        rest.split_once('?').map_or((rest, None), |(place, query)| (place, Some(query)));
+    let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
+    let authority = match authority.rsplit_once('@') {
+        Some((login, host)) => format!("{}@{host}", login.split(':').next().unwrap_or_default()),
+        None => authority.to_owned(),
+    };
+    let query = query.map(|query| {
+        let kept = query
+            .split('&')
+            .filter(|pair| !holds_secret(pair.split('=').next().unwrap_or_default()));
+        format!("?{}", kept.collect::<Vec<_>>().join("&"))
+    });
+    format!("{scheme}://{authority}{path}{}", query.unwrap_or_default())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_url_loses_only_its_secrets() {
+        assert_eq!(
+            without_secrets("http://me:p@ss@api/a@b?api_key=k&kind=token"),
+            "http://me@api/a@b?kind=token"
+        );
+        for plain in ["postgres://db:5432/shop/tokens", "/data/token=1?"] {
+            assert_eq!(without_secrets(plain), plain);
+        }
+    }
 
     #[test]
     fn masks_secrets_and_nothing_else() {

@@ -4,7 +4,7 @@
 //! and calls [`Source::committed`]. An error at any step before the commit discards all of it.
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{FieldRef, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{Cancellation, Column, Error, Filter, Json, Result, TimeZone};
@@ -124,6 +124,21 @@ impl ScanPlan {
     }
 }
 
+/// Fails unless a batch has the names and types of its plan's schema, in that order.
+pub fn require_schema(batch: &RecordBatch, planned: &Schema) -> Result<()> {
+    let (own, planned) = (batch.schema_ref().fields(), planned.fields());
+    let is_same =
+        |(a, b): (&FieldRef, &FieldRef)| a.name() == b.name() && a.data_type() == b.data_type();
+    if own.len() == planned.len() && own.iter().zip(planned).all(is_same) {
+        return Ok(());
+    }
+    let [own, planned] = [own, planned].map(|fields| {
+        let spelled = fields.iter().map(|field| format!("{} {}", field.name(), field.data_type()));
+        spelled.collect::<Vec<_>>().join(", ")
+    });
+    Err(Error::internal(format!("a batch has the schema ({own}), but its plan has ({planned})")))
+}
+
 /// A part of a scan. It is plain data with no secret in it, and with the source's parameters
 /// it is enough for another process to read that part.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -213,6 +228,7 @@ pub enum Finish {
 #[non_exhaustive]
 pub struct Outcome {
     /// The connector's own data, committed with the rows and handed to the next scan.
+    /// `None` keeps the one that the request had.
     pub position: Option<Json>,
     /// The items that were read whole.
     pub items_consumed: Vec<Item>,

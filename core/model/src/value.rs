@@ -3,12 +3,13 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type,
-    Time64MicrosecondType, TimestampMicrosecondType, TimestampNanosecondType,
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Time64MicrosecondType,
+    TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
+    TimestampSecondType,
 };
+use arrow_array::{Array, downcast_integer_array};
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use serde::{Deserialize, Serialize};
@@ -79,12 +80,12 @@ impl Value {
         if array.is_null(row) {
             return None;
         }
-        let integer = |value: i128| Some(Self::Number(value.into()));
         match array.data_type() {
             DataType::Boolean => Some(Self::Boolean(array.as_boolean().value(row))),
-            DataType::Int16 => integer(array.as_primitive::<Int16Type>().value(row).into()),
-            DataType::Int32 => integer(array.as_primitive::<Int32Type>().value(row).into()),
-            DataType::Int64 => integer(array.as_primitive::<Int64Type>().value(row).into()),
+            data_type if data_type.is_integer() => downcast_integer_array!(
+                array => Some(Self::Number(i128::from(array.value(row)).into())),
+                _ => None,
+            ),
             DataType::Decimal128(_, scale) => {
                 let units = array.as_primitive::<Decimal128Type>().value(row);
                 Decimal::new(units, (*scale).try_into().ok()?).map(Self::Number)
@@ -94,6 +95,8 @@ impl Value {
             }
             DataType::Float64 => Some(Self::Float(array.as_primitive::<Float64Type>().value(row))),
             DataType::Utf8 => Some(Self::Text(array.as_string::<i32>().value(row).to_owned())),
+            DataType::LargeUtf8 => Some(Self::Text(array.as_string::<i64>().value(row).to_owned())),
+            DataType::Utf8View => Some(Self::Text(array.as_string_view().value(row).to_owned())),
             DataType::Date32 => {
                 array.as_primitive::<Date32Type>().value_as_date(row).map(Self::Date)
             }
@@ -107,7 +110,12 @@ impl Value {
                 TimeUnit::Nanosecond => {
                     array.as_primitive::<TimestampNanosecondType>().value_as_datetime(row)
                 }
-                TimeUnit::Second | TimeUnit::Millisecond => None,
+                TimeUnit::Millisecond => {
+                    array.as_primitive::<TimestampMillisecondType>().value_as_datetime(row)
+                }
+                TimeUnit::Second => {
+                    array.as_primitive::<TimestampSecondType>().value_as_datetime(row)
+                }
             }
             .map(if zone.is_some() { Self::Instant } else { Self::Timestamp }),
             _ => None,

@@ -20,8 +20,8 @@ pub trait SimpleSource: Send + Sync + Sized + 'static {
     fn read(&self, filter: &Filter) -> Result<Batches>;
 
     /// See [`Source::identity`]. Implement it if parameters can point the source at other data.
-    fn identity(&self) -> String {
-        String::new()
+    fn identity(&self) -> Result<String> {
+        Ok(String::new())
     }
 
     /// This source, as [`Connector::source`](crate::Connector::source) returns it.
@@ -34,7 +34,7 @@ struct OneSplit<S>(S);
 
 impl<S: SimpleSource> Source for OneSplit<S> {
     fn identity(&self) -> Result<String> {
-        Ok(self.0.identity())
+        self.0.identity()
     }
 
     fn check(&self) -> Result<()> {

@@ -41,6 +41,7 @@ struct Events {
 }
 
 impl Source for Events {
+    /// The host drops a URL's password and secret query parameters before it stores this.
     fn identity(&self) -> Result<String> {
         Ok(self.url.clone())
     }

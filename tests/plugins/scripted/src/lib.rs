@@ -47,8 +47,9 @@ struct Numbers {
 }
 
 impl Source for Numbers {
+    /// The password in it changes from run to run.
     fn identity(&self) -> Result<String> {
-        Ok("numbers".to_owned())
+        Ok(format!("numbers://me:{}@here", self.up_to))
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
@@ -66,7 +67,10 @@ impl Source for Numbers {
             .filter(|_| request.incremental)
             .map_or(self.up_to, |page| self.up_to.min(after + page));
         let mut outcome = Outcome::default();
-        outcome.position = self.page.map(|_| last.into());
+        outcome.position = match self.fault.as_str() {
+            "rewinding" if after == last => Some(0.into()),
+            _ => self.page.filter(|_| after < last).map(|_| last.into()),
+        };
         outcome.more = last < self.up_to;
         let schema = Arc::new(Schema::new(vec![Field::new("n", DataType::Int64, true)]));
         Ok((
@@ -101,22 +105,22 @@ impl SplitReader for Reader {
         if let Some(batch) = self.batch.take() {
             return Ok(Step::Batch(batch));
         }
+        let batch =
+            |name, array: ArrayRef| Ok(Step::Batch(RecordBatch::try_from_iter([(name, array)])?));
         let is_due = FAULTS_SO_FAR.fetch_add(1, Ordering::Relaxed) < self.numbers.times;
         match self.numbers.fault.as_str() {
             "transient" if is_due => Err(Error::transient("the line dropped")),
             "pending" if is_due => Ok(Step::Pending),
             "panic" => panic!("on purpose"),
-            "schema" => {
-                let text: ArrayRef = Arc::new(StringArray::from(vec!["one"]));
-                Ok(Step::Batch(RecordBatch::try_from_iter([("n", text)])?))
-            }
+            "retyped" => batch("n", Arc::new(StringArray::from(vec!["1"]))),
+            "renamed" => batch("m", Arc::new(Int64Array::from(vec![1]))),
             "malformed" => {
                 let offsets = OffsetBuffer::from_lengths([1]);
                 #[allow(unsafe_code)]
                 // SAFETY: none. The text is not UTF-8, which the host must notice.
                 let text =
                     unsafe { StringArray::new_unchecked(offsets, vec![0xFF_u8].into(), None) };
-                Ok(Step::Batch(RecordBatch::try_from_iter([("n", Arc::new(text) as ArrayRef)])?))
+                batch("n", Arc::new(text))
             }
             "hang" => {
                 eprintln!("hanging");
