@@ -120,7 +120,12 @@ mod tests {
 
     #[test]
     fn gives_javas_answers() {
-        for line in include_str!("../../tests/data/java_time.tsv").lines().skip(1) {
+        // The third column of each is what OpenJDK printed.
+        let tables = [
+            include_str!("../../tests/data/java_time.tsv"),
+            include_str!("../../tests/data/java_methods.tsv"),
+        ];
+        for line in tables.iter().flat_map(|table| table.lines().skip(1)) {
             let [last_value, expression, expected] = line.split('\t').collect::<Vec<_>>()[..]
             else {
                 panic!("{line}")
@@ -140,6 +145,7 @@ mod tests {
             ("${reflex_now}", "", "45456"),
             ("'EMEA'", "", "EMEA"),
             ("'O''Neil ${watermark}'", "x", "O'Neil x"),
+            (r"'O\'Neil \${watermark}'", "x", "O'Neil ${watermark}"),
             ("(${last_value} - 5)", "12", "7"),
             ("${last_value} - 0.5", "70000000000000000001", "70000000000000000000.5"),
             ("${last_value}", "007", "007"),
@@ -205,9 +211,30 @@ mod tests {
     #[test]
     fn refuses_what_it_cannot_read() {
         for expression in
-            ["", "'a", "${1", "EMEA", "1 +", "eval('1')", "${last_value}-01-01", "import 'x'"]
+            ["", "'a", "${1", "1)", "EMEA", "1 +", "eval('1')", "${last_value}-01-01", "import 'x'"]
         {
             assert!(expression.parse::<Expression>().is_err(), "{expression}");
+        }
+    }
+
+    #[test]
+    fn says_what_is_wrong_with_a_call() {
+        for (expression, cause) in [
+            ("LocalDate.now().minusFortnights(1)", "no unit `Fortnights`"),
+            ("LocalDate.now().withEra(1)", "no method `withEra`"),
+            ("LocalDate.tomorrow()", "no method `tomorrow`"),
+            ("last_value.reverse()", "no method `reverse`"),
+            ("LocalDate.now().plusDays('1')", "whole number"),
+            ("LocalDate.now().isAfter('2024')", "a date or a time"),
+            ("LocalDate.now().format('yyyy')", "DateTimeFormatter"),
+            ("LocalDate.now().plus(1, 'DAYS')", "ChronoUnit"),
+            ("LocalDate.now().with(1)", "adjuster"),
+            ("LocalDate.now().with(TemporalAdjusters.next())", "no adjuster `next`"),
+            ("defaultFormat", "no text, number, date or time"),
+            ("1 / 0", "zero"),
+        ] {
+            let message = evaluate(expression, "").unwrap_err().message;
+            assert!(message.contains(cause), "{expression}: {message}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Each fault gets one error with its place and remedy, and changes neither rows nor state.
 
-use crate::project::{Project, assert_says, on_both_backends};
+use crate::project::{Project, RUN, assert_says, on_both_backends};
 
 const BY_TIME: &str = r#""cursor_field": "ts""#;
 
@@ -87,4 +87,66 @@ fn wrong_usage_exits_with_2() {
         assert_eq!(output.status.code(), Some(2));
         assert_says(&String::from_utf8_lossy(&output.stderr), &["--help"]);
     }
+}
+
+#[test]
+fn parameters_that_do_not_suit_the_columns() {
+    let p = Project::new();
+    p.csv("id,ts\n1,2024-01-01\n");
+    p.incremental(r#""cursor_field": "ts, id""#).refuses(&["`ts, id`", "as a list"]);
+    p.incremental(r#""cursor_field": "ts", "source_column": "ID""#)
+        .refuses(&["a column `ID` of its own", "another name"]);
+    p.incremental(BY_TIME).csv("_loadline_n,ts\n").refuses(&["cannot be named `_loadline_n`"]);
+    p.parquet("in.parquet", "SELECT [1] AS tags");
+    assert_says(
+        &p.fails(&["load", "in.parquet", "t", "--cursor", "tags"]),
+        &["`tags`", "cannot be a cursor"],
+    );
+}
+
+#[test]
+fn a_backfill_with_no_range() {
+    after_a_load(|p| {
+        for (flags, cause) in [
+            (&["--from", "2024-01-02", "--to", "2024-01-02"][..], "is empty"),
+            (&["--from", "soon"], "--from does not suit the cursor `ts`"),
+        ] {
+            assert_says(&p.fails(&[RUN, flags].concat()), &[cause]);
+        }
+        p.pipeline("CREATE TABLE t AS SELECT 2 AS id;");
+        assert_says(&p.fails(&[RUN, &["--from", "1"]].concat()), &["nothing to backfill"]);
+        assert_eq!(p.column("id"), "1");
+    });
+}
+
+#[test]
+fn a_reset_to_a_value_that_cannot_be() {
+    after_a_load(|p| {
+        let state = p.json(&["state", "list"]);
+        for (to, cause) in [("2999-01-01", "in the future"), ("soon", "`soon`")] {
+            assert_says(&p.fails(&["state", "reset", "--source", "s", "--to", to]), &[cause]);
+        }
+        assert_eq!(p.json(&["state", "list"]), state);
+    });
+}
+
+#[test]
+fn a_target_that_is_a_view() {
+    let p = Project::new();
+    p.rows("CREATE VIEW t AS SELECT 1 AS id");
+    p.incremental(BY_TIME).csv("id,ts\n").refuses(&["`t` is a view"]);
+}
+
+#[test]
+fn a_query_that_lacks_its_key() {
+    Project::new()
+        .pipeline("CREATE TABLE t MODE MERGE KEY id AS SELECT 1 AS n;")
+        .refuses(&["no column `id`", "columns are: n"]);
+}
+
+#[test]
+fn an_export_onto_the_database() {
+    after_a_load(|p| {
+        p.pipeline("EXPORT t TO 'loadline.duckdb' TYPE CSV;").refuses(&["it is the database"])
+    });
 }

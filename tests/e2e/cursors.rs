@@ -238,6 +238,10 @@ fn c16_a_tuple_has_one_watermark() {
             .csv("day,n\n2024-01-01,900\n2024-01-02,5\n2024-01-03,\n");
         assert_eq!(p.run().watermark(), "(2024-01-02, 5)");
         assert_eq!(p.add("2024-01-02,6\n").run().counts(), [3, 1, 0]);
+        let reset_to = |value| ["state", "reset", "--source", "s", "--to", value];
+        assert!(p.fails(&reset_to("2024-01-01")).contains("has 2 columns"));
+        p.ok(&reset_to("(2024-01-01, 900)"));
+        assert_eq!(p.run().counts(), [4, 0, 0]);
     });
 }
 
@@ -309,4 +313,52 @@ fn a_text_watermark_that_would_block_later_rows_is_warned_of() {
     for (rows, remedy) in [("09\n99\n", "`columns`"), ("00998\nN/A\n", "`null_values`")] {
         Project::new().incremental(BY_ID).csv("id\n").add(rows).run().warns(&["bytewise", remedy]);
     }
+}
+
+#[test]
+fn a_backfill_passes_over_a_load_with_no_cursor() {
+    let p = Project::new();
+    let whole =
+        r#"LOAD t FROM s; SOURCE whole TYPE CSV PARAMS {"path": "in.csv"}; LOAD u FROM whole;"#;
+    p.csv("id\n1\n2\n").pipeline(&(incremental_source("s", "in.csv", BY_ID) + whole));
+    p.run_with(&["--from", "2"]).warns(&["`u`", "no range to backfill"]);
+    assert_eq!([p.rows("SHOW TABLES"), p.table()], ["t", "2"]);
+}
+
+#[test]
+fn a_cursor_left_on_a_full_source_is_warned_of() {
+    let p = Project::new();
+    p.incremental(BY_ID).csv("id\n1\n").run();
+    p.pipeline(
+        r#"SOURCE s TYPE CSV PARAMS {"path": "in.csv", "cursor_field": "id"}; LOAD t FROM s;"#,
+    );
+    p.csv("id\n2\n").run().warns(&["a cursor does nothing", "incrementally until now"]);
+    assert_eq!(p.table(), "2");
+}
+
+#[test]
+fn an_infinite_float_blocks_nothing() {
+    let p = Project::new();
+    let load = p.incremental(BY_ID).csv("id\n1e-3\ninf\n").run().warns(&["infinite"]);
+    assert_eq!(load.watermark(), "0.001");
+    p.add("2e-3\n").run();
+    assert_eq!(p.table(), "0.001 | 0.002 | inf");
+}
+
+#[test]
+fn equal_rows_are_warned_of_where_they_may_be_new() {
+    let p = Project::new();
+    p.rows("CREATE TABLE t AS SELECT 1::BIGINT AS id, 'a' AS v");
+    p.incremental(BY_ID).csv("id,v\n1,a\n2,b\n").run().warns(&["twins", "first load"]);
+    p.csv("id,v\n2,b\n").run().warns(&["twins", "has shrunk"]);
+    assert_eq!(p.table(), "1,a | 2,b");
+}
+
+#[test]
+fn a_labelled_source_drops_only_its_own_overlap() {
+    let p = Project::new();
+    p.incremental(r#""cursor_field": "id", "source_column": "origin""#).csv("id\n1\n").run();
+    p.rows("INSERT INTO t VALUES (2, 'other')");
+    assert_eq!(p.add("2\n").run().counts(), [2, 1, 0]);
+    assert_eq!(p.table(), "1,s | 2,other | 2,s");
 }

@@ -111,3 +111,22 @@ fn a_slice_deletes_nothing_by_a_cursor_that_shaping_has_changed() {
     ]);
     assert_eq!(p.column("id"), "1 | 2");
 }
+
+#[test]
+fn a_source_that_shares_its_table_unlabelled_deletes_nothing() {
+    let p = Project::new();
+    deleting(p.csv("id,n\n1,5\n"), r#""delete_missing": "hard""#, "").run();
+    p.write("other.csv", "id,n\n2,5\n");
+    p.ok(&["load", "other.csv", "t", "--cursor", "n", "--key", "id"]);
+    p.run().warns(&["no deletes", "other sources"]);
+    assert_eq!(p.column("id"), "1 | 2");
+}
+
+#[test]
+fn files_that_are_not_read_again_lose_no_rows() {
+    let p = Project::new();
+    let source = incremental_source("s", "in", r#""primary_key": "id", "delete_missing": "hard""#);
+    p.pipeline(&format!("{source} LOAD t FROM s;")).write("in/a.csv", "id\n1\n").run();
+    p.write("in/b.csv", "id\n2\n").run().warns(&["no deletes", "were not read"]);
+    assert_eq!(p.table(), "1 | 2");
+}

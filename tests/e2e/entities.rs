@@ -298,3 +298,20 @@ fn a_cursor_that_is_cast_to_text_still_orders_as_the_sources() {
     run(p.csv("id,n\n1,10\n"), &[]);
     assert_eq!(p.column("n"), "10");
 }
+
+#[test]
+fn a_column_that_is_missing_or_taken_is_named() {
+    let p = Project::new();
+    let columns = json!([{"name": "id", "fieldroles": ["businesskey"]}, {"name": "price", "newname": "p"}]);
+    entity(p.csv("id,cost\n1,2\n"), json!({"columns": columns}));
+    assert_says(&p.fails(RUN), &["no column `price`", "id, cost"]);
+    entity(p.csv("id,SourceHash\n1,2\n"), json!({}));
+    assert_says(&p.fails(RUN), &["`SourceHash`", "systemfield_prefix"]);
+}
+
+#[test]
+fn a_text_constant_that_passes_later_text_is_warned_of() {
+    let p = Project::new();
+    entity(p.csv("id,Region\n"), json!({"watermark": [term("Region", "and", 0, "'EMEA'")]}));
+    assert_says(&p.json(&["entity", "validate", "m.json"]).to_string(), &["sorts later"]);
+}

@@ -267,3 +267,24 @@ fn a_time_never_loses_its_nanoseconds() {
         p.parquet("in.parquet", &format!("SELECT {column} AS at")).refuses(&["the column `at`"]);
     }
 }
+
+#[test]
+fn with_neither_key_nor_cursor_files_are_never_read_twice() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
+    assert_says(&p.fails(&["state", "reset", "--source", "s"]), &["would double rows"]);
+    p.rows("CREATE OR REPLACE TABLE t AS SELECT 1 AS id");
+    p.refuses(&["`t` was replaced", "would double rows", "--full-refresh"]);
+    assert_eq!(p.run_with(&["--full-refresh"]).counts(), [1, 1, 0]);
+}
+
+#[test]
+fn an_empty_folder_waits_for_files_and_replaces_no_table() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
+    fs::remove_file(p.path("in/a.csv")).unwrap();
+    p.run().warns(&["no file matches"]);
+    assert_says(&p.fails(&[RUN, &["--full-refresh"]].concat()), &["nothing to build the table"]);
+    assert_eq!(p.write("in/empty.csv", "").run().counts(), [0, 0, 0]);
+    assert_eq!(p.table(), "1");
+}

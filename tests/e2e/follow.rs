@@ -151,3 +151,37 @@ fn a_bad_file_does_not_raise_the_watermark_over_good_ones() {
     );
     following.until_it_has("FROM t ORDER BY id", "6 | 7 | 8 | 9");
 }
+
+#[test]
+fn following_needs_an_incremental_source() {
+    let p = Project::new();
+    p.pipeline("CREATE TABLE t AS SELECT 1;");
+    assert_says(&p.fails(&[RUN, &["--follow"]].concat()), &["nothing to follow"]);
+}
+
+#[test]
+fn a_file_that_breaks_the_query_is_found_by_halving_and_exports_keep_up() {
+    let p = Project::new();
+    for (file, value) in ["1", "2", "x", "4"].iter().enumerate() {
+        p.parquet(&format!("in/{file}.parquet"), &format!("SELECT '{value}' AS v"));
+    }
+    p.pipeline(&format!(
+        "{EVENTS} CREATE TABLE t MODE APPEND AS SELECT v::INT AS n FROM events;
+         EXPORT SELECT sum(n) AS n FROM t TO 'sum.csv' TYPE CSV;"
+    ));
+    let mut following = Following::start(&p, RUN);
+    following.until_it_says("`2.parquet` is set aside");
+    until(|| fs::read_to_string(p.path("sum.csv")).is_ok_and(|text| text == "n\n7\n"));
+    following.stop("-TERM");
+    assert_eq!(p.table(), "1 | 2 | 4");
+}
+
+#[test]
+fn a_streamed_query_passes_over_a_bad_file() {
+    let p = Project::new();
+    p.write("in/a.parquet", "junk").parquet("in/b.parquet", "SELECT 4711 AS id");
+    p.ok(&["query", EVENTS]);
+    let mut following = Following::start(&p, &["query", "--format=csv", "FROM events"]);
+    following.until_it_says("id\n4711");
+    assert_says(&following.stop("-INT"), &["`a.parquet` is set aside"]);
+}

@@ -51,3 +51,11 @@ fn what_a_newer_loadline_stored_is_refused_untouched() {
         assert!(fs::read(p.path("loadline.duckdb")).unwrap() == before);
     }
 }
+
+#[test]
+fn external_tables_of_a_newer_loadline_are_refused() {
+    let p = Project::new();
+    p.pipeline("CREATE EXTERNAL TABLE e STORED AS CSV LOCATION 'in.csv';").ok(RUN);
+    p.rows("UPDATE _loadline.external_tables SET format = 99");
+    assert_says(&p.fails(RUN), &["newer Loadline", "upgrade"]);
+}

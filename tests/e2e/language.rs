@@ -190,3 +190,13 @@ fn a_new_project_runs_as_it_is_and_as_windows_saves_it() {
     }
     assert_says(&p.ok(&["completions", "bash"]), &["--full-refresh"]);
 }
+
+#[test]
+fn an_incremental_transform_by_time_starts_at_its_latest_moment() {
+    let p = Project::new();
+    p.rows("CREATE TABLE raw AS FROM (VALUES (TIMESTAMP '2024-01-01 09:00', 1), ('2024-01-01 10:00', 1)) v (ts, n)");
+    p.pipeline("CREATE TABLE t MODE INCREMENTAL BY ts AS FROM raw WHERE ts > @start_dt;").ok(RUN);
+    p.rows("UPDATE raw SET n = 2");
+    p.ok(RUN);
+    assert_eq!(p.table(), "2024-01-01 09:00:00,1 | 2024-01-01 10:00:00,2");
+}

@@ -126,3 +126,58 @@ fn names_stay_names() {
     }
     assert_eq!(p.rows("FROM loadline.loadline.\"order items\""), "1,2,3");
 }
+
+#[test]
+fn schema_change_fail_holds_for_a_replaced_table_too() {
+    let p = Project::new();
+    let source = r#"SOURCE s TYPE CSV PARAMS {"path": "in.csv", "schema_change": "fail"};"#;
+    p.pipeline(&format!("{source} LOAD t FROM s;")).csv("id,v\n1,1\n").run();
+    for (content, change) in [
+        ("id,v,w\n2,2,2\n", "new column `w`"),
+        ("id\n2\n", "lost the column `v`"),
+        ("id,v\n2,x\n", "from BIGINT to VARCHAR"),
+    ] {
+        p.csv(content).refuses(&[change, "schema_change"]);
+    }
+    p.csv("id,v\n2,2\n").run();
+    assert_eq!(p.table(), "2,2");
+}
+
+/// Appends each query's rows to `t`, from a Parquet file of its own.
+fn append_parquet<'a>(p: &'a Project, query: &str) -> &'a Project {
+    let params = r#"{"path": "in.parquet", "timezone": "Europe/Berlin"}"#;
+    p.parquet("in.parquet", query)
+        .pipeline(&format!("SOURCE s TYPE PARQUET PARAMS {params}; LOAD t FROM s MODE APPEND;"))
+}
+
+#[test]
+fn typed_sources_meet_the_stored_type_without_loss() {
+    for (first, second, column_type, values) in [
+        ("DATE '2024-01-01'", "NULL::INT", "DATE", "1,2024-01-01 | 2,"),
+        ("NULL::INT", "'a'", "VARCHAR", "1, | 2,a"),
+        (
+            "DATE '2024-01-01'",
+            "TIMESTAMPTZ '2024-01-01 10:00:00Z'",
+            "TIMESTAMP WITH TIME ZONE",
+            "1,2023-12-31 23:00:00+00:00 | 2,2024-01-01 10:00:00+00:00",
+        ),
+        (
+            "TIMESTAMPTZ '2024-01-01 10:00:00Z'",
+            "TIMESTAMP_NS '2024-01-01 10:00:00.000000001'",
+            "TIMESTAMP_NS",
+            "1,2024-01-01 10:00:00 | 2,2024-01-01 09:00:00.000000001",
+        ),
+    ] {
+        let p = Project::new();
+        append_parquet(&p, &format!("SELECT 1 AS id, {first} AS v")).run();
+        append_parquet(&p, &format!("SELECT 2 AS id, {second} AS v")).run();
+        assert_eq!((p.types(), p.table()), (format!("INTEGER | {column_type}"), values.into()));
+    }
+}
+
+#[test]
+fn an_index_that_stops_a_column_from_widening_is_named() {
+    let p = Project::new();
+    p.rows("CREATE TABLE t (id INTEGER PRIMARY KEY)");
+    append_parquet(&p, "SELECT 5000000000 AS id").refuses(&["cannot widen", "index or constraint"]);
+}

@@ -71,6 +71,7 @@ fn a_stream_is_filtered_and_joined_to_a_bounded_table_batch_by_batch() {
 fn what_needs_the_end_of_a_stream_is_refused_before_anything_runs() {
     let p = Project::new();
     p.parquet("in/a.parquet", "SELECT 1 AS id").rows("CREATE MACRO mine(x) AS geomean(x)");
+    p.ok(&["query", &EVENTS.replace("events", "more")]);
     for (statement, reason) in [
         ("CREATE TABLE t AS FROM events", "replaces"),
         ("LOAD t FROM events MODE REPLACE", "REPLACE"),
@@ -78,6 +79,10 @@ fn what_needs_the_end_of_a_stream_is_refused_before_anything_runs() {
         ("FROM events ORDER BY id", "sorts"),
         ("FROM events LIMIT 1", "LIMIT"),
         ("SELECT DISTINCT kind FROM events", "DISTINCT"),
+        ("SELECT kind FROM events GROUP BY kind", "GROUP BY"),
+        ("SELECT kind FROM events GROUP BY ALL", "groups"),
+        ("FROM events POSITIONAL JOIN range(3)", "join"),
+        ("FROM events, more", "another unbounded table"),
         ("SELECT 1 + kurtosis(id) FROM events", "`kurtosis`"),
         ("WITH e AS (FROM events), f AS (FROM e) SELECT mine(id) FROM f", "`mine`"),
         ("SELECT row_number() OVER () FROM (FROM events)", "window"),
@@ -99,4 +104,17 @@ fn what_needs_the_end_of_a_stream_is_refused_before_anything_runs() {
         );
     }
     assert_eq!(p.rows("SHOW TABLES"), "");
+}
+
+#[test]
+fn a_stream_may_be_added_to_itself_or_be_the_kept_side_of_a_join() {
+    let p = Project::new();
+    p.pipeline(&format!(
+        "{EVENTS} CREATE TABLE t MODE APPEND AS
+         SELECT -id AS n FROM events UNION ALL SELECT id FROM range(2) RIGHT JOIN events ON id = range;"
+    ));
+    for id in [1, 2] {
+        p.parquet(&format!("in/{id}.parquet"), &format!("SELECT {id} AS id")).run();
+    }
+    assert_eq!(p.table(), "-2 | -1 | 1 | 2");
 }

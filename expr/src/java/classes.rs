@@ -58,9 +58,10 @@ pub(super) fn call(
             if let Some(Object::DayOfWeek(day)) = arguments.object(0) { Some(day) } else { None },
         )),
         ("ZoneOffset", "UTC") => Some(Object::Offset(0)),
-        ("ZoneOffset", "ofHours") => {
-            Some(Object::Offset(arguments.integer(0)?.clamp(-18, 18) * 3600))
-        }
+        ("ZoneOffset", "ofHours") => match arguments.integer(0)? {
+            hours @ -18..=18 => Some(Object::Offset(hours * 3600)),
+            _ => return Err("an offset is at most 18 hours".to_owned()),
+        },
         _ => None,
     };
     Ok(object.map(Into::into))

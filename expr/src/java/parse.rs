@@ -104,10 +104,12 @@ impl Parsed {
         if (date.is_none() && kind != Kind::Time) || (time.is_none() && kind != Kind::Date) {
             return Err("the format lacks some of its fields".to_owned());
         }
+        let mut checked = self.0.iter().filter(|(field, _)| {
+            (date.is_some() && "DEecQqwY".contains(field.letter))
+                || (time.is_some() && "aK".contains(field.letter))
+        });
         let (time, is_next_day) = time.unwrap_or_default();
         let on_day = Temporal::new(Kind::DateTime, date.unwrap_or_default().and_time(time));
-        let mut checked =
-            self.0.iter().filter(|(field, _)| date.is_some() && "EecQqwY".contains(field.letter));
         if checked.any(|(field, value)| field.value(on_day) != Ok(*value)) {
             return Err("its fields contradict each other".to_owned());
         }
