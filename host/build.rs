@@ -1,4 +1,5 @@
-//! Tells the binary where DuckDB's library is: beside it, in `../lib/loadline`, or where the build found it.
+//! Tells the binary where DuckDB's library is: beside it, in `../lib/loadline`, or where the build
+//! found it.
 
 use std::env;
 

@@ -61,7 +61,8 @@ fn main() {
     {
         println!("cargo::error=cannot get DuckDB {VERSION}: {error}");
         println!(
-            "cargo::error=install npm or curl, or set DUCKDB_LIB_DIR to a folder that holds its library"
+            "cargo::error=install npm or curl, or set DUCKDB_LIB_DIR to a folder that holds its \
+             library"
         );
     }
 }

@@ -183,7 +183,8 @@ mod tests {
                 "2024-06-08T12:00",
             ),
             (
-                "LocalDate.of(2024, 12, 30).format(DateTimeFormatter.ofPattern('EEEE, MMMM d YYYY QQQ'))",
+                "LocalDate.of(2024, 12, 30).format(DateTimeFormatter.ofPattern('EEEE, MMMM d YYYY \
+                 QQQ'))",
                 "",
                 "Monday, December 30 2025 Q4",
             ),

@@ -162,7 +162,8 @@ impl Terms {
         };
         let warning = |term: &Term| {
             format!(
-                "`{} >= {}` also passes all text that sorts later; set `comparison` to `=` if only that value is meant",
+                "`{} >= {}` also passes all text that sorts later; set `comparison` to `=` if only \
+                 that value is meant",
                 term.column_name, term.expression
             )
         };
@@ -234,10 +235,13 @@ pub fn last_value_text(value: &Value) -> String {
 
 /// A filter as SQL for people and other tools, with names quoted only where they must be.
 pub fn readable_sql(filter: &Filter) -> String {
-    const RESERVED: &str = "all analyse analyze and any array as asc asymmetric at both by case cast check collate column constraint create \
-        default deferrable desc describe distinct do else end except false fetch for foreign from full grant group having in initially inner \
-        intersect into is join lateral leading left like limit not null offset on only or order outer pivot placing primary qualify references \
-        returning right select show some summarize symmetric table then to trailing true union unique unpivot user using variadic when where window with";
+    const RESERVED: &str = "all analyse analyze and any array as asc asymmetric at both by case \
+        cast check collate column constraint create default deferrable desc describe distinct do \
+        else end except false fetch for foreign from full grant group having in initially inner \
+        intersect into is join lateral leading left like limit not null offset on only or order \
+        outer pivot placing primary qualify references returning right select show some summarize \
+        symmetric table then to trailing true union unique unpivot user using variadic when where \
+        window with";
     let name = |name: &str| {
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
             && !name.starts_with(char::is_numeric);

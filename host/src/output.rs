@@ -67,7 +67,12 @@ pub(crate) fn verdict(
     };
     let errors: Vec<_> = errors.iter().map(Error::to_string).collect();
     (
-        serde_json::json!({"file": file.to_string_lossy(), "valid": errors.is_empty(), "errors": errors, "warnings": warnings}),
+        serde_json::json!({
+            "file": file.to_string_lossy(),
+            "valid": errors.is_empty(),
+            "errors": errors,
+            "warnings": warnings,
+        }),
         outcome,
     )
 }

@@ -94,14 +94,15 @@ impl<B: Backend> SqlStore<B> {
     fn insert_event(&self, event: &Event, prunes: bool) -> Result<()> {
         let history = self.0.table(HISTORY);
         let sql = format!(
-            "INSERT INTO {history} SELECT (SELECT coalesce(max(number), 0) + 1 FROM {history}), ?, ?, ?, ?, ? \
-             WHERE NOT EXISTS (SELECT 1 FROM {history} WHERE id = ?)"
+            "INSERT INTO {history} SELECT (SELECT coalesce(max(number), 0) + 1 FROM {history}), ?, \
+             ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM {history} WHERE id = ?)"
         );
         let [pipeline, source, target] = &event.stream.key();
         let json = serde_json::to_string(event).map_err(Error::internal)?;
         self.0.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])?;
         let newest_dropped = format!(
-            "SELECT number FROM {history} WHERE {IS_STREAM} ORDER BY number DESC LIMIT 1 OFFSET {KEPT_EVENTS}"
+            "SELECT number FROM {history} WHERE {IS_STREAM} ORDER BY number DESC LIMIT 1 OFFSET \
+             {KEPT_EVENTS}"
         );
         let prune =
             format!("DELETE FROM {history} WHERE {IS_STREAM} AND number <= ({newest_dropped})");

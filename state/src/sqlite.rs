@@ -60,9 +60,10 @@ fn translate(path: &Path, cause: &rusqlite::Error) -> Error {
     let error =
         Error::configuration(format!("cannot use the state file `{}`: {cause}", path.display()));
     match cause.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-            error.hint("move it away: the watermarks come back from the database, and only the history is lost")
-        }
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => error.hint(
+            "move it away: the watermarks come back from the database, and only the history is \
+             lost",
+        ),
         _ => error,
     }
 }

@@ -65,10 +65,14 @@ fn apart_a_plugin_with_an_older_arrow_and_no_sdk_loads() {
 #[test]
 fn the_three_connectors_conform() {
     let p = Postgres::with(
-        "CREATE TABLE src AS SELECT id, DATE '2024-01-01' + nullif(id, 2) AS day, 'v' || id AS v FROM generate_series(1, 9) id",
+        "CREATE TABLE src AS SELECT id, DATE '2024-01-01' + nullif(id, 2) AS day, 'v' || id AS v \
+         FROM generate_series(1, 9) id",
     );
     p.ok(&["load", &p.url(), "src"]);
-    p.rows("COPY src TO 'a.csv'; COPY src TO 'many' (FORMAT csv, PARTITION_BY id); COPY src TO 'a.parquet'");
+    p.rows(
+        "COPY src TO 'a.csv'; COPY src TO 'many' (FORMAT csv, PARTITION_BY id); COPY src TO \
+         'a.parquet'",
+    );
     for (plugin, params) in [
         ("csv", r#"{"path": "a.csv", "split_size": 20, "cursor_field": "day"}"#),
         ("csv", r#"{"path": "many"}"#),

@@ -149,7 +149,8 @@ fn validate_and_compile_touch_no_data_and_show_no_password() {
 
 #[test]
 fn query_prints_json_with_exact_values() {
-    let sql = "SELECT 12345678901234567890.12 AS n, 'NaN'::DOUBLE AS f, NULL AS z, true AS b, ['a', NULL] AS l,
+    let sql = "SELECT 12345678901234567890.12 AS n, 'NaN'::DOUBLE AS f, NULL AS z, true AS b, ['a',
+                 NULL] AS l,
                {'d': DATE 'infinity'} AS s, TIMESTAMPTZ '2024-01-01 10:00+02' AS t";
     let row = r#"{"n": 12345678901234567890.12, "f": "NaN", "z": null, "b": true, "l": ["a", null], "s": {"d": "infinity"}, "t": "2024-01-01 08:00:00+00:00"}"#;
     assert_eq!(Project::new().ok(&["query", sql, "--format", "json"]), format!("[\n  {row}\n]\n"));

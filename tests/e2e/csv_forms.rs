@@ -125,7 +125,11 @@ fn keys_that_only_look_like_equal_numbers_stay_apart() {
 #[test]
 fn compressed_files_load_and_a_cut_one_is_named() {
     let p = Project::new();
-    p.pipeline("EXPORT FROM range(5000) TO 'in/a.csv.gz' TYPE CSV; EXPORT FROM range(5) TO 'in/b.csv.zst' TYPE CSV;").ok(RUN);
+    p.pipeline(
+        "EXPORT FROM range(5000) TO 'in/a.csv.gz' TYPE CSV; EXPORT FROM range(5) TO 'in/b.csv.zst' \
+         TYPE CSV;",
+    )
+    .ok(RUN);
     p.ok(&["load", "in/*", "t", "--type", "csv"]);
     assert_eq!(p.column("count(*)"), "5005");
     p.write("in/a.csv.gz", &std::fs::read(p.path("in/a.csv.gz")).unwrap()[..2000]);

@@ -19,7 +19,10 @@ fn k5_a_slice_speaks_only_for_its_window() {
     let p = Project::new();
     entity(
         &p,
-        json!({"watermark": [term("n", "and", 0, "'${last_value}'")], "settings": {"delete_missing": true}}),
+        json!({
+            "watermark": [term("n", "and", 0, "'${last_value}'")],
+            "settings": {"delete_missing": true},
+        }),
     );
     p.parquet(
         "bronze/files/orders/a.parquet",
@@ -96,7 +99,11 @@ fn a_slice_deletes_nothing_by_a_cursor_that_shaping_has_changed() {
     let watermark = [term("n", "and", 0, "${last_value}")];
     entity(
         &p,
-        json!({"watermark": watermark, "transformations": ["id, n + 2 AS n"], "settings": {"delete_missing": "hard"}}),
+        json!({
+            "watermark": watermark,
+            "transformations": ["id, n + 2 AS n"],
+            "settings": {"delete_missing": "hard"},
+        }),
     );
     run(
         p.parquet("a.parquet", "FROM (VALUES (1, 9), (2, 10)) v (id, n)"),

@@ -24,7 +24,12 @@ pub(crate) fn run(p: &Project, flags: &[&str]) -> Load {
 }
 
 pub(crate) fn term(column: &str, operation: &str, group: u8, expression: &str) -> Value {
-    json!({"column_name": column, "operation": operation, "operation_group": group, "expression": expression})
+    json!({
+        "column_name": column,
+        "operation": operation,
+        "operation_group": group,
+        "expression": expression,
+    })
 }
 
 fn filter(p: &Project) -> String {
@@ -50,7 +55,8 @@ fn the_documented_watermarks_give_their_filters() {
         (
             one(
                 "UpdateDate",
-                "LocalDateTime.parse('${last_value}', defaultFormat).format(DateTimeFormatter.ISO_LOCAL_DATE)",
+                "LocalDateTime.parse('${last_value}', \
+                 defaultFormat).format(DateTimeFormatter.ISO_LOCAL_DATE)",
             ),
             "UpdateDate >= '2024-02-01 00:00:00.0'".to_owned(),
         ),
@@ -73,7 +79,10 @@ fn the_documented_watermarks_give_their_filters() {
         (one("order", last), r#""order" >= 'it''s ${1/0}'"#.to_owned()),
     ] {
         let p = Project::new();
-        p.csv("id,ModifiedDate,UpdateDate,EventDate,SeqNr,Region,Status,order\n1,2024-01-01 00:00,2024-02-01 10:00:00.25,2024-03-01,12,APAC,DONE,it's ${1/0}\n");
+        p.csv(
+            "id,ModifiedDate,UpdateDate,EventDate,SeqNr,Region,Status,order\n1,2024-01-01 \
+             00:00,2024-02-01 10:00:00.25,2024-03-01,12,APAC,DONE,it's ${1/0}\n",
+        );
         assert_eq!(filter(entity(&p, json!({"watermark": watermark}))), "TRUE");
         assert_eq!(run(&p, &[]).counts(), [1, 1, 0]);
         assert_eq!(filter(&p), expected);
@@ -85,7 +94,9 @@ fn a_watermark_is_stored_for_each_column_and_can_be_reset() {
     on_both_backends(|p| {
         entity(
             p,
-            json!({"watermark": [term("made", "or", 0, "${last_value}"), term("changed", "or", 0, "${last_value}")]}),
+            json!({
+                "watermark": [term("made", "or", 0, "${last_value}"), term("changed", "or", 0, "${last_value}")],
+            }),
         );
         run(p.csv("id,made,changed\n1,1,9\n2,5,\n3,,\n"), &[]).warns(&["skipped", "null_cursor"]);
         assert_eq!(run(p.add("4,6,\n5,2,3\n"), &[]).counts(), [3, 1, 0]);
@@ -102,7 +113,10 @@ fn an_expression_that_fails_reads_more_and_deletes_nothing() {
         let p = Project::new();
         entity(
             &p,
-            json!({"watermark": [term("n", "and", 0, expression)], "settings": {"delete_missing": true}}),
+            json!({
+                "watermark": [term("n", "and", 0, expression)],
+                "settings": {"delete_missing": true},
+            }),
         );
         run(p.csv("id,n\n1,5\n2,6\n"), &[]);
         run(p.csv("id,n\n3,1\n"), &[]).warns(&["`orders`", "`n` failed", "no deletes"]);
@@ -125,7 +139,11 @@ fn rows_are_transformed_calculated_cast_and_renamed() {
     ]);
     entity(
         &p,
-        json!({"columns": columns, "transformations": [["* EXCLUDE (secret)", "n * 2 AS twice"]], "watermark": [term("version", "and", 0, "${last_value}")]}),
+        json!({
+            "columns": columns,
+            "transformations": [["* EXCLUDE (secret)", "n * 2 AS twice"]],
+            "watermark": [term("version", "and", 0, "${last_value}")],
+        }),
     );
     run(
         p.csv("Nr,price,from where,n,secret\n1,1.50,eu,1,x\n"),
@@ -137,7 +155,8 @@ fn rows_are_transformed_calculated_cast_and_renamed() {
     );
     assert_eq!(
         p.column(
-            "id, price, region, version, twice, PK_t = sha256(id || '_' || region), source_filename"
+            "id, price, region, version, twice, PK_t = sha256(id || '_' || region), \
+             source_filename"
         ),
         "1,1.50,EU,1,2,true,in.csv | 1,2.5,US,2,4,true,in.csv"
     );
@@ -236,9 +255,25 @@ fn history_follows_a_simple_model() {
 #[test]
 fn a_folder_of_metadata_is_merged_and_all_of_its_faults_are_shown() {
     let p = Project::new();
-    let base = json!({"environment": {"systemfield_prefix": "sys_"}, "connections": [{"name": "erp", "settings": {"type": "csv", "path": "${connection}/${settings_file}.csv"}}]});
-    let good = json!({"id": 1, "name": "a", "connection": "erp", "processtype": "full", "settings": {"file": "x", "silver_table": "${connection}.${entity}"}});
-    let off = json!({"id": 2, "name": "b", "connection": "erp", "processtype": "full", "enabled": false, "settings": {"file": "none"}});
+    let base = json!({
+        "environment": {"systemfield_prefix": "sys_"},
+        "connections": [{"name": "erp", "settings": {"type": "csv", "path": "${connection}/${settings_file}.csv"}}],
+    });
+    let good = json!({
+        "id": 1,
+        "name": "a",
+        "connection": "erp",
+        "processtype": "full",
+        "settings": {"file": "x", "silver_table": "${connection}.${entity}"},
+    });
+    let off = json!({
+        "id": 2,
+        "name": "b",
+        "connection": "erp",
+        "processtype": "full",
+        "enabled": false,
+        "settings": {"file": "none"},
+    });
     p.write("erp/x.csv", "v\n1\n")
         .write("meta/base.json", format!("\u{feff}{base:#}").replace('\n', "\r\n"));
     p.write("meta/more/a.json", json!({"entities": [good, off]}).to_string())
@@ -246,7 +281,14 @@ fn a_folder_of_metadata_is_merged_and_all_of_its_faults_are_shown() {
     assert_eq!(p.rows("SELECT v, sys_deleted FROM erp.a"), "1,false");
 
     let mixed = [term("a", "and", 0, "1"), term("b", "or", 0, "1")];
-    let bad = json!({"id": 1, "name": "c", "connection": "crm", "processtype": "merge", "watermark": mixed, "columns": [{"name": "x", "datatype": "blob"}]});
+    let bad = json!({
+        "id": 1,
+        "name": "c",
+        "connection": "crm",
+        "processtype": "merge",
+        "watermark": mixed,
+        "columns": [{"name": "x", "datatype": "blob"}],
+    });
     let errors = p
         .write("meta/z.json", json!({"entities": [bad]}).to_string())
         .fails(&["entity", "validate", "meta"]);
@@ -302,7 +344,8 @@ fn a_cursor_that_is_cast_to_text_still_orders_as_the_sources() {
 #[test]
 fn a_column_that_is_missing_or_taken_is_named() {
     let p = Project::new();
-    let columns = json!([{"name": "id", "fieldroles": ["businesskey"]}, {"name": "price", "newname": "p"}]);
+    let columns =
+        json!([{"name": "id", "fieldroles": ["businesskey"]}, {"name": "price", "newname": "p"}]);
     entity(p.csv("id,cost\n1,2\n"), json!({"columns": columns}));
     assert_says(&p.fails(RUN), &["no column `price`", "id, cost"]);
     entity(p.csv("id,SourceHash\n1,2\n"), json!({}));

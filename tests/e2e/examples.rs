@@ -82,7 +82,8 @@ fn the_stream_example_and_its_page() {
 #[test]
 fn the_postgres_page() {
     let p = crate::postgres::Postgres::with(
-        "CREATE TABLE orders (id int PRIMARY KEY, updated_at date); GRANT CREATE ON SCHEMA public TO reader",
+        "CREATE TABLE orders (id int PRIMARY KEY, updated_at date); GRANT CREATE ON SCHEMA public \
+         TO reader",
     );
     let adapt = |text: &str| text.replace("postgres://me@db/shop", &p.url());
     run_commands(&p, "docs/postgres.md", adapt);

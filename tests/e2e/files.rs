@@ -159,10 +159,14 @@ fn f15_a_csv_file_that_grows_gives_its_new_rows() {
 #[test]
 fn parquet_types_equal_duckdbs_own_read() {
     let p = Project::new();
-    let values = "range AS id, 1.5::DECIMAL(4, 1) AS small, 1e20::DECIMAL(38, 3) AS large, 200::UTINYINT AS u, 'é' AS s, 'ab'::BLOB AS b, 0.1::FLOAT AS f,
-        TIME '10:00' AS clock, DATE '1066-10-14' AS d, TIMESTAMP_MS '2024-01-01 10:00:00.001' AS ms, TIMESTAMP_NS '2024-01-01 00:00:00.000000001' AS ns,
-        TIMESTAMPTZ '2024-01-01 10:00+02' AS z, if(range = 1, NULL, INTERVAL '14 months 2 days 3 seconds') AS span, md5(range::TEXT)::UUID AS uid,
-        [range, NULL] AS list, {'a': [{'b': range}], 'c': NULL::TEXT} AS nested, MAP {'k': range} AS map, 'x'::ENUM('x') AS e";
+    let values = "range AS id, 1.5::DECIMAL(4, 1) AS small, 1e20::DECIMAL(38, 3) AS large,
+          200::UTINYINT AS u, 'é' AS s, 'ab'::BLOB AS b, 0.1::FLOAT AS f,
+        TIME '10:00' AS clock, DATE '1066-10-14' AS d, TIMESTAMP_MS '2024-01-01 10:00:00.001' AS ms,
+          TIMESTAMP_NS '2024-01-01 00:00:00.000000001' AS ns,
+        TIMESTAMPTZ '2024-01-01 10:00+02' AS z, if(range = 1, NULL,
+          INTERVAL '14 months 2 days 3 seconds') AS span, md5(range::TEXT)::UUID AS uid,
+        [range, NULL] AS list, {'a': [{'b': range}], 'c': NULL::TEXT} AS nested,
+          MAP {'k': range} AS map, 'x'::ENUM('x') AS e";
     p.parquet("a.parquet", &format!("SELECT {values} FROM range(5000)")).ok(&[
         "load",
         "a.parquet",
@@ -248,13 +252,21 @@ fn one_files_decimal_commas_do_not_change_anothers_points() {
 #[test]
 fn texts_and_decimals_of_every_size_arrive_whole() {
     let p = Project::new();
-    let rows = "SELECT range AS id, CASE WHEN range % 67 > 0 THEN left(repeat('é' || range, 9), range % 29) END AS v,
-        CASE WHEN range > 4990 THEN 'x' ELSE '' END AS short, nullif(range - 99, 5)::DECIMAL(18, 2) AS d FROM range(5001)";
+    let rows = "SELECT range AS id, CASE WHEN range % 67 > 0
+          THEN left(repeat('é' || range, 9), range % 29) END AS v,
+        CASE WHEN range > 4990 THEN 'x' ELSE '' END AS short, nullif(range - 99, 5)::DECIMAL(18,
+          2) AS d FROM range(5001)";
     p.parquet("in.parquet", rows).ok(&["load", "in.parquet", "t"]);
     assert_eq!(p.rows(&format!("SELECT count(*) FROM (FROM t INTERSECT ALL {rows})")), "5001");
     p.rows("COPY t TO 'in.csv'");
     p.ok(&["load", "in.csv", "u"]);
-    assert_eq!(p.rows("SELECT count(*) FROM (SELECT id, nullif(v, ''), d FROM t INTERSECT ALL SELECT id, v, d FROM u)"), "5001");
+    assert_eq!(
+        p.rows(
+            "SELECT count(*) FROM (SELECT id, nullif(v, ''), d FROM t INTERSECT ALL SELECT id, v, \
+             d FROM u)"
+        ),
+        "5001"
+    );
 }
 
 #[test]

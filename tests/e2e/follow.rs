@@ -5,7 +5,8 @@ use std::process::{Child, Command};
 
 use crate::project::{Project, RUN, assert_says, incremental_source, until};
 
-const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events STORED AS PARQUET LOCATION 'in' OPTIONS ('poll_interval' '100 ms');";
+const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events STORED AS PARQUET LOCATION 'in' \
+    OPTIONS ('poll_interval' '100 ms');";
 
 /// A process that is killed if its test fails.
 struct Following<'a> {
@@ -117,7 +118,10 @@ fn a_query_streams_each_batch_once() {
 #[test]
 fn a_step_that_would_append_the_same_rows_again_is_refused() {
     let p = Project::new();
-    p.pipeline(&format!("{EVENTS} LOAD t FROM events; CREATE TABLE u AS FROM t;\nCREATE TABLE v MODE APPEND AS FROM u;"));
+    p.pipeline(&format!(
+        "{EVENTS} LOAD t FROM events; CREATE TABLE u AS FROM t;\nCREATE TABLE v MODE APPEND AS \
+         FROM u;"
+    ));
     assert_says(&p.fails(&[RUN, &["--follow"]].concat()), &["same rows again", "line 2"]);
 }
 
@@ -127,7 +131,8 @@ fn k7_merging_the_same_keys_again_and_again_levels_off() {
     let rounds = 300;
     let merge = |round| {
         format!(
-            "CREATE TABLE t MODE MERGE KEY id AS SELECT range AS id, {round} AS round, md5((range * {round})::TEXT) AS v FROM range(1500);"
+            "CREATE TABLE t MODE MERGE KEY id AS SELECT range AS id, {round} AS round, md5((range \
+             * {round})::TEXT) AS v FROM range(1500);"
         )
     };
     let size_after = |count: u32| {

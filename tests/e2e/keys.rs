@@ -76,7 +76,10 @@ fn a_merge_leaves_one_row_of_a_key_that_was_appended_twice() {
 #[test]
 fn a_table_of_the_users_own_keeps_its_definition() {
     let p = Project::new();
-    p.rows("CREATE TABLE t (id INTEGER PRIMARY KEY, ts TIMESTAMP, twice AS (id * 2), note TEXT DEFAULT 'none'); COMMENT ON TABLE t IS 'Mine'");
+    p.rows(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, ts TIMESTAMP, twice AS (id * 2), note TEXT \
+         DEFAULT 'none'); COMMENT ON TABLE t IS 'Mine'",
+    );
     p.incremental(MERGE).csv("ID,ts\n1,2024-01-01\n").run();
     p.rows("UPDATE t SET note = 'seen'");
     p.add("1,2024-01-02\n2,2024-01-02\n").run();

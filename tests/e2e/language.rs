@@ -29,7 +29,10 @@ fn an_incremental_transform_replaces_its_window() {
         "day > @start_dt OR day IS NULL",
     ] {
         let p = Project::new();
-        p.rows("CREATE TABLE raw AS FROM (VALUES (DATE '2024-01-01', 1), ('2024-01-08', 1), ('2024-01-10', 1), (NULL, 1), ('9999-01-01', 1)) v (day, n)");
+        p.rows(
+            "CREATE TABLE raw AS FROM (VALUES (DATE '2024-01-01', 1), ('2024-01-08', 1), \
+             ('2024-01-10', 1), (NULL, 1), ('9999-01-01', 1)) v (day, n)",
+        );
         p.pipeline(&format!(
             "CREATE TABLE t MODE INCREMENTAL BY day LOOKBACK 2 DAYS AS FROM raw WHERE {condition};"
         ))
@@ -46,7 +49,11 @@ fn an_incremental_transform_replaces_its_window() {
 #[test]
 fn an_incremental_transform_without_its_column_is_rebuilt() {
     let p = Project::new();
-    p.pipeline("CREATE TABLE t MODE INCREMENTAL BY day AS SELECT 1 AS n WHERE DATE '1066-10-14' > @start_date;").ok(RUN);
+    p.pipeline(
+        "CREATE TABLE t MODE INCREMENTAL BY day AS SELECT 1 AS n WHERE DATE '1066-10-14' > \
+         @start_date;",
+    )
+    .ok(RUN);
     assert_says(&p.json(RUN)["steps"][0]["warnings"].to_string(), &["no column `day`"]);
     assert_eq!(p.table(), "1");
 }
@@ -93,7 +100,10 @@ fn an_export_that_fails_or_crashes_leaves_the_old_file() {
 #[test]
 fn keep_going_skips_what_reads_a_failed_table() {
     let p = Project::new();
-    p.pipeline("CREATE TABLE a AS SELECT error('no'); CREATE TABLE b AS FROM A; EXPORT b TO 'b.csv' TYPE CSV; CREATE TABLE c AS SELECT 1;");
+    p.pipeline(
+        "CREATE TABLE a AS SELECT error('no'); CREATE TABLE b AS FROM A; EXPORT b TO 'b.csv' TYPE \
+         CSV; CREATE TABLE c AS SELECT 1;",
+    );
     let output = p.command(RUN).args(["--keep-going", "--json"]).output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     let statuses: Vec<_> =
@@ -107,7 +117,11 @@ fn variables_have_their_order_of_strength() {
     let sql =
         "CREATE TABLE t AS SELECT '${a}', '${b}', '${c}', '${d}', '${e}', '${f}', '${g|default}';";
     p.write("work/pipelines/p.sf", format!("SET a = set; SET b = set; SET c = set;\n{sql}"));
-    p.write("work/profiles/prod.yml", "variables: {a: profile, f: 1.10, b: 'pro${file}', unused: '${nobody}'}\nengines: {duckdb: {path: db/prod.duckdb}}");
+    p.write(
+        "work/profiles/prod.yml",
+        "variables: {a: profile, f: 1.10, b: 'pro${file}', unused: '${nobody}'}\nengines: {duckdb: \
+         {path: db/prod.duckdb}}",
+    );
     p.write("work/.env", "c=dotenv\nd=dotenv\nfile=file\n");
     let environment = ["a", "b", "c", "d", "e"].map(|name| (name, "environment"));
     stdout(
@@ -138,7 +152,10 @@ fn includes_share_their_definitions_and_a_cycle_is_shown() {
 #[test]
 fn validate_reports_every_fault_at_once() {
     let p = Project::new();
-    p.pipeline("SOURCE a TYPE S3;\nLOAD t FROM a;\nLOAD u FORM a;\nCREATE TABLE v AS FROM PYTHON_FUNC('m.f', t);\nDROP TABLE t;\nEXPORT t TO 's3://b/k' TYPE CSV;");
+    p.pipeline(
+        "SOURCE a TYPE S3;\nLOAD t FROM a;\nLOAD u FORM a;\nCREATE TABLE v AS FROM \
+         PYTHON_FUNC('m.f', t);\nDROP TABLE t;\nEXPORT t TO 's3://b/k' TYPE CSV;",
+    );
     let errors = p.fails(&["pipeline", "validate", "p.sf"]);
     assert_says(
         &errors,
@@ -194,7 +211,10 @@ fn a_new_project_runs_as_it_is_and_as_windows_saves_it() {
 #[test]
 fn an_incremental_transform_by_time_starts_at_its_latest_moment() {
     let p = Project::new();
-    p.rows("CREATE TABLE raw AS FROM (VALUES (TIMESTAMP '2024-01-01 09:00', 1), ('2024-01-01 10:00', 1)) v (ts, n)");
+    p.rows(
+        "CREATE TABLE raw AS FROM (VALUES (TIMESTAMP '2024-01-01 09:00', 1), ('2024-01-01 10:00', \
+         1)) v (ts, n)",
+    );
     p.pipeline("CREATE TABLE t MODE INCREMENTAL BY ts AS FROM raw WHERE ts > @start_dt;").ok(RUN);
     p.rows("UPDATE raw SET n = 2");
     p.ok(RUN);

@@ -1,4 +1,5 @@
-//! Every connector, on each state backend, in each write mode, through a stream's whole life and a crash at each step.
+//! Every connector, on each state backend, in each write mode, through a stream's whole life and a
+//! crash at each step.
 //!
 //! `cargo xtask test` prints a table of the cells, from the files that they leave.
 

@@ -38,7 +38,10 @@ impl Postgres {
         let database = format!("test_{}", fastrand::u64(..));
         connect("port", "postgres").batch_execute(&format!("CREATE DATABASE {database}")).unwrap();
         let postgres = Self { project, admin: RefCell::new(connect("port", &database)), database };
-        postgres.sql("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO PUBLIC");
+        postgres.sql(
+            "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; ALTER DEFAULT PRIVILEGES \
+             GRANT USAGE ON SCHEMAS TO PUBLIC",
+        );
         postgres.sql(setup);
         postgres
     }

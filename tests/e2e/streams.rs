@@ -2,7 +2,8 @@
 
 use crate::project::{Project, RUN, assert_says};
 
-const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events (id BIGINT NOT NULL, kind VARCHAR) STORED AS PARQUET LOCATION 'in';";
+const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events (id BIGINT NOT NULL, kind VARCHAR) \
+    STORED AS PARQUET LOCATION 'in';";
 
 #[test]
 fn a_changed_definition_is_noticed_by_its_fingerprint() {
@@ -50,8 +51,10 @@ fn declared_columns_are_enforced() {
 fn a_stream_is_filtered_and_joined_to_a_bounded_table_batch_by_batch() {
     let p = Project::new();
     p.write("kinds.csv", "kind;label;unused\na;Alpha;1\n").pipeline(&format!(
-        "{EVENTS} CREATE EXTERNAL TABLE kinds (kind TEXT, label TEXT) STORED AS CSV LOCATION 'kinds.csv' OPTIONS ('format.delimiter' ';');
-         CREATE TABLE t MODE APPEND AS WITH e AS (FROM events WHERE id > (SELECT count(*) FROM kinds)) SELECT id, label FROM e LEFT JOIN kinds USING (kind);
+        "{EVENTS} CREATE EXTERNAL TABLE kinds (kind TEXT,
+           label TEXT) STORED AS CSV LOCATION 'kinds.csv' OPTIONS ('format.delimiter' ';');
+         CREATE TABLE t MODE APPEND AS WITH e AS (FROM events WHERE id > (SELECT count(*)
+           FROM kinds)) SELECT id, label FROM e LEFT JOIN kinds USING (kind);
          CREATE TABLE latest MODE MERGE KEY (kind) AS SELECT kind, id FROM events;"
     ));
     p.parquet("in/1.parquet", "FROM (VALUES (1, 'a'), (2, 'a')) v (id, kind)").run();
@@ -111,7 +114,8 @@ fn a_stream_may_be_added_to_itself_or_be_the_kept_side_of_a_join() {
     let p = Project::new();
     p.pipeline(&format!(
         "{EVENTS} CREATE TABLE t MODE APPEND AS
-         SELECT -id AS n FROM events UNION ALL SELECT id FROM range(2) RIGHT JOIN events ON id = range;"
+         SELECT -id AS n FROM events UNION ALL SELECT id
+           FROM range(2) RIGHT JOIN events ON id = range;"
     ));
     for id in [1, 2] {
         p.parquet(&format!("in/{id}.parquet"), &format!("SELECT {id} AS id")).run();

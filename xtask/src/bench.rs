@@ -108,7 +108,8 @@ fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()>
         let first = [Tool::LoadlineWithKey, Tool::ConnectorX, Tool::Adbc, Tool::Dlt];
         results.add("PostgreSQL, first load", data, bench.first_loads(&first, &source)?);
         server.sql(&format!(
-            "UPDATE source SET updated_at = updated_at + (SELECT max(updated_at) - min(updated_at) FROM source) + '1 s'
+            "UPDATE source SET updated_at = updated_at + (SELECT max(updated_at) - min(updated_at)
+               FROM source) + '1 s'
              WHERE {} % 100 = {round}",
             key.split(',').next().unwrap_or(key)
         ))?;

@@ -34,7 +34,8 @@ pub(crate) fn run() -> Result<()> {
     load_and_count()?;
 
     println!(
-        "\n2. Two orders are added. The next run reads from the watermark on, and inserts only those.\n\n{later}"
+        "\n2. Two orders are added. The next run reads from the watermark on, and inserts only \
+         those.\n\n{later}"
     );
     fs::write(&file, orders + &later)?;
     load_and_count()?;

@@ -100,10 +100,19 @@ impl Servers {
     /// As PostgreSQL's manual makes them: with the host only in the common name.
     fn make_certificates(&self) -> Result<()> {
         for authority in ["root", "other"] {
-            self.run(&format!("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={authority} -keyout {authority}.key -out {authority}.crt"))?;
+            self.run(&format!(
+                "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={authority} -keyout \
+                 {authority}.key -out {authority}.crt"
+            ))?;
         }
-        self.run("openssl req -new -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out server.csr")?;
-        self.run("openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -CAcreateserial -out server.crt")
+        self.run(
+            "openssl req -new -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out \
+             server.csr",
+        )?;
+        self.run(
+            "openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -CAcreateserial -out \
+             server.crt",
+        )
     }
 
     fn initialise(&self) -> Result<()> {
@@ -196,7 +205,8 @@ fn binaries(is_root: bool) -> Result<PathBuf> {
     match found() {
         Some(folder) => Ok(folder),
         None => bail!(
-            "the tests need PostgreSQL and PgBouncer: run `sudo apt-get install {0}`, or `brew install {0}`",
+            "the tests need PostgreSQL and PgBouncer: run `sudo apt-get install {0}`, or `brew \
+             install {0}`",
             PACKAGES.join(" ")
         ),
     }

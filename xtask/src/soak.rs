@@ -142,13 +142,22 @@ impl Cell<'_> {
         match self.connector {
             "csv" => {
                 let rows: String = (first..end).map(|id| format!("{id},{cursor}\n")).collect();
-                Ok(OpenOptions::new().append(true).open(self.folder.path().join("in.csv"))?.write_all(rows.as_bytes())?)
+                Ok(OpenOptions::new()
+                    .append(true)
+                    .open(self.folder.path().join("in.csv"))?
+                    .write_all(rows.as_bytes())?)
             }
             "parquet" => {
-                let copy = format!("COPY (SELECT range AS id, {cursor} AS n FROM range({first}, {end})) TO 'in/{batch:05}.parquet'");
+                let copy = format!(
+                    "COPY (SELECT range AS id, {cursor} AS n FROM range({first}, {end})) TO \
+                     'in/{batch:05}.parquet'"
+                );
                 self.output(&["query", "--db", ":memory:", &copy]).map(drop)
             }
-            _ => self.servers.sql(&format!("INSERT INTO src SELECT generate_series({first}, {end} - 1), {cursor} ON CONFLICT (id) DO UPDATE SET n = excluded.n")),
+            _ => self.servers.sql(&format!(
+                "INSERT INTO src SELECT generate_series({first}, {end} - 1), {cursor} ON CONFLICT \
+                 (id) DO UPDATE SET n = excluded.n"
+            )),
         }
     }
 
@@ -162,14 +171,16 @@ impl Cell<'_> {
             if self.has_key() { UPDATED_ROWS } else { 0 },
         );
         let expected = format!(
-            "SELECT range, least(range + {overlap}, {rows} - 1) // {BATCH_ROWS} // 2 FROM range({rows})"
+            "SELECT range, least(range + {overlap}, {rows} - 1) // {BATCH_ROWS} // 2 FROM \
+             range({rows})"
         );
         let found = format!(
             "SELECT id, n FROM t{}",
             if self.mode == "historic" { " WHERE IsCurrent" } else { "" }
         );
         let sql = format!(
-            "SELECT (SELECT count(*) FROM ({expected} EXCEPT ALL {found})) AS lost, (SELECT count(*) FROM ({found} EXCEPT ALL {expected})) AS doubled"
+            "SELECT (SELECT count(*) FROM ({expected} EXCEPT ALL {found})) AS lost, (SELECT \
+             count(*) FROM ({found} EXCEPT ALL {expected})) AS doubled"
         );
         let answer = self.output(&["query", "--format=csv", &sql])?;
         ensure!(answer == "lost,doubled\n0,0\n", "{answer}");

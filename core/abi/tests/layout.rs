@@ -1,4 +1,5 @@
-//! Compiled plugins depend on the layout in `layout.txt`. If this fails, undo the change: never the snapshot.
+//! Compiled plugins depend on the layout in `layout.txt`.
+//! If this fails, undo the change: never the snapshot.
 
 use std::collections::BTreeSet;
 

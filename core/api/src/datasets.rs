@@ -17,7 +17,8 @@ impl Loadline {
     /// ```no_run
     /// use loadline_api::dataset::{DataFusionScanOptions, DatasetSpec, TableSchemaSpec};
     /// # let loadline = loadline_api::Loadline::new(Default::default());
-    /// let spec = DatasetSpec::new(TableSchemaSpec::new("events", vec![])).with_scan(DataFusionScanOptions::unbounded());
+    /// let spec = DatasetSpec::new(TableSchemaSpec::new("events", vec![]))
+    ///     .with_scan(DataFusionScanOptions::unbounded());
     /// assert!(loadline.register_dataset_ddl("events", &spec, "landing/events")?.unbounded);
     /// # Ok::<(), loadline_api::model::Error>(())
     /// ```
@@ -38,7 +39,8 @@ impl Loadline {
     /// ```no_run
     /// use loadline_api::dataset::{DataFusionScanOptions, DatasetLocation, FileFormat};
     /// # let loadline = loadline_api::Loadline::new(Default::default());
-    /// let location = DatasetLocation::new("landing/events", FileFormat::Parquet).with_scan_options(DataFusionScanOptions::unbounded());
+    /// let location = DatasetLocation::new("landing/events", FileFormat::Parquet)
+    ///     .with_scan_options(DataFusionScanOptions::unbounded());
     /// loadline.register_dataset_df("events", &location)?;
     /// # Ok::<(), loadline_api::model::Error>(())
     /// ```
@@ -54,7 +56,9 @@ impl Loadline {
     ///
     /// ```no_run
     /// # let loadline = loadline_api::Loadline::new(Default::default());
-    /// loadline.register_ddl("CREATE UNBOUNDED EXTERNAL TABLE events STORED AS PARQUET LOCATION 'landing/events'")?;
+    /// loadline.register_ddl(
+    ///     "CREATE UNBOUNDED EXTERNAL TABLE events STORED AS PARQUET LOCATION 'landing/events'",
+    /// )?;
     /// # Ok::<(), loadline_api::model::Error>(())
     /// ```
     pub fn register_ddl(&self, ddl: &str) -> Result<TableProviderMetadata> {

@@ -20,7 +20,8 @@ fn every_way_to_register_records_the_same_metadata() {
     );
 
     let first = loadline.register_dataset_ddl("events", &spec, "it's").unwrap();
-    let by_hand = "create unbounded external table EVENTS(id INTEGER  UNSIGNED not null,\"Kind\" varchar(9)) location 'it''s' stored as parquet;";
+    let by_hand = "create unbounded external table EVENTS(id INTEGER  UNSIGNED not null,\"Kind\" \
+        varchar(9)) location 'it''s' stored as parquet;";
     for other in [
         loadline.register_dataset_df("events", &location.clone().with_spec(spec)),
         loadline.register_dataset_df(

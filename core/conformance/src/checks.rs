@@ -85,7 +85,8 @@ fn pushdown(subject: &Subject) -> Result<()> {
     let filtered: Vec<_> = with_values.take(FILTERED_COLUMNS).collect();
     require(
         filtered.len() >= subject.cursor.len().min(FILTERED_COLUMNS),
-        "`cursor_field` names a column that is missing, has only NULLs, or has a type that is no cursor",
+        "`cursor_field` names a column that is missing, has only NULLs, or has a type that is no \
+         cursor",
     )?;
     for (column, middle) in filtered {
         let compare = |comparison| Filter::compare(&column.name, comparison, middle.clone());
@@ -130,7 +131,8 @@ fn position(subject: &Subject) -> Result<()> {
 
     // The second time, the position is that of a scan which found nothing new.
     for _ in 0..2 {
-        // A source that resumes has nothing new to give. Any other must again give all that passes the filter.
+        // A source that resumes has nothing new to give.
+        // Any other must again give all that passes the filter.
         if !subject.connector.describe().can(capability::RESUMES) {
             all.rows.clear();
         }

@@ -29,7 +29,8 @@ pub struct Finding {
     pub detail: String,
 }
 
-/// Runs every check that applies. `cursor_field`, if it is among the parameters, is the column to filter on.
+/// Runs every check that applies. `cursor_field`, if it is among the parameters, is the column to
+/// filter on.
 pub fn check(connector: Arc<dyn Connector>, params: &Params) -> Vec<Finding> {
     let reads = connector.describe().can(capability::SOURCE);
     let subject = Arc::new(Subject::new(connector, params));

@@ -3,8 +3,12 @@
 //! ```
 //! use loadline_dataset::{ColumnSpec, DataFusionScanOptions, DatasetSpec, FileFormat, TableSchemaSpec};
 //!
-//! let columns = vec![ColumnSpec::new("event_id", "VARCHAR").not_null(), ColumnSpec::new("payload", "VARCHAR")];
-//! let spec = DatasetSpec::new(TableSchemaSpec::new("events", columns)).with_scan(DataFusionScanOptions::unbounded());
+//! let columns = vec![
+//!     ColumnSpec::new("event_id", "VARCHAR").not_null(),
+//!     ColumnSpec::new("payload", "VARCHAR"),
+//! ];
+//! let spec = DatasetSpec::new(TableSchemaSpec::new("events", columns))
+//!     .with_scan(DataFusionScanOptions::unbounded());
 //! assert!(spec.is_streaming());
 //!
 //! let config = spec.external_table_config_with_streaming("landing/events", FileFormat::Parquet);

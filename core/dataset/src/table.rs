@@ -1,4 +1,5 @@
-//! The definition of an external table. This is a stored format: see `docs/architecture.md` before changing it.
+//! The definition of an external table.
+//! This is a stored format: see `docs/architecture.md` before changing it.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;

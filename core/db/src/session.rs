@@ -83,7 +83,8 @@ impl Session {
 
     /// Whether one of Loadline's own tables exists.
     pub fn has_own_table(&self, table: &str) -> Result<bool> {
-        let sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = ? AND schema_name = ? AND table_name = ?";
+        let sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = ? AND schema_name \
+            = ? AND table_name = ?";
         Ok(!self
             .rows(sql, &[self.database.catalog(), TableName::RESERVED_SCHEMA, table])?
             .is_empty())

@@ -93,7 +93,8 @@ fn require_usable_names(columns: &[Column]) -> Result<()> {
             format!("a column cannot be named `{}`", name.escape_default())
         } else if let Some(earlier) = seen.insert(lower, name) {
             format!(
-                "the columns `{earlier}` and `{name}` clash, since a table's names must differ in more than case"
+                "the columns `{earlier}` and `{name}` clash, since a table's names must differ in \
+                 more than case"
             )
         } else {
             continue;

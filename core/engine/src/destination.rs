@@ -137,7 +137,8 @@ pub trait Staged {
     /// The greatest tuple of these columns, as text, among rows that pass and have no NULL in it.
     fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>>;
 
-    /// Shapes them and writes them to the target. The methods above come before this, and those below after.
+    /// Shapes them and writes them to the target.
+    /// The methods above come before this, and those below after.
     fn write(&mut self) -> Result<Written>;
 
     /// Lists the target's live keys that were not staged, and counts them.

@@ -186,6 +186,11 @@ impl Input {
 }
 
 pub(crate) fn refusal(table: &str, reason: &str) -> Error {
-    Error::configuration(format!("`{table}` is unbounded, and this needs the end of its input: {reason}"))
-        .hint("LOAD it into a table and query that, or only filter it, project it and join it to bounded tables")
+    Error::configuration(format!(
+        "`{table}` is unbounded, and this needs the end of its input: {reason}"
+    ))
+    .hint(
+        "LOAD it into a table and query that, or only filter it, project it and join it to bounded \
+         tables",
+    )
 }

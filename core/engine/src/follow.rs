@@ -47,9 +47,14 @@ impl<'a> Follower<'a> {
         for step in &steps {
             let is_rerun = followed(step).is_none() && step.may_read(&changing, destination);
             if is_rerun && appends(step) {
-                return Err(Error::configuration("under --follow, this step would append the same rows again after every batch")
-                    .at(step.place())
-                    .hint("make it replace, merge or be INCREMENTAL BY, or have it read the unbounded table itself"));
+                return Err(Error::configuration(
+                    "under --follow, this step would append the same rows again after every batch",
+                )
+                .at(step.place())
+                .hint(
+                    "make it replace, merge or be INCREMENTAL BY, or have it read the unbounded \
+                     table itself",
+                ));
             }
             changing.extend(step.target().filter(|_| is_rerun || followed(step).is_some()));
         }

@@ -79,8 +79,8 @@ pub(crate) fn fresh(listed: &[Item], mut ledger: HashMap<String, Item>) -> Vec<I
 
 /// What follow mode remembers of a source between batches.
 ///
-/// A batch that fails on its data is halved until one item is to blame, unless the error names it. That is set aside, as is
-/// one that the source deferred, so that it holds up no other.
+/// A batch that fails on its data is halved until one item is to blame, unless the error names it.
+/// That is set aside, as is one that the source deferred, so that it holds up no other.
 pub(crate) struct Backlog {
     largest_batch: usize,
     next_batch: usize,

@@ -21,7 +21,8 @@ impl<'a> Journal<'a> {
             match stored.iter().find(|stored| stored.stream() == receipt.stream()) {
                 Some(stored) if stored.event.id == receipt.event.id => continue,
                 Some(stored) if stored.sequence >= receipt.sequence => tracing::warn!(
-                    "the state of {} was ahead of the database, as after a restore, and has been set back",
+                    "the state of {} was ahead of the database, as after a restore, and has been \
+                     set back",
                     receipt.stream()
                 ),
                 _ => tracing::info!("catching up on {}", receipt.stream()),

@@ -31,7 +31,8 @@ pub(crate) fn twin_warning(
         Some(_) => return None,
     };
     Some(format!(
-        "rows dropped because `{}` already holds their equals: {dropped}; they may be new twins, since {cause}",
+        "rows dropped because `{}` already holds their equals: {dropped}; they may be new twins, \
+         since {cause}",
         job.load.target
     ))
 }
@@ -45,6 +46,9 @@ pub(crate) fn late_warning(
     let Some(unread) = outcome.new_rows_unread else { return Ok(None) };
     let late = unread + delivered.saturating_sub(staged.count(&Filter::EVERYTHING)?);
     Ok((late > 0).then(|| {
-        format!("new rows that lie below the watermark and were not loaded: {late}; load them with --from, and set `lookback` or a key to catch such rows")
+        format!(
+            "new rows that lie below the watermark and were not loaded: {late}; load them with \
+             --from, and set `lookback` or a key to catch such rows"
+        )
     }))
 }

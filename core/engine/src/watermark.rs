@@ -113,9 +113,12 @@ impl Present {
             let is_ahead = Filter::compare(&column.name, Greater, limit);
             if let Some(value) = staged.greatest(std::slice::from_ref(column), &is_ahead)? {
                 warnings.push(format!(
-                    "`{}` holds {}, which is infinite or lies in the future: such rows are loaded, but do not move the \
-                     watermark; if they are local times, set `timezone` (now {})",
-                    column.name, value.concat(), self.zone
+                    "`{}` holds {}, which is infinite or lies in the future: such rows are loaded, \
+                     but do not move the watermark; if they are local times, set `timezone` (now \
+                     {})",
+                    column.name,
+                    value.concat(),
+                    self.zone
                 ));
             }
         }
@@ -138,6 +141,7 @@ fn doubtful_text(watermark: &Watermark, earlier: &[Watermark]) -> Option<String>
         return None;
     };
     Some(format!(
-        "the cursor `{name}` is text and compares bytewise, now from `{text}`; {remedy}, and use --full-refresh"
+        "the cursor `{name}` is text and compares bytewise, now from `{text}`; {remedy}, and use \
+         --full-refresh"
     ))
 }

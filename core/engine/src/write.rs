@@ -16,9 +16,16 @@ pub(crate) fn require_own_files(
 ) -> Result<()> {
     let load = attempt.job.load;
     match plan.replaced_items.first() {
-        Some(id) if load.source.settings.source_column.is_none() && journal.is_shared(attempt.job.stream, &attempt.start.mark) => {
-            Err(Error::configuration(format!("`{id}` has changed, but its rows cannot be told from those of the other sources of `{}`", load.target))
-                .hint("give each source a `source_column`, and use --full-refresh"))
+        Some(id)
+            if load.source.settings.source_column.is_none()
+                && journal.is_shared(attempt.job.stream, &attempt.start.mark) =>
+        {
+            Err(Error::configuration(format!(
+                "`{id}` has changed, but its rows cannot be told from those of the other sources \
+                 of `{}`",
+                load.target
+            ))
+            .hint("give each source a `source_column`, and use --full-refresh"))
         }
         _ => Ok(()),
     }

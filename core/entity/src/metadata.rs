@@ -19,7 +19,8 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// Reads a file, or every `.json` file under a folder. The `Err` holds all the faults, and at least one.
+    /// Reads a file, or every `.json` file under a folder.
+    /// The `Err` holds all the faults, and at least one.
     pub fn read(path: &Path) -> Result<Self, Vec<Error>> {
         let faults = RefCell::new(Vec::new());
         let parsed = files(path)

@@ -148,8 +148,9 @@ impl Plugins {
             .hint("fetch the data into files first, or install a plugin of that name");
         }
         let mut hint = format!(
-            "`loadline plugin install --git URL` builds a repository's plugins, and Loadline's own has three. Pass --plugin-dir with the folder \
-             that holds {DLL_PREFIX}loadline_{}{DLL_SUFFIX}, or put it in one of:",
+            "`loadline plugin install --git URL` builds a repository's plugins, and Loadline's own \
+             has three. Pass --plugin-dir with the folder that holds \
+             {DLL_PREFIX}loadline_{}{DLL_SUFFIX}, or put it in one of:",
             name.replace('-', "_")
         );
         for folder in &self.searched {

@@ -235,8 +235,8 @@ impl FromStr for ColumnType {
         let plain = NAMES.iter().find(|(_, spellings)| spellings.contains(&name.as_str()));
         plain.map(|(found, _)| found.clone()).or_else(|| parse_decimal(&name)).ok_or_else(|| {
             Error::configuration(format!("`{text}` is not a column type")).hint(
-                "use TEXT, BOOLEAN, INTEGER, BIGINT, DECIMAL(p,s), DOUBLE, DATE, TIME, \
-                 TIMESTAMP, TIMESTAMP_NS or TIMESTAMPTZ",
+                "use TEXT, BOOLEAN, INTEGER, BIGINT, DECIMAL(p,s), DOUBLE, DATE, TIME, TIMESTAMP, \
+                 TIMESTAMP_NS or TIMESTAMPTZ",
             )
         })
     }

@@ -48,7 +48,8 @@ impl<'a> Parser<'a> {
         self.including.pop();
     }
 
-    /// Statements up to an `ELSE`, an `END` or the end of the file. An `Err` means that parsing cannot go on.
+    /// Statements up to an `ELSE`, an `END` or the end of the file.
+    /// An `Err` means that parsing cannot go on.
     fn block(&mut self, scanner: &mut Scanner<'_>, is_taken: bool, depth: usize) -> Result<()> {
         while self.errors.len() < MAX_ERRORS {
             let start = scanner.next_token()?;

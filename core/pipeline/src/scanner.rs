@@ -110,8 +110,12 @@ impl<'a> Scanner<'a> {
         let mut name = self.take_while(allowed).to_owned();
         while let Some(value) = self.variable()? {
             if !value.chars().all(allowed) {
-                return Err(self.error(start, format!("a variable's value does not make {what}"))
-                    .hint("use only letters, digits and underscores, or put the name in double quotes"));
+                return Err(self
+                    .error(start, format!("a variable's value does not make {what}"))
+                    .hint(
+                        "use only letters, digits and underscores, or put the name in double \
+                         quotes",
+                    ));
             }
             name.extend([value.as_str(), self.take_while(allowed)]);
         }

@@ -86,8 +86,10 @@ fn split(reference: &str) -> Result<(&str, Option<String>)> {
 
 fn unset(reference: &str) -> Error {
     let name = reference.trim();
-    Error::configuration(format!("the variable `{name}` is not set"))
-        .hint(format!("pass --vars {name}=VALUE, set it in the profile or the environment, or write ${{{name}|default}}"))
+    Error::configuration(format!("the variable `{name}` is not set")).hint(format!(
+        "pass --vars {name}=VALUE, set it in the profile or the environment, or write \
+         ${{{name}|default}}"
+    ))
 }
 
 /// Reads a JSON object, or `a=1,b=2`.

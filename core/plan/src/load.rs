@@ -168,7 +168,8 @@ impl Load {
                     || has_constant
                     || settings.delete_scope == DeleteScope::Table) =>
             {
-                "to infer deletes, a slice needs a watermark with no constant term, and no `delete_scope`"
+                "to infer deletes, a slice needs a watermark with no constant term, and no \
+                 `delete_scope`"
             }
             _ => return Ok(()),
         };

@@ -81,7 +81,8 @@ impl FromStr for Lookback {
         });
         lookback.ok_or_else(|| {
             Error::configuration(format!("`{text}` is not a `lookback`")).hint(
-                "write a whole number of seconds, minutes, hours, days or weeks, or a bare number for a numeric cursor",
+                "write a whole number of seconds, minutes, hours, days or weeks, or a bare number \
+                 for a numeric cursor",
             )
         })
     }

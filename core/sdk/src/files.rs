@@ -1,4 +1,5 @@
-//! What connectors of files have in common: which files a path means, and the columns that come from their names.
+//! What connectors of files have in common: which files a path means, and the columns that come
+//! from their names.
 //!
 //! A [`FileSet`] reads the parameters `path`, `file_column`, `select` and `not_null`.
 
@@ -71,7 +72,8 @@ impl FileSet {
         matches!(Location::of(&self.path), Location::File)
     }
 
-    /// See [`Source::identity`](crate::Source::identity). Links are resolved, so one that is pointed elsewhere is a new source.
+    /// See [`Source::identity`](crate::Source::identity).
+    /// Links are resolved, so one that is pointed elsewhere is a new source.
     pub fn identity(&self) -> Result<String> {
         Location::of(&self.path).identity(&self.path)
     }
@@ -109,7 +111,8 @@ impl FileSet {
             Some(_) => OnChange::Replace,
             None if !request.key.is_empty() => OnChange::Merge,
             None => OnChange::Warn(format!(
-                "`{}` has changed since it was loaded, and {fate}; set `file_column` or a `primary_key` to take such changes",
+                "`{}` has changed since it was loaded, and {fate}; set `file_column` or a \
+                 `primary_key` to take such changes",
                 self.path_of(id)
             )),
         }

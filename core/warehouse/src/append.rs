@@ -33,9 +33,11 @@ fn drop_held(stage: &Stage<'_>, overlap: &Overlap) -> Result<u64> {
     stage.session.run(&format!(
         "DELETE FROM {table} WHERE {ORDINAL} IN (
            SELECT s.{ORDINAL} FROM {table} s
-           JOIN (SELECT {columns}, count(*) AS _loadline_copies, row_number() OVER () AS _loadline_group
+           JOIN (SELECT {columns}, count(*) AS _loadline_copies,
+             row_number() OVER () AS _loadline_group
                  FROM {target} WHERE {candidates} GROUP BY {columns}) t ON {is_equal}
-           QUALIFY row_number() OVER (PARTITION BY _loadline_group ORDER BY s.{ORDINAL}) <= _loadline_copies)"
+           QUALIFY row_number() OVER (PARTITION BY _loadline_group
+             ORDER BY s.{ORDINAL}) <= _loadline_copies)"
     ))
 }
 

@@ -54,7 +54,8 @@ pub(crate) fn convert(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
             let converted = cast(array, to)?;
             if has_nanoseconds(from) && cast(&converted, from)?.as_ref() != array.as_ref() {
                 return Err(Error::data(format!(
-                    "the column `{}` has nanoseconds that its type in DuckDB would drop; leave it out, or round it at the source",
+                    "the column `{}` has nanoseconds that its type in DuckDB would drop; leave it \
+                     out, or round it at the source",
                     field.name()
                 )));
             }

@@ -44,7 +44,8 @@ pub(crate) fn target(session: &Session, table: &TableName) -> Result<Option<Targ
         return Err(Error::configuration(format!("`{table}` is a view")).hint("load into a table"));
     }
     let Some(comment) = comment(session, table)? else { return Ok(None) };
-    let from = "(SELECT table_catalog AS database_name, table_schema AS schema_name, * FROM information_schema.columns)";
+    let from = "(SELECT table_catalog AS database_name, table_schema AS schema_name, * FROM \
+        information_schema.columns)";
     let written = "AND is_generated IS DISTINCT FROM 'ALWAYS' ORDER BY ordinal_position";
     let rows = lookup(
         session,

@@ -16,7 +16,8 @@ pub(crate) fn find(stage: &Stage<'_>, missing: &Missing) -> Result<u64> {
         (Some(window), true) => (window, in_staged_partition(stage)),
         (None, true) => {
             return Err(Error::configuration(
-                "to infer deletes from a slice, the table must keep the watermark's columns, and their values",
+                "to infer deletes from a slice, the table must keep the watermark's columns, and \
+                 their values",
             ));
         }
         // More candidates only cost time, since each is confirmed.
@@ -41,9 +42,18 @@ pub(crate) fn spare(stage: &Stage<'_>, keys: Arc<Feed>) -> Result<()> {
         .map(|(column, source)| format!(", {} AS {}", literal(source), name(column)))
         .unwrap_or_default();
     stage.warehouse.inlet.with(keys, |feed| {
-        let shaped = shape::query(stage.session, stage.write.shape, &format!("SELECT * EXCLUDE ({ORDINAL}) FROM {feed}"), true)?;
+        let shaped = shape::query(
+            stage.session,
+            stage.write.shape,
+            &format!("SELECT * EXCLUDE ({ORDINAL}) FROM {feed}"),
+            true,
+        )?;
         let key = list(stage.write.key);
-        let sql = format!("DELETE FROM {MISSING} t USING (SELECT DISTINCT {key} FROM (SELECT *{label} FROM (\n{shaped}\n))) s WHERE {}", same_key(stage));
+        let sql = format!(
+            "DELETE FROM {MISSING} t USING (SELECT DISTINCT {key} FROM (SELECT *{label} FROM \
+             (\n{shaped}\n))) s WHERE {}",
+            same_key(stage)
+        );
         stage.session.run(&sql).map(drop)
     })
 }

@@ -29,10 +29,12 @@ pub(crate) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
     };
     if write.refuses_ties {
         let newest_rows = format!(
-            "SELECT {key} FROM {table} QUALIFY rank() OVER (PARTITION BY {key} ORDER BY {newest}) = 1"
+            "SELECT {key} FROM {table} QUALIFY rank() OVER (PARTITION BY {key} ORDER BY {newest}) \
+             = 1"
         );
         let tie = format!(
-            "SELECT CAST(row({key}) AS VARCHAR) FROM ({newest_rows}) GROUP BY {key} HAVING count(*) > 1 LIMIT 1"
+            "SELECT CAST(row({key}) AS VARCHAR) FROM ({newest_rows}) GROUP BY {key} HAVING \
+             count(*) > 1 LIMIT 1"
         );
         if let Some(value) = session.rows(&tie, &[])?.concat().pop().flatten() {
             return Err(Error::data(format!(
@@ -68,7 +70,8 @@ fn has_any(stage: &Stage<'_>) -> Result<bool> {
     session.exists(&format!("SELECT 1 FROM {table} GROUP BY {key} HAVING count(*) > 1"))
 }
 
-/// An expression that numbers a key of integers from 0, and how many numbers there can be, if those are few.
+/// An expression that numbers a key of integers from 0, and how many numbers there can be, if those
+/// are few.
 fn key_as_number(stage: &Stage<'_>) -> Result<Option<(String, i128)>> {
     let (mut number, mut possible) = ("0".to_owned(), 1);
     for key in stage.write.key {

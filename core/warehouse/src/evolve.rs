@@ -141,8 +141,13 @@ fn common_type(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Res
         return Ok(new.clone());
     }
     let (column, table) = (&stored.column.name, stage.write.table);
-    Err(Error::data(format!("the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values"))
-        .hint("correct the source, read the column as the stored type with `columns`, or rebuild the table with --full-refresh"))
+    Err(Error::data(format!(
+        "the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values"
+    ))
+    .hint(
+        "correct the source, read the column as the stored type with `columns`, or rebuild the \
+         table with --full-refresh",
+    ))
 }
 
 impl Side<'_> {

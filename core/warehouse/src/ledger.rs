@@ -51,7 +51,13 @@ pub(crate) fn write(
         TABLE,
         &format!("{STREAM_COLUMNS}, item TEXT NOT NULL, version TEXT NOT NULL, position TEXT"),
     )?;
-    let row = |item: &Item| json!({"item": item.id, "version": item.version, "position": item.position.as_ref().map(ToString::to_string)});
+    let row = |item: &Item| {
+        json!({
+            "item": item.id,
+            "version": item.version,
+            "position": item.position.as_ref().map(ToString::to_string),
+        })
+    };
     let (rows, given) = (
         json!(items.iter().map(row).collect::<Vec<_>>()).to_string(),
         unnested(&["item", "version", "position"]),

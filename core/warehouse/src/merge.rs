@@ -62,7 +62,10 @@ pub(crate) fn write(stage: &Stage<'_>, existing: &Target, written: &mut Written)
             list(columns),
             if stage.keeps_order { format!("ORDER BY {ORDINAL}") } else { String::new() },
         );
-        session.run(&format!("INSERT INTO {target} ({columns}) SELECT {columns} FROM {CHANGES} WHERE {opens} AND {which} {order}"))
+        session.run(&format!(
+            "INSERT INTO {target} ({columns}) SELECT {columns} FROM {CHANGES} WHERE {opens} AND \
+             {which} {order}"
+        ))
     };
     if found > 0 {
         // A target that was once appended to may hold a key several times. One row takes their place.
@@ -87,7 +90,8 @@ fn find_changes(stage: &Stage<'_>, kept: &[&str], same_key: &str) -> Result<()> 
     let sql = format!(
         "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
          SELECT s.*, t._loadline_found{} FROM {} s
-         LEFT JOIN (SELECT *, TRUE AS _loadline_found, {is_past} AS _loadline_past FROM {} t WHERE {}) t ON {same_key}
+         LEFT JOIN (SELECT *, TRUE AS _loadline_found, {is_past} AS _loadline_past
+                    FROM {} t WHERE {}) t ON {same_key}
          WHERE t._loadline_found IS NULL OR ({} IS DISTINCT FROM {} AND {} IS NOT TRUE)",
         join(kept, "", |column| format!(", t.{column}")),
         stage.table,

@@ -35,7 +35,11 @@ pub(crate) fn write(session: &Session, definition: &ExternalTable) -> Result<boo
     if earlier.as_ref().is_some_and(|earlier| earlier.ddl_fingerprint == *ddl_fingerprint) {
         return Ok(false);
     }
-    session.create_own_table(TABLE, "table_name TEXT, ddl TEXT, unbounded BOOLEAN, ddl_fingerprint TEXT, format INTEGER, definition TEXT")?;
+    session.create_own_table(
+        TABLE,
+        "table_name TEXT, ddl TEXT, unbounded BOOLEAN, ddl_fingerprint TEXT, format INTEGER, \
+         definition TEXT",
+    )?;
     let (table, json) =
         (session.own_table(TABLE), serde_json::to_string(definition).map_err(Error::internal)?);
     if let Some(earlier) = &earlier {

@@ -14,15 +14,25 @@ pub(crate) fn write(session: &Session, stream: &StreamId, rows: &[RejectedRow]) 
     if rows.is_empty() {
         return Ok(0);
     }
-    session.create_own_table(TABLE, &format!("{STREAM_COLUMNS}, file TEXT, line BIGINT, reason TEXT, raw TEXT, rejected_at TIMESTAMPTZ"))?;
+    let columns = "file TEXT, line BIGINT, reason TEXT, raw TEXT, rejected_at TIMESTAMPTZ";
+    session.create_own_table(TABLE, &format!("{STREAM_COLUMNS}, {columns}"))?;
     let row = |RejectedRow { error, raw, .. }: &RejectedRow| {
         let place = error.place.as_ref();
-        json!({"file": place.map(|place| &place.file), "line": place.and_then(|place| place.line), "reason": error.message, "raw": raw})
+        json!({
+            "file": place.map(|place| &place.file),
+            "line": place.and_then(|place| place.line),
+            "reason": error.message,
+            "raw": raw,
+        })
     };
     let ([pipeline, source, target], table) = (&stream.key(), session.own_table(TABLE));
     let sql = format!(
-        "INSERT INTO {table} SELECT ?, ?, ?, file, CAST(line AS BIGINT) AS number, reason, raw, now() FROM {} new
-         WHERE NOT EXISTS (SELECT 1 FROM {table} old WHERE {IS_STREAM} AND (old.file, old.line, old.raw) IS NOT DISTINCT FROM (new.file, CAST(new.line AS BIGINT), new.raw))
+        "INSERT INTO {table}
+         SELECT ?, ?, ?, file, CAST(line AS BIGINT) AS number, reason, raw, now() FROM {} new
+         WHERE NOT EXISTS (
+           SELECT 1 FROM {table} old
+           WHERE {IS_STREAM} AND (old.file, old.line, old.raw)
+             IS NOT DISTINCT FROM (new.file, CAST(new.line AS BIGINT), new.raw))
          ORDER BY file, number",
         unnested(&["file", "line", "reason", "raw"])
     );

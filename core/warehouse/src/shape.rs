@@ -7,7 +7,8 @@ use loadline_sql::name;
 
 use crate::catalog::{self, storage_type};
 
-/// The shaped rows of the query `rows`. If that `is_partial`, rules for columns which it lacks are left out.
+/// The shaped rows of the query `rows`.
+/// If that `is_partial`, rules for columns which it lacks are left out.
 pub(crate) fn query(
     session: &Session,
     shape: &Shape,

@@ -35,7 +35,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) rows: u64,
     /// Whether the rows should reach the target in the source's order.
     pub(crate) keeps_order: bool,
-    /// Whether shaping has changed the values of the cursor, so that a filter on the source's means nothing here.
+    /// Whether shaping has changed the values of the cursor, so that a filter on the source's means
+    /// nothing here.
     pub(crate) has_reshaped_cursor: bool,
     pub(crate) earlier_comment: String,
 }
@@ -138,7 +139,8 @@ impl<'a> Stage<'a> {
         found.collect::<Option<_>>().unwrap_or_default()
     }
 
-    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped or changed one.
+    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped
+    /// or changed one.
     pub(crate) fn on_target(&self, filter: &Filter) -> Option<String> {
         let is_lost = std::cell::Cell::new(self.has_reshaped_cursor && !filter.is_everything());
         let column = |source: &str| {

@@ -118,7 +118,8 @@ impl Stream<'_> {
             .as_str()
             .filter(|function| expression["class"] == "WINDOW" || seen.insert(function.to_string()))
         {
-            let sql = "SELECT function_type, macro_definition FROM duckdb_functions() WHERE function_name = lower(?) AND function_type IN ('aggregate', 'macro')";
+            let sql = "SELECT function_type, macro_definition FROM duckdb_functions() WHERE \
+                function_name = lower(?) AND function_type IN ('aggregate', 'macro')";
             let mut is_aggregate = expression["class"] == "WINDOW";
             for row in self.session.rows(sql, &[function])? {
                 let body = row[1]

@@ -69,7 +69,8 @@ fn copy(output: &DataChunkHandle, column: usize, array: &ArrayRef) -> Result<(),
         _ => return write_arrow_array_to_vector(array, &mut vector),
     }
     if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        // SAFETY: once it is writable, the mask has a bit for each row, set if that is not NULL, as Arrow's has.
+        // SAFETY: once it is writable, the mask has a bit for each row, set if that is not NULL, as
+        // Arrow's has.
         let mask = unsafe {
             ffi::duckdb_vector_ensure_validity_writable(vector);
             std::slice::from_raw_parts_mut(

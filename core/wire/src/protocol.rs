@@ -155,18 +155,26 @@ mod tests {
             "parameters": [{"name": "path", "summary": "s"}],
         }));
         check::<FindTables>(json!({"params": {"a": 1}, "pattern": "*"}));
-        check::<FoundTable>(
-            json!({"schema": "s", "name": "t", "columns": ["id"], "primary_key": ["id"], "params": {"a": 1}}),
-        );
+        check::<FoundTable>(json!({
+            "schema": "s",
+            "name": "t",
+            "columns": ["id"],
+            "primary_key": ["id"],
+            "params": {"a": 1},
+        }));
         check::<ListItems>(json!({"page": 2}));
         check::<ItemPage>(json!({"items": [item], "next": 2}));
         check::<ScanRequest>(json!({
             "filter": filter, "incremental": true, "cursor": ["at"], "key": ["id"], "projection": ["id"],
             "position": 7, "items": [item], "known_columns": columns, "timezone": "Europe/Berlin",
         }));
-        check::<Planned>(
-            json!({"splits": [{"data": 1, "bytes": 2}], "effective_filter": filter, "is_current": true, "item_column": "file", "replaced_items": ["a.csv"]}),
-        );
+        check::<Planned>(json!({
+            "splits": [{"data": 1, "bytes": 2}],
+            "effective_filter": filter,
+            "is_current": true,
+            "item_column": "file",
+            "replaced_items": ["a.csv"],
+        }));
         check::<Vec<Next>>(json!([
             {"step": "batch"}, {"step": "pending"}, {"step": "misfit"}, {"step": "end", "report": 1},
             {"step": "progress", "share": 0.5}, {"step": "rejected", "rows": [{"error": error, "raw": "r"}]},

@@ -77,7 +77,11 @@ fn test(context: &Context, what: Option<&str>) -> Result<Vec<(String, Result<()>
 fn report(context: &Context, results: &[(String, Result<()>)]) -> Outcome {
     let entry = |(name, result): &(String, Result<()>)| {
         let error = result.as_ref().err().inspect(|error| output::error(error));
-        json!({"name": name, "status": if error.is_some() { "failed" } else { "success" }, "error": error.map(Error::to_string)})
+        json!({
+            "name": name,
+            "status": if error.is_some() { "failed" } else { "success" },
+            "error": error.map(Error::to_string),
+        })
     };
     let entries: Vec<_> = results.iter().map(entry).collect();
     output::records(context, &entries, ["name", "status"])?;

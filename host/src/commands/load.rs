@@ -93,7 +93,8 @@ fn is_keyword_string(source: &str) -> bool {
     source.split(' ').any(starts_pair) && !Path::new(source).exists()
 }
 
-/// Goes by the ending of a file or a pattern, or of any file in a folder. An empty folder is taken to await Parquet.
+/// Goes by the ending of a file or a pattern, or of any file in a folder.
+/// An empty folder is taken to await Parquet.
 fn holds_parquet(path: &Path) -> bool {
     fn first_ending(path: &Path) -> Option<String> {
         let Ok(entries) = path.read_dir() else {

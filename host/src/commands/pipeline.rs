@@ -53,7 +53,12 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
         Command::Validate { pipelines } => validate(common, &pipelines),
         Command::Compile { pipeline } => output::json(&open(&pipeline)?.1),
         Command::List => {
-            let entry = |path: &PathBuf| json!({"name": path.file_stem().unwrap_or_default().to_string_lossy(), "path": path.to_string_lossy()});
+            let entry = |path: &PathBuf| {
+                json!({
+                    "name": path.file_stem().unwrap_or_default().to_string_lossy(),
+                    "path": path.to_string_lossy(),
+                })
+            };
             output::records(
                 &Context::new(common, None)?,
                 &pipeline::list().iter().map(entry).collect::<Vec<_>>(),

@@ -22,7 +22,9 @@ pub(crate) enum Command {
         limit: usize,
     },
     /// Forget watermarks or set them back. The rows stay, and reading them again doubles none
-    #[command(group(ArgGroup::new("which").required(true).multiple(true).args(["pipeline", "source", "target", "entity", "cursor_field", "all"])))]
+    #[command(group(ArgGroup::new("which").required(true).multiple(true).args([
+        "pipeline", "source", "target", "entity", "cursor_field", "all"
+    ])))]
     Reset {
         #[command(flatten)]
         streams: Streams,

@@ -45,7 +45,9 @@ impl SimpleSource for Squares {
     fn read(&self, filter: &Filter) -> Result<Batches> {
         // The host filters again, so starting at the watermark only saves time.
         let first = match filter.lower_bound("id") {
-            Some(Value::Number(number)) => number.units_at(0).and_then(|id| id.try_into().ok()).unwrap_or(1).max(1),
+            Some(Value::Number(number)) => {
+                number.units_at(0).and_then(|id| id.try_into().ok()).unwrap_or(1).max(1)
+            }
             _ => 1,
         };
         let (schema, last) = (self.schema()?, self.up_to);

@@ -278,7 +278,11 @@ mod tests {
     const MOMENT: &str = r"(1500|2024|9999)-01-1[0-9]( 10:00(:00(\.[01]{1,9})?)?(Z|\+02)?)?";
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 3000,
+            rng_seed: RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
 
         /// Otherwise a restart would meet the same misfit again.
         #[test]

@@ -151,7 +151,10 @@ impl Inference<'_> {
                 && types.spelling(name) == Spelling::Plain
                 && *self.settled_type(name) == ColumnType::Null
             {
-                types.warnings.push(format!("the points in `{name}` were read as decimal points; if they group thousands, set `decimal_separator`"));
+                types.warnings.push(format!(
+                    "the points in `{name}` were read as decimal points; if they group thousands, \
+                     set `decimal_separator`"
+                ));
             }
         }
         let column =
@@ -202,7 +205,8 @@ impl Inference<'_> {
         let is_ambiguous = match fitting.as_slice() {
             [] => return Ok(()),
             [(_, one), (_, other)] => one.reading != other.reading,
-            // With no comma at all it may be an address, and a column that was loaded with points has changed.
+            // With no comma at all it may be an address, and a column that was loaded with points
+            // has changed.
             [(only, answer), ..] => {
                 let had_points =
                     matches!(self.settled_type(name), ColumnType::Decimal { scale: 3, .. })
@@ -274,14 +278,21 @@ impl Inference<'_> {
         match (Family::of(known).or_else(|| evidence.cursor_family()), &survey.first_text) {
             (Some(Family::Text), _) => Ok(ColumnType::Text),
             (Some(family), _) => match evidence.resolve_within(family) {
-                ColumnType::Text => Err(Error::data(format!("no one type holds every value of the cursor `{name}`")).hint(format!("declare its type in `columns`, {as_text}"))),
+                ColumnType::Text => Err(Error::data(format!(
+                    "no one type holds every value of the cursor `{name}`"
+                ))
+                .hint(format!("declare its type in `columns`, {as_text}"))),
                 resolved => Ok(resolved),
             },
-            (None, Some(text)) if is_other_spelling(&text.value) => {
-                Err(Error::data(format!("the cursor `{name}` holds `{}`, and its values are in no one spelling that is read", shorten(&text.value)))
-                    .at(text.place(self.options)?)
-                    .hint(format!("set `date_format`, `timestamp_format` or `decimal_separator`, {as_text}")))
-            }
+            (None, Some(text)) if is_other_spelling(&text.value) => Err(Error::data(format!(
+                "the cursor `{name}` holds `{}`, and its values are in no one spelling that is \
+                 read",
+                shorten(&text.value)
+            ))
+            .at(text.place(self.options)?)
+            .hint(format!(
+                "set `date_format`, `timestamp_format` or `decimal_separator`, {as_text}"
+            ))),
             (None, _) => Ok(evidence.resolve()),
         }
     }

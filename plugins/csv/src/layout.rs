@@ -55,11 +55,21 @@ impl Layout {
         match layouts.as_slice() {
             [best, next, ..] if best.width > 1 && score(best) == score(next) => {
                 let [one, other] = [best, next].map(|layout| char::from(layout.dialect.delimiter));
-                Err(Error::data(format!("the delimiter could be {one:?} or {other:?}")).hint("set `delimiter`"))
+                Err(Error::data(format!("the delimiter could be {one:?} or {other:?}"))
+                    .hint("set `delimiter`"))
             }
-            [best, ..] if best.is_doubtful && (options.delimiter.is_none() || best.dialect.delimiter != b',') => {
-                Err(Error::data(format!("the first row has one field, but those below it are separated by {:?}", char::from(best.dialect.delimiter)))
-                    .hint("set `skip_rows` to skip a title, or `delimiter` to \",\" if there is one column"))
+            [best, ..]
+                if best.is_doubtful
+                    && (options.delimiter.is_none() || best.dialect.delimiter != b',') =>
+            {
+                Err(Error::data(format!(
+                    "the first row has one field, but those below it are separated by {:?}",
+                    char::from(best.dialect.delimiter)
+                ))
+                .hint(
+                    "set `skip_rows` to skip a title, or `delimiter` to \",\" if there is one \
+                     column",
+                ))
             }
             _ => Ok(layouts.swap_remove(0)),
         }

@@ -81,7 +81,11 @@ impl Part {
         };
         let was_continued = grown_from.map_or(Ok(false), |end| tail::was_continued(&file, end))?;
         if let Some(end) = grown_from.filter(|_| was_continued) {
-            warnings.push(format!("line {} of `{path}` was loaded before it was finished, and the target may still hold that part of it", file.line_at(end)?));
+            warnings.push(format!(
+                "line {} of `{path}` was loaded before it was finished, and the target may still \
+                 hold that part of it",
+                file.line_at(end)?
+            ));
         }
 
         // Under a cursor alone, rows at the watermark must be read again for their copies to be counted.

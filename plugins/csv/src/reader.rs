@@ -188,7 +188,10 @@ impl<'a> Rows<'a> {
             let error = Error::data(format!(
                 "this row has {given} fields, but the file has {width} columns"
             ));
-            return Err(Fault::Bad(error.hint("put quotes around a value that holds the delimiter, or set `skip_rows` if a title is above the header")));
+            return Err(Fault::Bad(error.hint(
+                "put quotes around a value that holds the delimiter, or set `skip_rows` if a title \
+                 is above the header",
+            )));
         }
         let mut fields = record.fields.iter();
         for index in 0..width {
@@ -215,7 +218,8 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// A value that does not fit widens its column, unless the type was declared or a cursor would become text.
+    /// A value that does not fit widens its column, unless the type was declared or a cursor would
+    /// become text.
     #[cold]
     fn judge(&self, index: usize, field: &[u8]) -> Fault {
         let Some(FileColumn { slot, column: Column { name, column_type }, spelling, .. }) =
@@ -245,7 +249,10 @@ impl<'a> Rows<'a> {
             "`{}` in the column `{name}` is not a {column_type}",
             shorten(field)
         ));
-        Fault::Bad(error.hint("correct the value, or see `null_values`, `date_format`, `decimal_separator` and `on_bad_row`"))
+        Fault::Bad(error.hint(
+            "correct the value, or see `null_values`, `date_format`, `decimal_separator` and \
+             `on_bad_row`",
+        ))
     }
 
     fn finish(self, schema: SchemaRef) -> Result<(RecordBatch, Report)> {

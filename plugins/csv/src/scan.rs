@@ -254,11 +254,25 @@ impl CsvScan {
         let zoned: BTreeSet<_> = reports.iter().flat_map(|report| &report.assumed_zone).collect();
         let zone = self.request.timezone;
         let counted = [
-            total(|report| report.short_rows).map(|rows| format!("rows of `{path}` that were short of fields and padded with NULLs: {rows}")),
-            total(|report| report.total_rows).map(|_| format!("`{path}` has what looks like a row of totals, which was loaded like any other")),
-            total(|report| report.spaced_quotes).map(|fields| format!("fields of `{path}` with a space before their quote, which were read as unquoted: {fields}")),
+            total(|report| report.short_rows).map(|rows| {
+                format!("rows of `{path}` that were short of fields and padded with NULLs: {rows}")
+            }),
+            total(|report| report.total_rows).map(|_| {
+                format!(
+                    "`{path}` has what looks like a row of totals, which was loaded like any other"
+                )
+            }),
+            total(|report| report.spaced_quotes).map(|fields| {
+                format!(
+                    "fields of `{path}` with a space before their quote, which were read as \
+                     unquoted: {fields}"
+                )
+            }),
             total(|report| report.late_rows).map(|rows| {
-                format!("new rows of `{path}` that lie below the watermark and were not loaded: {rows}; load them with --from, and set `lookback` to catch such rows")
+                format!(
+                    "new rows of `{path}` that lie below the watermark and were not loaded: \
+                     {rows}; load them with --from, and set `lookback` to catch such rows"
+                )
             }),
         ];
         let assumed = zoned.into_iter().map(|column| {

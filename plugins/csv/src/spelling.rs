@@ -161,7 +161,8 @@ fn number(text: &str, point: char, group: char) -> Option<String> {
     ((groups.len() == 1 || is_grouped) && is_number).then_some(plain)
 }
 
-/// A date with a four-digit year: `31/01/2024`, `31.01.2024`, `2024/01/31`, `31 Jan 2024`, `January 31, 2024`.
+/// A date with a four-digit year:
+/// `31/01/2024`, `31.01.2024`, `2024/01/31`, `31 Jan 2024`, `January 31, 2024`.
 fn date(text: &str, is_day_first: bool) -> Option<String> {
     let is_gap = |character: char| "/.-, ".contains(character);
     let (mut rest, mut parts) = (text, [""; 3]);

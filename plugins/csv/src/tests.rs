@@ -41,7 +41,12 @@ fn table() -> impl Strategy<Value = Table> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 300,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn a_table_reads_back_equal_with_or_without_the_index(
@@ -65,7 +70,12 @@ proptest! {
             writer.write_record(["n", "a", "b"]).unwrap();
             rows.iter().for_each(|row| writer.serialize(row).unwrap());
         };
-        let params = json!({"path": file.path(), "quote_char": char::from(quote), "split_size": split_size, "columns": {"n": "bigint", "a": "text", "b": "text"}});
+        let params = json!({
+            "path": file.path(),
+            "quote_char": char::from(quote),
+            "split_size": split_size,
+            "columns": {"n": "bigint", "a": "text", "b": "text"},
+        });
         let source = Csv.source(&from_json(&params).unwrap()).unwrap();
         let mut request = ScanRequest::default();
         (request.incremental, request.cursor) = (true, vec!["n".to_owned()]);

@@ -31,10 +31,12 @@ pub(crate) fn find(connection: &Connection, table: &TableOption) -> Result<Optio
         "NULL"
     };
     let found: Vec<[String; 5]> = connection.table(&format!(
-        "SELECT c.oid, n.nspname, c.relname, c.relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT'),
+        "SELECT c.oid, n.nspname, c.relname,
+                c.relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT'),
                 spelled IN ({written}, {unquoted})
          FROM {RELATIONS}, unnest(ARRAY[n.nspname || '.' || c.relname, {own_name}]) spelled
-         WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND lower(spelled) IN (lower({written}), lower({unquoted}))
+         WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f')
+           AND lower(spelled) IN (lower({written}), lower({unquoted}))
          ORDER BY 5 DESC, c.relname = spelled DESC"
     ))?;
     match found.as_slice() {
@@ -74,12 +76,19 @@ pub(crate) fn matching_tables(connection: &Connection, pattern: &str) -> Result<
     let rows = connection.table(&format!(
         "SELECT json_build_object(
            'schema', nullif(n.nspname, 'public'), 'name', c.relname,
-           'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
-           'primary_key', ARRAY(SELECT a.attname FROM pg_constraint k, unnest(k.conkey) WITH ORDINALITY u (number, place), pg_attribute a
-                                WHERE k.conrelid = c.oid AND k.contype = 'p' AND a.attrelid = c.oid AND a.attnum = u.number ORDER BY place),
+           'columns', ARRAY(
+             SELECT attname FROM pg_attribute
+             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+           'primary_key', ARRAY(
+             SELECT a.attname
+             FROM pg_constraint k, unnest(k.conkey) WITH ORDINALITY u (number, place), pg_attribute a
+             WHERE k.conrelid = c.oid AND k.contype = 'p'
+               AND a.attrelid = c.oid AND a.attnum = u.number
+             ORDER BY place),
            'params', json_build_object('schema', n.nspname, 'table', c.relname))
          FROM {RELATIONS}
-         WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND ({})
+         WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_'
+           AND n.nspname <> 'information_schema' AND ({})
          ORDER BY n.nspname, c.relname",
         pattern.split(',').map(matches).collect::<Vec<_>>().join(" OR ")
     ))?;

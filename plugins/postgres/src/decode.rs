@@ -89,8 +89,11 @@ fn malformed() -> Error {
 #[cold]
 fn misfit(field: &FieldRef) -> Error {
     let (name, column_type) = (field.name(), ColumnType::of(field.data_type()));
-    Error::data(format!("the column `{name}` holds a value, such as NaN or one out of range, that a {column_type} cannot"))
-        .hint(format!(r#"load it as text, with "columns": {{"{name}": "text"}}"#))
+    Error::data(format!(
+        "the column `{name}` holds a value, such as NaN or one out of range, that a {column_type} \
+         cannot"
+    ))
+    .hint(format!(r#"load it as text, with "columns": {{"{name}": "text"}}"#))
 }
 
 #[inline]

@@ -15,10 +15,18 @@ pub(crate) fn translate(error: &tokio_postgres::Error) -> Error {
         |words: &[&str]| code == "08P01" && words.iter().any(|word| message.contains(word));
     match (&code[..2], code) {
         ("28", _) => Error::configuration(message).hint(CREDENTIALS),
-        _ if is_bouncer_refusal(&["authentication", "no such"]) => Error::configuration(message).hint(CREDENTIALS),
+        _ if is_bouncer_refusal(&["authentication", "no such"]) => {
+            Error::configuration(message).hint(CREDENTIALS)
+        }
         // A lost connection, a shortage, a conflict, a lock not got, a shutdown.
-        ("08" | "53" | "40", _) | (_, "55P03" | "57P01" | "57P02" | "57P03" | "57P05" | "25P03") => Error::transient(message),
-        (_, "42501") => Error::configuration(message).hint("grant the role SELECT on the table (to export, INSERT or CREATE) and USAGE on its schema"),
+        ("08" | "53" | "40", _)
+        | (_, "55P03" | "57P01" | "57P02" | "57P03" | "57P05" | "25P03") => {
+            Error::transient(message)
+        }
+        (_, "42501") => Error::configuration(message).hint(
+            "grant the role SELECT on the table (to export, INSERT or CREATE) and USAGE on its \
+             schema",
+        ),
         ("22" | "23", _) => Error::data(message),
         _ => refusal.hint().into_iter().fold(Error::configuration(message), Error::hint),
     }

@@ -113,7 +113,11 @@ impl Guard {
             oldest.waits_for.iter().filter_map(|id| open.owner(id)).collect::<Vec<_>>()
         });
         let warning = holders.map(|holders| {
-            format!("a transaction is still open ({}); later runs will read again from before it began, so none of its rows is lost", holders.join(", "))
+            format!(
+                "a transaction is still open ({}); later runs will read again from before it \
+                 began, so none of its rows is lost",
+                holders.join(", ")
+            )
         });
         Ok((next, warning))
     }
@@ -202,7 +206,8 @@ fn extremes(
 /// Sessions that could write to this database. Any role can see these columns.
 fn could_write() -> String {
     format!(
-        "a.pid <> pg_backend_pid() AND a.datname = current_database() AND a.usesysid IS NOT NULL AND a.application_name NOT IN ('{READER}', 'pg_dump')"
+        "a.pid <> pg_backend_pid() AND a.datname = current_database() AND a.usesysid IS NOT NULL \
+         AND a.application_name NOT IN ('{READER}', 'pg_dump')"
     )
 }
 
@@ -222,11 +227,16 @@ impl Open {
         };
         Ok(Self {
             running: list(&format!(
-                "SELECT l.virtualxid, 'process ' || l.pid FROM pg_locks l LEFT JOIN pg_stat_activity a ON a.pid = l.pid
-                 WHERE l.locktype = 'virtualxid' AND l.mode = 'ExclusiveLock' AND (a.pid IS NULL OR {})",
+                "SELECT l.virtualxid, 'process ' || l.pid FROM pg_locks l
+                   LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+                 WHERE l.locktype = 'virtualxid' AND l.mode = 'ExclusiveLock'
+                   AND (a.pid IS NULL OR {})",
                 could_write()
             ))?,
-            prepared: list("SELECT transaction, 'prepared as ' || gid FROM pg_prepared_xacts WHERE database = current_database()")?,
+            prepared: list(
+                "SELECT transaction, 'prepared as ' || gid FROM pg_prepared_xacts WHERE database = \
+                 current_database()",
+            )?,
         })
     }
 

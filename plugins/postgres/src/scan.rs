@@ -62,7 +62,10 @@ impl PostgresSource {
         if let Some(cause) = snapshot::filled_elsewhere(connection)?
             .or(is_hidden.then(|| "a view or query on a standby".to_owned()))
         {
-            outcome.warnings.push(format!("rows that commit late cannot be tracked through {cause}; set a `lookback` longer than any transaction"));
+            outcome.warnings.push(format!(
+                "rows that commit late cannot be tracked through {cause}; set a `lookback` longer \
+                 than any transaction"
+            ));
             return Ok((relation, request.filter.clone()));
         }
         if is_standby != "t" {

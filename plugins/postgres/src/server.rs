@@ -155,8 +155,13 @@ fn parse_url(text: &str) -> Result<(Config, Params)> {
     };
     // The parser's own message may quote a part of the password.
     let config: Config = rest.parse().map_err(|_| {
-        Error::configuration("the postgres URL cannot be read, or has an option that is not supported")
-            .hint("write postgres://user:password@host:5432/database?sslmode=require, with symbols in the password percent-encoded")
+        Error::configuration(
+            "the postgres URL cannot be read, or has an option that is not supported",
+        )
+        .hint(
+            "write postgres://user:password@host:5432/database?sslmode=require, with symbols in \
+             the password percent-encoded",
+        )
     })?;
     if config.get_hosts().len() > 1 {
         return Err(Error::configuration("the postgres URL names several hosts")

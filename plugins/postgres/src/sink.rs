@@ -96,7 +96,8 @@ impl Sink for PostgresSink {
             (Some(Table { name, .. }), IfExists::Replace) => {
                 (name.clone(), format!("DROP TABLE {name}; CREATE TABLE {name} ({columns})"))
             }
-            // Binary values must have exactly their column's type, so the server converts them from a stage.
+            // Binary values must have exactly their column's type, so the server converts them from
+            // a stage.
             (Some(table), IfExists::Append) => {
                 last_step = insertion(&connection, &table, &schema)?;
                 (STAGE.to_owned(), format!("CREATE TABLE {STAGE} ({columns}) ON COMMIT DROP"))
@@ -123,7 +124,9 @@ struct Insertion {
 fn insertion(connection: &Connection, table: &Table, schema: &SchemaRef) -> Result<Insertion> {
     // With no length in the type, a text that is too long fails and is not cut.
     let sql = format!(
-        "SELECT attname, format_type(atttypid, -1), format_type(atttypid, atttypmod), typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped",
+        "SELECT attname, format_type(atttypid, -1), format_type(atttypid, atttypmod), typcategory \
+         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attnum > 0 \
+         AND NOT attisdropped",
         table.oid
     );
     let existing: Vec<[String; 4]> = connection.table(&sql)?;
@@ -139,7 +142,11 @@ fn insertion(connection: &Connection, table: &Table, schema: &SchemaRef) -> Resu
         })?;
         if ["N", "D"].contains(&category.as_str()) && field.data_type().is_primitive() {
             let (value, own_type) = (name(given), encode::type_name(field)?);
-            changes.push(format!("SELECT {} FROM {STAGE} WHERE CAST(CAST({value} AS {exact_type}) AS {own_type}) <> {value}", catalog::literal(given)));
+            changes.push(format!(
+                "SELECT {} FROM {STAGE} WHERE CAST(CAST({value} AS {exact_type}) AS {own_type}) <> \
+                 {value}",
+                catalog::literal(given)
+            ));
         }
         names.push(name(column));
         values.push(format!("CAST({} AS {type_name})", name(given)));

@@ -11,7 +11,8 @@ pub(crate) const BEGIN: &str =
     SET LOCAL extra_float_digits = 3; SET LOCAL idle_in_transaction_session_timeout = 0";
 
 /// The relations that this session has locked, as the snapshot sees them.
-const LOCKED: &str = "pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation'";
+const LOCKED: &str = "pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation WHERE l.pid = \
+    pg_backend_pid() AND l.locktype = 'relation'";
 
 /// Joins a snapshot that another connection has exported.
 pub(crate) fn join(connection: &Connection, id: &str, from: &str) -> Result<()> {

@@ -51,9 +51,12 @@ fn estimate(connection: &Connection, select: &str) -> Result<(f64, f64)> {
 /// before PostgreSQL 14 each would scan the whole table, and a foreign partition has no pages.
 fn size(connection: &Connection, oid: u32) -> Result<(u64, u64)> {
     let sizes: [String; 2] = connection.row(&format!(
-        "WITH RECURSIVE parts (oid) AS (SELECT {oid}::oid UNION SELECT inhrelid FROM pg_inherits, parts WHERE inhparent = parts.oid)
+        "WITH RECURSIVE parts (oid) AS (
+           SELECT {oid}::oid
+           UNION SELECT inhrelid FROM pg_inherits, parts WHERE inhparent = parts.oid)
          SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int,
-                CASE WHEN current_setting('server_version_num')::int >= 140000 AND bool_and(relkind <> 'f') THEN sum(pg_relation_size(oid)) END
+                CASE WHEN current_setting('server_version_num')::int >= 140000
+                  AND bool_and(relkind <> 'f') THEN sum(pg_relation_size(oid)) END
          FROM parts JOIN pg_class USING (oid)"
     ))?;
     let [pages, bytes] = sizes.map(|number| number.parse().unwrap_or(0));

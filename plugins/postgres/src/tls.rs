@@ -101,10 +101,15 @@ impl Tls {
     fn trusted(&self) -> Result<Option<Vec<CertificateDer<'static>>>> {
         let must_verify = self.mode >= Mode::VerifyCa;
         match self.roots.as_deref() {
-            Some(roots) if roots == Path::new(SYSTEM_ROOTS) => Ok(Some(rustls_native_certs::load_native_certs().certs)),
+            Some(roots) if roots == Path::new(SYSTEM_ROOTS) => {
+                Ok(Some(rustls_native_certs::load_native_certs().certs))
+            }
             Some(roots) if must_verify || roots.exists() => certificates(roots).map(Some),
-            None if must_verify => Err(Error::configuration("this `sslmode` verifies the server's certificate, but no root certificate is given")
-                .hint("set `sslrootcert` to the authority's file, or to `system`")),
+            None if must_verify => Err(Error::configuration(
+                "this `sslmode` verifies the server's certificate, but no root certificate is \
+                 given",
+            )
+            .hint("set `sslrootcert` to the authority's file, or to `system`")),
             _ => Ok(None),
         }
     }

@@ -115,7 +115,8 @@ fn an_error_names_host_database_and_table_and_never_the_password() {
 fn connect_test_tries_a_profiles_connectors() {
     let p = Postgres::with(TABLE);
     let profile = format!(
-        "connectors:\n  good: {{type: postgres, url: '{0}'}}\n  bad: {{type: postgres, params: {{url: '{0}', password: '${{PW|x}}'}}}}",
+        "connectors:\n  good: {{type: postgres, url: '{0}'}}\n  bad: {{type: postgres, params: \
+         {{url: '{0}', password: '${{PW|x}}'}}}}",
         p.url()
     );
     p.write("profiles/dev.yml", profile);

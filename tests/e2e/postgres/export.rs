@@ -13,7 +13,13 @@ fn export<'a>(p: &'a Postgres, query: &str, if_exists: &str) -> &'a Postgres {
 fn a_table_is_made_kept_replaced_or_appended_to() {
     let p = Postgres::with("");
     let rows = || p.sql(r#"TABLE "Out'put""#);
-    let report = export(&p, "SELECT 1 AS id, ['a', NULL] AS tags, 'x'::ENUM('x') AS e, 2.50 AS n, DATE '-infinity' AS d", "fail").json(RUN);
+    let report = export(
+        &p,
+        "SELECT 1 AS id, ['a', NULL] AS tags, 'x'::ENUM('x') AS e, 2.50 AS n, DATE '-infinity' AS \
+         d",
+        "fail",
+    )
+    .json(RUN);
     assert_eq!(
         (rows(), &report["steps"][0]["rows_inserted"]),
         ("1,{a,NULL},x,2.50,-infinity".into(), &1.into())

@@ -3,7 +3,8 @@
 use super::{Postgres, rows, try_connect};
 use crate::project::until;
 
-const TABLE: &str = "CREATE TABLE src (id serial, ts timestamptz DEFAULT now()); CREATE VIEW seen AS SELECT * FROM src;";
+const TABLE: &str = "CREATE TABLE src (id serial, ts timestamptz DEFAULT now()); CREATE VIEW seen \
+    AS SELECT * FROM src;";
 const INSERT: &str = "INSERT INTO src DEFAULT VALUES;";
 
 fn by(cursor: &str, what: &str) -> String {
@@ -85,12 +86,16 @@ fn on_a_standby_a_table_is_safe_and_a_view_says_that_it_is_not() {
 #[test]
 fn an_index_serves_the_ordinary_run_while_a_transaction_is_open() {
     let p = Postgres::with(&format!(
-        "{TABLE} INSERT INTO src (ts) SELECT now() FROM generate_series(1, 50000); CREATE INDEX ON src (id); ANALYZE src"
+        "{TABLE} INSERT INTO src (ts) SELECT now() FROM generate_series(1, 50000); CREATE INDEX ON \
+         src (id); ANALYZE src"
     ));
     p.source(&by(r#""id""#, r#""table": "src""#)).run();
     // A session reports its scans when it ends.
     let scans = || {
-        p.wait_for("SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND usename = 'reader')");
+        p.wait_for(
+            "SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = \
+             current_database() AND usename = 'reader')",
+        );
         p.sql("SELECT pg_stat_force_next_flush()");
         p.sql("SELECT seq_tup_read FROM pg_stat_user_tables")
     };

@@ -6,12 +6,15 @@ use super::{Postgres, SERVERS, connect};
 use crate::project::{Load, Project, RUN, assert_says, stdout};
 
 /// Large enough to be split.
-const LARGE: &str = "CREATE TABLE src AS SELECT id, 1 AS n, repeat('x', 1000) AS filler FROM generate_series(1, 50000) id; ANALYZE src;";
+const LARGE: &str = "CREATE TABLE src AS SELECT id, 1 AS n, repeat('x', 1000) AS filler FROM \
+    generate_series(1, 50000) id; ANALYZE src;";
 /// Reading `gated` stops at row 40,000 while anyone holds the lock.
 const GATE: &str = "CREATE FUNCTION gate(id int) RETURNS bool LANGUAGE plpgsql AS
     $$BEGIN IF id = 40000 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN true; END$$;
-    ALTER TABLE src ENABLE ROW LEVEL SECURITY; CREATE POLICY gated ON src USING (current_query() NOT LIKE 'COPY%' OR gate(id));";
-const IS_WAITING: &str = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    ALTER TABLE src ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY gated ON src USING (current_query() NOT LIKE 'COPY%' OR gate(id));";
+const IS_WAITING: &str = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND \
+    wait_event_type = 'Lock'";
 
 fn start(p: &Postgres) -> Child {
     let child =
@@ -42,7 +45,10 @@ fn p2_a_parallel_read_sees_one_snapshot() {
 fn p10_a_connection_that_is_ended_mid_read_is_retried() {
     let p = Postgres::with(&format!("{LARGE} {GATE} SELECT pg_advisory_lock(1)"));
     let run = start(p.source(r#""table": "src""#));
-    p.sql(&format!("SELECT pg_terminate_backend(pid, 10000) FROM ({IS_WAITING}) waiting; SELECT pg_advisory_unlock(1)"));
+    p.sql(&format!(
+        "SELECT pg_terminate_backend(pid, 10000) FROM ({IS_WAITING}) waiting; SELECT \
+         pg_advisory_unlock(1)"
+    ));
     finish(run).warns(&["retry 1", &p.database, "table src"]);
     assert_eq!(p.column("count(*), count(DISTINCT id)"), "50000,50000");
 }
@@ -86,8 +92,10 @@ fn p12_a_table_that_is_rewritten_as_the_read_begins_is_never_empty() {
 fn p7_partitions_and_views_give_each_row_once() {
     let p = Postgres::with(&format!(
         "{LARGE} CREATE TABLE parted (LIKE src) PARTITION BY RANGE (id);
-         CREATE TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (10000); CREATE TABLE high PARTITION OF parted DEFAULT;
-         INSERT INTO parted TABLE src; CREATE VIEW plain AS TABLE parted; CREATE MATERIALIZED VIEW kept AS TABLE parted"
+         CREATE TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (10000);
+         CREATE TABLE high PARTITION OF parted DEFAULT;
+         INSERT INTO parted TABLE src; CREATE VIEW plain AS TABLE parted;
+         CREATE MATERIALIZED VIEW kept AS TABLE parted"
     ));
     for table in ["parted", "plain", "kept"] {
         p.source(&format!(r#""table": "{table}", "columns": ["id"]"#)).run();
@@ -132,7 +140,8 @@ fn a_cursor_whose_type_changed_is_not_pushed_down_as_the_old_one() {
 #[test]
 fn watermark_groups_are_pushed_down_and_deletes_are_confirmed() {
     let p = Postgres::with(
-        "CREATE TABLE src (id int, n int, status text); INSERT INTO src VALUES (1, 1, 'A'), (2, 5, 'A'), (3, 5, 'B'), (4, 5, 'A')",
+        "CREATE TABLE src (id int, n int, status text); INSERT INTO src VALUES (1, 1, 'A'), (2, 5, \
+         'A'), (3, 5, 'B'), (4, 5, 'A')",
     );
     let status = |value| {
         format!(
@@ -154,8 +163,10 @@ fn watermark_groups_are_pushed_down_and_deletes_are_confirmed() {
 #[test]
 fn a_whole_schema_loads_with_its_own_keys() {
     let p = Postgres::with(
-        "CREATE TABLE keyed (a int, b int, n int, PRIMARY KEY (b, a)) PARTITION BY LIST (a); CREATE TABLE part PARTITION OF keyed DEFAULT;
-         CREATE TABLE log AS SELECT 1 n; CREATE SCHEMA more; CREATE TABLE more.codes AS SELECT 'x' c; INSERT INTO keyed VALUES (1, 1, 1)",
+        "CREATE TABLE keyed (a int, b int, n int, PRIMARY KEY (b, a)) PARTITION BY LIST (a);
+         CREATE TABLE part PARTITION OF keyed DEFAULT;
+         CREATE TABLE log AS SELECT 1 n; CREATE SCHEMA more;
+         CREATE TABLE more.codes AS SELECT 'x' c; INSERT INTO keyed VALUES (1, 1, 1)",
     );
     let load = || p.json(&["load", &p.url(), "--tables", "public.*,more.c*", "--cursor", "n"]);
     load();

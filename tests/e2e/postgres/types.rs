@@ -8,9 +8,17 @@ const WHOLE: &str = r#""table": "src""#;
 fn arrive(p: &Postgres, pg_type: &str, values: &[&str]) -> (String, String) {
     let rows: Vec<_> =
         values.iter().enumerate().map(|(id, value)| format!("({id}, {value})")).collect();
-    p.sql(&format!("DROP TABLE IF EXISTS src; CREATE TABLE src (id int, v {pg_type}); INSERT INTO src VALUES {}", rows.join(", ")));
+    p.sql(&format!(
+        "DROP TABLE IF EXISTS src; CREATE TABLE src (id int, v {pg_type}); INSERT INTO src VALUES \
+         {}",
+        rows.join(", ")
+    ));
     p.source(WHOLE).run();
-    let found = p.json(&["query", "SELECT any_value(typeof(v)) AS t, string_agg(coalesce(v::VARCHAR, '∅'), ' | ' ORDER BY id) AS v FROM t"]);
+    let found = p.json(&[
+        "query",
+        "SELECT any_value(typeof(v)) AS t, string_agg(coalesce(v::VARCHAR, '∅'), ' | ' ORDER BY \
+         id) AS v FROM t",
+    ]);
     (found[0]["t"].as_str().unwrap().into(), found[0]["v"].as_str().unwrap().into())
 }
 
@@ -102,7 +110,8 @@ fn p5_arrays_and_nulls_stay_apart() {
 #[test]
 fn p6_other_types_are_exact_or_their_text() {
     check(
-        "CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN price AS numeric(6, 2); CREATE TYPE pair AS (a int, b int)",
+        "CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN price AS numeric(6, 2); CREATE TYPE \
+         pair AS (a int, b int)",
         &[
             ("money", &["-1234.5"], "DECIMAL(38,2)", "-1234.50"),
             (
@@ -130,7 +139,8 @@ fn p6_other_types_are_exact_or_their_text() {
 fn random_values_decode_and_encode_as_the_server_prints_them() {
     let digits = |count| {
         format!(
-            "(SELECT string_agg(floor(random() * 10)::text, '') FROM generate_series(0, (random() * {count})::int + 0 * id))"
+            "(SELECT string_agg(floor(random() * 10)::text, '') FROM generate_series(0, (random() \
+             * {count})::int + 0 * id))"
         )
     };
     let columns = [
@@ -171,7 +181,10 @@ fn random_values_decode_and_encode_as_the_server_prints_them() {
         format!("(SELECT {text}::text FROM (SELECT c{index} AS v) one) AS text{index}")
     })
     .join(", ");
-    p.sql(&format!("CREATE TABLE random AS SELECT id, {values} FROM generate_series(1, 3000) id; CREATE VIEW src AS SELECT *, {texts} FROM random"));
+    p.sql(&format!(
+        "CREATE TABLE random AS SELECT id, {values} FROM generate_series(1, 3000) id; CREATE VIEW \
+         src AS SELECT *, {texts} FROM random"
+    ));
     p.source(WHOLE).run();
     let wrong = each(&|index, _, _| {
         format!("count(*) FILTER (c{index} IS DISTINCT FROM cast_to_type(text{index}, c{index}))")

@@ -25,9 +25,9 @@ pub(super) fn draw(comparisons: &[Comparison]) -> String {
             let width = cost.wall / slowest * LONGEST_BAR;
             y += LINE;
             shapes += &format!(
-                "<text x='100' y='{y}' text-anchor='end'>{name}</text>\
-                 <rect x='110' y='{}' width='{width:.0}' height='14' fill='{colour}'/>\
-                 <text x='{:.0}' y='{y}'>{:.2} s</text>\n",
+                "<text x='100' y='{y}' text-anchor='end'>{name}</text><rect x='110' y='{}' \
+                 width='{width:.0}' height='14' fill='{colour}'/><text x='{:.0}' y='{y}'>{:.2} \
+                 s</text>\n",
                 y - 11,
                 width + 116.0,
                 cost.wall

@@ -108,7 +108,8 @@ impl<'a> Data<'a> {
                 format!("SELECT {} FROM range({first}, {end}) t(i)", list.unwrap_or_default().0)
             }
             Kind::Lineitem => format!(
-                "SELECT * EXCLUDE (i), {stamp} FROM (SELECT *, file_row_number + 1 AS i FROM read_parquet({})) WHERE i >= {first} AND i < {end}",
+                "SELECT * EXCLUDE (i), {stamp} FROM (SELECT *, file_row_number + 1 AS i FROM \
+                 read_parquet({})) WHERE i >= {first} AND i < {end}",
                 literal(&self.tpch()?.to_string_lossy())
             ),
             Kind::Wide => {

@@ -55,7 +55,10 @@ impl Results {
     }
 
     pub(super) fn table(&self) -> String {
-        let mut table = "| Work | Data | Loadline: wall, CPU, memory | Against | Wall | CPU | Memory |\n|---|---|---|---|--:|--:|--:|\n".to_owned();
+        let mut table =
+            "| Work | Data | Loadline: wall, CPU, memory | Against | Wall | CPU | Memory \
+             |\n|---|---|---|---|--:|--:|--:|\n"
+                .to_owned();
         for Comparison { work, data, costs } in self.comparisons() {
             let own = costs[0].1;
             let mut lead = format!("{work} | {data} | {own}");

@@ -50,6 +50,7 @@ pub(super) fn run(folder: &str, sdk: Option<&str>) -> Outcome {
     let library =
         format!("target/debug/{DLL_PREFIX}loadline_{}{DLL_SUFFIX}", name.replace('-', "_"));
     output::line(format!(
-        "Created {folder}. Try it:\n  cd {folder}\n  cargo test\n  cargo build\n  loadline plugin check {library}\n  loadline plugin install {library}"
+        "Created {folder}. Try it:\n  cd {folder}\n  cargo test\n  cargo build\n  loadline plugin \
+         check {library}\n  loadline plugin install {library}"
     ))
 }
