@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use crate::project::{Project, RUN, assert_says, on_both_backends};
+use crate::project::{Project, RUN, assert_says, incremental_source, on_both_backends};
 
-fn folder<'a>(p: &'a Project, connector: &str, params: &str) -> &'a Project {
+pub(crate) fn folder<'a>(p: &'a Project, connector: &str, params: &str) -> &'a Project {
     p.pipeline(&format!(r#"SOURCE s TYPE {connector} PARAMS {{"path": "in", "sync_mode": "incremental", {params}}}; LOAD t FROM s;"#))
 }
 
@@ -281,16 +281,6 @@ fn a_time_never_loses_its_nanoseconds() {
 }
 
 #[test]
-fn with_neither_key_nor_cursor_files_are_never_read_twice() {
-    let p = Project::new();
-    folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
-    assert_says(&p.fails(&["state", "reset", "--source", "s"]), &["would double rows"]);
-    p.rows("CREATE OR REPLACE TABLE t AS SELECT 1 AS id");
-    p.refuses(&["`t` was replaced", "would double rows", "--full-refresh"]);
-    assert_eq!(p.run_with(&["--full-refresh"]).counts(), [1, 1, 0]);
-}
-
-#[test]
 fn an_empty_folder_waits_for_files_and_replaces_no_table() {
     let p = Project::new();
     folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
@@ -298,5 +288,58 @@ fn an_empty_folder_waits_for_files_and_replaces_no_table() {
     p.run().warns(&["no file matches"]);
     assert_says(&p.fails(&[RUN, &["--full-refresh"]].concat()), &["nothing to build the table"]);
     assert_eq!(p.write("in/empty.csv", "").run().counts(), [0, 0, 0]);
+    assert_eq!(p.table(), "1");
+}
+
+#[test]
+fn a_half_written_file_fails_a_whole_read_and_loses_no_row() {
+    let p = Project::new();
+    p.parquet("in/a.parquet", "SELECT 1 AS id").parquet("in/b.parquet", "SELECT 2 AS id");
+    let load = |more| format!(r#"SOURCE s TYPE PARQUET PARAMS {{"path": "in"{more}; "#);
+    let deleting = load(r#", "delete_missing": "hard"}"#) + "LOAD t FROM s MODE MERGE KEY id;";
+    p.pipeline(&deleting).run();
+    p.write("in/b.parquet", "PAR1").refuses(&["b.parquet", "no footer"]);
+    p.pipeline(&(load("}") + "LOAD t FROM s;")).refuses(&["b.parquet", "no footer"]);
+    p.ok(&["query", "CREATE UNBOUNDED EXTERNAL TABLE e STORED AS PARQUET LOCATION 'in'"]);
+    assert_eq!(p.rows("FROM e"), "1");
+}
+
+#[test]
+fn history_outlives_a_change_to_its_file() {
+    let p = Project::new();
+    let source = incremental_source("s", "in", r#""file_column": "file""#);
+    p.pipeline(&format!("{source} LOAD t FROM s MODE HISTORIC KEY id;"));
+    p.write("in/a.csv", "id,v\n1,a\n2,b\n3,c\n").write("in/b.csv", "id,v\n4,d\n").run();
+    p.write("in/a.csv", "id,v\n1,A\n2,b\n").run();
+    assert_eq!(
+        p.column("id, v, IsCurrent"),
+        "1,A,true | 1,a,false | 2,b,true | 3,c,false | 4,d,true"
+    );
+}
+
+#[test]
+fn a_twin_in_a_new_file_is_told_apart_or_warned_of() {
+    for (params, rows) in [(r#""file_column": "file""#, "1 | 1"), ("", "1")] {
+        let p = Project::new();
+        folder(
+            p.write("in/a.csv", "id\n1\n"),
+            "csv",
+            &format!(r#""cursor_field": "id", {params}"#),
+        );
+        p.run();
+        let load = p.write("in/b.csv", "id\n1\n").run();
+        if params.is_empty() {
+            load.warns(&["twins", "file_column"])
+        } else {
+            load.without_warnings()
+        };
+        assert_eq!(p.column("id"), rows);
+    }
+}
+
+#[test]
+fn a_file_named_after_another_format_goes_by_its_ending() {
+    let p = Project::new();
+    p.write("sales.pq1.csv", "id\n1\n").ok(&["load", "sales.pq1.csv", "t"]);
     assert_eq!(p.table(), "1");
 }

@@ -95,6 +95,9 @@ fn an_export_that_fails_or_crashes_leaves_the_old_file() {
         (crashed.status.code(), fs::read_to_string(p.path("out.csv")).unwrap().as_str()),
         (None, "old")
     );
+    p.ok(RUN);
+    let mut names = fs::read_dir(p.path("")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(!names.any(|name| name.to_string_lossy().starts_with(".loadline-")));
 }
 
 #[test]

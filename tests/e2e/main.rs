@@ -17,6 +17,7 @@ mod follow;
 mod formats;
 mod keys;
 mod language;
+mod ledger;
 mod matrix;
 mod model;
 mod plugins;

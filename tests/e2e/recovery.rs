@@ -85,3 +85,14 @@ fn a_new_store_takes_up_the_state_from_the_receipts() {
         &["new.sqlite", "move it away"],
     );
 }
+
+#[test]
+fn the_log_of_a_crashed_database_that_was_deleted_is_named() {
+    let p = Project::new();
+    p.incremental(BY_ID).csv("id\n1\n").run();
+    p.add("2\n").command(RUN).env("LOADLINE_FAILPOINT", "AfterCommit").output().unwrap();
+    fs::remove_file(p.path("loadline.duckdb")).unwrap();
+    assert_says(&p.fails(RUN), &["move away the `.wal` file"]);
+    fs::remove_file(p.path("loadline.duckdb.wal")).unwrap();
+    assert_eq!(p.run().counts(), [2, 2, 0]);
+}

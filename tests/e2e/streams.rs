@@ -122,3 +122,13 @@ fn a_stream_may_be_added_to_itself_or_be_the_kept_side_of_a_join() {
     }
     assert_eq!(p.table(), "-2 | -1 | 1 | 2");
 }
+
+#[test]
+fn two_steps_cannot_share_a_stream_and_a_target() {
+    let query = "CREATE TABLE t MODE APPEND AS FROM events WHERE id = 1;";
+    for other in [query, "LOAD t FROM events;"] {
+        Project::new()
+            .pipeline(&format!("{EVENTS} {query} {other}"))
+            .refuses(&["another step reads `events` into `t`", "one query"]);
+    }
+}

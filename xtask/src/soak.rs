@@ -178,9 +178,11 @@ impl Cell<'_> {
             "SELECT id, n FROM t{}",
             if self.mode == "historic" { " WHERE IsCurrent" } else { "" }
         );
+        // The last term finds a closed version that was doubled.
         let sql = format!(
-            "SELECT (SELECT count(*) FROM ({expected} EXCEPT ALL {found})) AS lost, (SELECT \
-             count(*) FROM ({found} EXCEPT ALL {expected})) AS doubled"
+            "SELECT (SELECT count(*) FROM ({expected} EXCEPT ALL {found})) AS lost,
+                    (SELECT count(*) FROM ({found} EXCEPT ALL {expected}))
+                    + (SELECT count(*) - count(DISTINCT (id, n)) FROM t) AS doubled"
         );
         let answer = self.output(&["query", "--format=csv", &sql])?;
         ensure!(answer == "lost,doubled\n0,0\n", "{answer}");

@@ -11,6 +11,9 @@ use loadline_model::{Cancellation, Error, ErrorKind, Result};
 use crate::claim::Claim;
 use crate::{Session, translate};
 
+/// Begins the name of a folder in which a file is made. The dot hides it from a load that watches.
+pub const SCRATCH_PREFIX: &str = ".loadline-";
+
 const LOCK_POLL: Duration = Duration::from_millis(20);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
@@ -160,7 +163,8 @@ pub fn create_parent(file: &Path) -> Result<&Path> {
 /// Builds the file elsewhere and moves it in, so that neither a crash nor a second process
 /// leaves one that is half made.
 fn create(path: &Path) -> Result<()> {
-    let scratch = tempfile::tempdir_in(create_parent(path)?).map_err(Error::configuration)?;
+    let scratch = tempfile::TempDir::with_prefix_in(SCRATCH_PREFIX, create_parent(path)?)
+        .map_err(Error::configuration)?;
     let new = scratch.path().join("new.duckdb");
     drop(
         config(&OpenOptions::default())

@@ -25,6 +25,12 @@ pub fn translate(error: duckdb::Error) -> Error {
         _ if text.contains("No space left on device") => {
             Error::configuration(first_line).hint("free some space on that disk, and run again")
         }
+        _ if text.contains("WAL") && text.contains("does not match") => {
+            Error::configuration(first_line).hint(
+                "if the database was restored or deleted, move away the `.wal` file beside it, \
+                 which belongs to the earlier one",
+            )
+        }
         "INTERRUPT" => Error::cancelled(),
         "Out of Memory" if text.contains("failed to offload") => Error::configuration(first_line)
             .hint(

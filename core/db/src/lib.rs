@@ -14,7 +14,7 @@ mod error;
 mod interrupt;
 mod session;
 
-pub use database::{Database, OpenOptions, create_parent};
+pub use database::{Database, OpenOptions, SCRATCH_PREFIX, create_parent};
 pub use duckdb;
 pub use error::{is_out_of_memory, translate};
 pub use interrupt::Interrupter;

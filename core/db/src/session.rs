@@ -48,6 +48,11 @@ impl Session {
         self.connection.query_row(sql, [], |row| row.get(0)).map_err(translate)
     }
 
+    /// Runs a query that gives one text, or none.
+    pub fn text(&self, sql: &str) -> Result<Option<String>> {
+        Ok(self.rows(sql, &[])?.concat().pop().flatten())
+    }
+
     /// Whether a query gives any row.
     pub fn exists(&self, sql: &str) -> Result<bool> {
         Ok(self.count(&format!("SELECT count(*) FROM ({sql} LIMIT 1)"))? > 0)

@@ -113,8 +113,7 @@ const IS_EMPTY: &str = "the source is empty";
 fn keys(job: Job<'_>, columns: &SourceColumns) -> Result<Planned> {
     let (load, settings) = (job.load, &job.load.source.settings);
     let mut request = scan::request(settings, &columns.all, job.options);
-    request.key =
-        load.mode.key().iter().map(|name| load.shape.source_name(name).to_owned()).collect();
+    request.key = load.source_key();
     request.projection = load.shape.is_columnwise().then(|| request.key.clone());
     Planned::of(job.source.as_ref(), request)
 }

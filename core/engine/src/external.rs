@@ -7,18 +7,18 @@ use loadline_dataset::ExternalTable;
 use loadline_model::{Column, Error, Item, Result, Source, TableName};
 use loadline_plan::{Origin, Settings, SourceSpec};
 
-use crate::items::{self, Backlog, Blame};
+use crate::backlog::{Backlog, Blame};
 use crate::scan::{self, Planned, with_restarts};
-use crate::{Connectors, Destination, RunOptions};
+use crate::{Connectors, Destination, RunOptions, items};
 
 /// The external tables that a query reads.
 #[derive(Default)]
 pub struct QueryInputs {
-    bounded: Vec<Input>,
-    pub(crate) unbounded: Option<Input>,
+    bounded: Vec<ExternalInput>,
+    pub(crate) unbounded: Option<ExternalInput>,
 }
 
-pub(crate) struct Input {
+pub(crate) struct ExternalInput {
     pub(crate) spec: SourceSpec,
     pub(crate) source: Arc<dyn Source>,
 }
@@ -59,7 +59,7 @@ impl QueryInputs {
                 continue;
             }
             let spec = SourceSpec::of_table(table, Origin::default())?;
-            let input = Input {
+            let input = ExternalInput {
                 source: connectors.connector(&spec.connector)?.source(&spec.params)?.into(),
                 spec,
             };
@@ -88,9 +88,14 @@ impl QueryInputs {
     /// Makes the tables readable, with what has arrived so far.
     pub fn bring(&self, destination: &dyn Destination, options: &RunOptions) -> Result<()> {
         self.bring_bounded(destination, options)?;
-        self.unbounded
-            .iter()
-            .try_for_each(|input| input.bring(None, &[], destination, options).map(drop))
+        let Some(input) = &self.unbounded else { return Ok(()) };
+        // Read as items, a file that is half written waits. A whole read fails, and says why.
+        let listed = items::list(input.source.as_ref())?;
+        let (columns, _) = input.bring(Some(&listed), &[], destination, options)?;
+        if columns.is_empty() {
+            input.bring(None, &[], destination, options)?;
+        }
+        Ok(())
     }
 
     /// The unbounded table, if there is one.
@@ -156,7 +161,7 @@ impl Tail {
     }
 }
 
-impl Input {
+impl ExternalInput {
     fn bring(
         &self,
         items: Option<&[Item]>,

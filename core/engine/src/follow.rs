@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use loadline_model::{Error, ErrorKind, Result, TableName};
 use loadline_plan::{ExportTo, SourceSpec, WriteMode};
 
-use crate::items::{Backlog, Blame};
+use crate::backlog::{Backlog, Blame};
 use crate::prepare::{Action, PreparedLoad, PreparedStep};
 use crate::run::{Finished, Runner};
 use crate::{Destination, Journal, Prepared, RunOptions, RunReport};
@@ -110,8 +110,7 @@ impl<'a> Follower<'a> {
             let (step, destination) = (watch.step, runner.journal.destination());
             if watch.backlog.is_none() {
                 // It waits for a table that no file has made yet.
-                let was_failing = watch.is_owed;
-                watch.is_owed = (was_failing || step.may_read(&changed, destination))
+                watch.is_owed = (watch.is_owed || step.may_read(&changed, destination))
                     && !step.may_read(&absent, destination);
             }
             if watch.is_due() && !self.options.cancellation.is_cancelled() {

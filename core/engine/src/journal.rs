@@ -2,7 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use loadline_model::Result;
-use loadline_state::{Counts, Event, EventKind, Failpoint, Receipt, StateStore, StreamId};
+use loadline_state::{
+    Counts, Event, EventKind, Failpoint, Receipt, StateStore, StreamId, StreamState,
+};
 
 use crate::{Destination, Transaction};
 
@@ -33,7 +35,8 @@ impl<'a> Journal<'a> {
         for stream in stored.iter().map(Receipt::stream) {
             if !receipts.iter().any(|receipt| receipt.stream() == stream) {
                 tracing::warn!(
-                    "the database has never had the load {stream}, so its state has been dropped"
+                    "the state of {stream} has been dropped, since this database has no receipt of \
+                     it"
                 );
                 store.forget(stream)?;
             }
@@ -54,10 +57,18 @@ impl<'a> Journal<'a> {
         self.receipts.iter().find(|receipt| receipt.stream() == stream)
     }
 
-    /// Whether another stream has loaded into the table with this mark.
+    /// The other streams that have loaded into the table with this mark.
+    pub(crate) fn sharers(
+        &self,
+        stream: &StreamId,
+        mark: &str,
+    ) -> impl Iterator<Item = (&StreamId, &StreamState)> {
+        let all = self.receipts.iter().filter_map(|it| Some((it.stream(), it.state.as_ref()?)));
+        all.filter(move |(other, state)| *other != stream && state.target.id == mark)
+    }
+
     pub(crate) fn is_shared(&self, stream: &StreamId, mark: &str) -> bool {
-        let others = self.receipts.iter().filter(|receipt| receipt.stream() != stream);
-        others.filter_map(|receipt| receipt.state.as_ref()).any(|state| state.target.id == mark)
+        self.sharers(stream, mark).next().is_some()
     }
 
     pub(crate) fn next_sequence(&self, stream: &StreamId) -> u64 {

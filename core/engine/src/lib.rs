@@ -4,6 +4,7 @@
 //! date, and [`run`] takes the steps in turn. The life of one load is in `load.rs`.
 //! Nothing here knows DuckDB, the plugin ABI or the terminal.
 
+mod backlog;
 mod checks;
 mod columns;
 mod deletes;

@@ -9,8 +9,9 @@ use loadline_state::{
     Counts, EventKind, Failpoint, Receipt, StreamId, StreamState, TargetMark, Watermark,
 };
 
+use crate::backlog::Backlog;
 use crate::columns::SourceColumns;
-use crate::items::{Backlog, Selection};
+use crate::items::Selection;
 use crate::journal::new_event;
 use crate::retry::with_retries;
 use crate::scan::{self, Planned, Read, Restart, with_restarts};
@@ -58,6 +59,8 @@ struct Done {
     filter: Filter,
     counts: Counts,
     outcome: Outcome,
+    /// Besides the outcome's.
+    warnings: Vec<String>,
 }
 
 impl Job<'_> {
@@ -89,7 +92,7 @@ impl Job<'_> {
             )?;
             backlog.iter_mut().for_each(|backlog| backlog.succeeded(&done.outcome));
             report.counts += done.counts;
-            report.warn(retries.into_iter().chain(done.outcome.warnings));
+            report.warn(retries.into_iter().chain(done.outcome.warnings).chain(done.warnings));
             report.set_watermarks(&previous, &watermarks(journal));
             report.filter = (!done.filter.is_everything()).then(|| done.filter.to_string());
             if !done.outcome.more || !self.moves_on() || backlog.is_some() {
@@ -133,7 +136,7 @@ impl<'a> Attempt<'a> {
         let Job { load, stream, options, .. } = self.job;
         let (mut planned, window, columns) = scan::plan(self, known)?;
         Failpoint::AfterPlan.reach();
-        let mut warnings: Vec<_> = self
+        let warnings = self
             .start
             .warning
             .iter()
@@ -141,9 +144,8 @@ impl<'a> Attempt<'a> {
             .chain(&window.failures)
             .cloned()
             .collect();
-        let mut done = Done { filter: window.selected.clone(), ..Done::default() };
+        let mut done = Done { filter: window.selected.clone(), warnings, ..Done::default() };
         if options.dry_run {
-            done.outcome.warnings = warnings;
             return Ok(Ok(done));
         }
         let Some(columns) = columns else {
@@ -158,8 +160,8 @@ impl<'a> Attempt<'a> {
             };
         (done.counts, done.outcome) = (written.counts, outcome);
         done.counts.rows_rejected = transaction.reject(stream, &rejected)?;
-        warnings.extend(rejects::judge(load, done.counts.rows_rejected, &rejected)?);
-        done.outcome.warnings.extend(warnings.into_iter().chain(written.warnings.drain(..)));
+        done.warnings.extend(rejects::judge(load, done.counts.rows_rejected, &rejected)?);
+        done.warnings.append(&mut written.warnings);
 
         let mut state = self.state(&columns, watermarks, &done.outcome);
         state.target.had_rows = written.has_rows;
@@ -205,6 +207,7 @@ impl<'a> Attempt<'a> {
             self,
             written.already_held,
             columns,
+            &planned.plan,
             &outcome,
             journal,
         ));
@@ -319,7 +322,7 @@ impl<'a> Attempt<'a> {
             vec![Receipt { sequence: journal.next_sequence(stream), event, state }],
         )?;
         if let Some(Err(error)) = position.map(|position| source.committed(&position)) {
-            done.outcome.warnings.push(format!(
+            done.warnings.push(format!(
                 "the rows are committed, but the source could not be told so: {error}"
             ));
         }

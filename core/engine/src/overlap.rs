@@ -1,6 +1,6 @@
 //! Warnings for rows that were read and not loaded, where that may not be what the user wants.
 
-use loadline_model::{Filter, Outcome, Result};
+use loadline_model::{Filter, Outcome, Result, ScanPlan};
 
 use crate::columns::SourceColumns;
 use crate::load::Attempt;
@@ -11,10 +11,13 @@ pub(crate) fn twin_warning(
     attempt: &Attempt<'_>,
     dropped: u64,
     columns: &SourceColumns,
+    plan: &ScanPlan,
     outcome: &Outcome,
     journal: &Journal<'_>,
 ) -> Option<String> {
     let Attempt { job, start, .. } = attempt;
+    let mut items = attempt.items.iter().flat_map(|items| &items.chosen);
+    let has_new_item = items.any(|item| item.position.is_none());
     let cause = match &start.stored {
         _ if dropped == 0 => return None,
         _ if journal.is_shared(job.stream, &start.mark)
@@ -27,6 +30,9 @@ pub(crate) fn twin_warning(
         Some(_) if outcome.shrank => "the source has shrunk",
         Some(_) if start.has_lost_columns(columns) => {
             "columns that told them apart have left the source"
+        }
+        Some(_) if has_new_item && plan.item_column.is_none() => {
+            "a file is new, and there is no `file_column`"
         }
         Some(_) => return None,
     };

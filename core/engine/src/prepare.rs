@@ -6,7 +6,7 @@ use loadline_dataset::ExternalTable;
 use loadline_model::{Connector, Error, Place, Result, Sink, Source, TableName, same_name};
 use loadline_plan::{Export, ExportTo, Load, Mode, Plan, Step, Transform, WriteMode};
 
-use crate::external::{Input, QueryInputs, refusal};
+use crate::external::{ExternalInput, QueryInputs, refusal};
 use crate::{Destination, RunOptions, checks};
 
 /// Gives connectors by name.
@@ -96,6 +96,8 @@ struct Preparer<'a> {
     connectors: &'a dyn Connectors,
     destination: Option<&'a dyn Destination>,
     tables: Vec<ExternalTable>,
+    /// The unbounded table and the target of each query on a stream so far.
+    streamed: Vec<(String, TableName)>,
 }
 
 impl<'a> Preparer<'a> {
@@ -108,7 +110,7 @@ impl<'a> Preparer<'a> {
             .map(|destination| destination.external_tables())
             .transpose()?
             .unwrap_or_default();
-        Ok(Self { plan, connectors, destination, tables })
+        Ok(Self { plan, connectors, destination, tables, streamed: Vec::new() })
     }
 
     fn steps(mut self) -> Vec<Result<PreparedStep>> {
@@ -151,9 +153,9 @@ impl<'a> Preparer<'a> {
     }
 
     /// A query on an unbounded table is a load from that table, with the query as its shape.
-    fn transform(&self, transform: &Transform) -> Result<PreparedStep> {
+    fn transform(&mut self, transform: &Transform) -> Result<PreparedStep> {
         let mut inputs = self.inputs(&transform.query)?;
-        let Some(Input { mut spec, source }) = inputs.unbounded.take() else {
+        let Some(ExternalInput { mut spec, source }) = inputs.unbounded.take() else {
             return Ok(PreparedStep { action: Action::Transform(transform.clone()), inputs });
         };
         let mode = match &transform.mode {
@@ -164,6 +166,20 @@ impl<'a> Preparer<'a> {
                     .hint("write CREATE TABLE … MODE APPEND, or MODE MERGE"));
             }
         };
+        let stream = (spec.name.clone(), transform.target.clone());
+        let is_loaded = |step: &Step| {
+            matches!(step, Step::Load(load)
+                if same_name(&load.source.name, &spec.name) && load.target == transform.target)
+        };
+        // They would share a ledger, so the second would never see a file.
+        if self.streamed.contains(&stream) || self.plan.steps.iter().any(is_loaded) {
+            return Err(Error::configuration(format!(
+                "another step reads `{}` into `{}` too",
+                spec.name, transform.target
+            ))
+            .hint("make them one query, with OR or UNION ALL"));
+        }
+        self.streamed.push(stream);
         spec.settings.read_by_ledger_alone();
         spec.origin = transform
             .place

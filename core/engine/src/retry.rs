@@ -29,7 +29,7 @@ pub(crate) fn with_retries<T>(
             Err(error) => {
                 tracing::info!("will try again: {error}");
                 warnings.push(format!(
-                    "retry {} of {max_retries} followed: {}",
+                    "retry {} of {max_retries}, because: {}",
                     retries + 1,
                     error.message
                 ));

@@ -7,7 +7,7 @@ use loadline_model::{Error, ErrorKind, Result, TableName};
 use loadline_plan::Load;
 use loadline_state::{EventKind, StreamId};
 
-use crate::items::Backlog;
+use crate::backlog::Backlog;
 use crate::journal::new_event;
 use crate::load::Job;
 use crate::prepare::{Action, PreparedLoad, PreparedStep};

@@ -104,8 +104,7 @@ fn plan_with(attempt: &Attempt<'_>, window: &Window, known: &[Column]) -> Result
     let mut request = request(&load.source.settings, known, options);
     request.filter = window.read.clone();
     request.incremental = attempt.job.moves_on() && !load.is_slice;
-    request.key =
-        load.mode.key().iter().map(|name| load.shape.source_name(name).to_owned()).collect();
+    request.key = load.source_key();
     request.position = attempt.start.position().filter(|_| request.incremental);
     match &attempt.items {
         Some(items) if items.chosen.is_empty() => Ok(Planned {

@@ -8,6 +8,9 @@ use crate::columns::SourceColumns;
 use crate::journal::random_id;
 use crate::{Journal, Target, schema_changed};
 
+/// Begins the mark of a table that had rows of unknown origin when it was marked.
+const ADOPTED: &str = "adopted-";
+
 pub(crate) struct Start {
     pub(crate) target: Option<Target>,
     /// The target's mark after this load. A new one tells every other stream to fall back.
@@ -19,6 +22,8 @@ pub(crate) struct Start {
     /// The stream's state as it is stored.
     pub(crate) stored: Option<StreamState>,
     is_trusted: bool,
+    /// The target may hold rows of this stream's.
+    may_hold_own_rows: bool,
     /// Why the stored state was given up, if that needs saying.
     pub(crate) warning: Option<String>,
 }
@@ -33,19 +38,41 @@ impl Start {
         journal: &Journal<'_>,
     ) -> Result<Self> {
         let target = journal.destination().target(&load.target)?;
-        let stored = journal.latest(stream).and_then(|receipt| receipt.state.clone());
+        let latest = journal.latest(stream);
+        let stored = latest.and_then(|receipt| receipt.state.clone());
         let replaces = rebuild || load.mode == WriteMode::Replace;
-        let kept_mark = target.as_ref().filter(|target| !replaces && !was_emptied(target, journal));
-        let mark = kept_mark.and_then(|target| target.mark.clone()).unwrap_or_else(random_id);
+        let kept = target.as_ref().filter(|target| !replaces && !was_emptied(target, journal));
+        let has_rows = kept.is_some_and(|target| target.has_rows);
+        let mark = kept
+            .and_then(|target| target.mark.clone())
+            .unwrap_or_else(|| format!("{}{}", if has_rows { ADOPTED } else { "" }, random_id()));
+        let was_rebuilt_by_another = !mark.starts_with(ADOPTED)
+            && stored.as_ref().is_some_and(|state| state.target.id != mark)
+            && journal.sharers(stream, &mark).any(|(other, _)| other.target == stream.target);
 
         let identity = identity
             .or_else(|| Some(stored.as_ref()?.source_identity.clone()))
             .unwrap_or_else(|| "slices".to_owned());
-        let is_trusted = load.is_incremental() && !replaces;
-        let mut start =
-            Self { target, mark, identity, replaces, stored, is_trusted, warning: None };
-        if let Some(reason) = start.trusted().and_then(|state| start.doubt(state, load)) {
-            start.fall_back(load, &reason)?;
+        let mut start = Self {
+            target,
+            mark,
+            identity,
+            replaces,
+            stored,
+            is_trusted: load.is_incremental() && !replaces,
+            may_hold_own_rows: has_rows && !was_rebuilt_by_another,
+            warning: None,
+        };
+        let had_read_rows = latest.is_some_and(|receipt| receipt.event.counts.rows_processed > 0);
+        match start.trusted().map(|state| (start.doubt(state, load), state.is_incremental())) {
+            Some((Some(reason), _)) => start.fall_back(load, &reason)?,
+            Some((None, false)) if had_read_rows && !is_rereadable(load) => {
+                start.fall_back(load, "the source was not loaded incrementally until now")?
+            }
+            _ => {}
+        }
+        if has_rows && load.is_incremental() && start.trusted().is_none() && !is_rereadable(load) {
+            start.require_unloaded(stream, journal)?;
         }
         let was_incremental = start.stored.as_ref().is_some_and(StreamState::is_incremental);
         if was_incremental
@@ -58,6 +85,19 @@ impl Start {
             ));
         }
         Ok(start)
+    }
+
+    /// A renamed pipeline or source has a new ledger, and would load the same files again.
+    fn require_unloaded(&self, stream: &StreamId, journal: &Journal<'_>) -> Result<()> {
+        let mut sharers = journal.sharers(stream, &self.mark);
+        match sharers.find(|(_, state)| state.source_identity == self.identity) {
+            Some((other, _)) => Err(would_double(&format!(
+                "the source `{}` of the pipeline `{}` has loaded {} into `{}` already",
+                other.source, other.pipeline, self.identity, stream.target
+            ))
+            .hint("go on under those names, or rebuild the table with --full-refresh")),
+            None => Ok(()),
+        }
     }
 
     fn doubt(&self, state: &StreamState, load: &Load) -> Option<String> {
@@ -110,11 +150,11 @@ impl Start {
     }
 
     fn fall_back(&mut self, load: &Load, reason: &str) -> Result<()> {
-        if !is_rereadable(load) && self.has_rows() {
-            let message = format!(
-                "{reason}, and with neither a key nor a cursor, reading again would double rows"
-            );
-            return Err(Error::configuration(message).hint("rebuild the table with --full-refresh"));
+        if !is_rereadable(load) && self.may_hold_own_rows {
+            return Err(would_double(reason).hint(
+                "rebuild the table with --full-refresh from what the source still has, or move the \
+                 loaded files away and give the source a new name",
+            ));
         }
         self.is_trusted = false;
         self.warning = Some(format!("{reason}, so everything is read again"));
@@ -136,10 +176,6 @@ impl Start {
     /// The table that the rows join, unless they replace it.
     fn kept_target(&self) -> Option<&Target> {
         self.target.as_ref().filter(|_| !self.replaces)
-    }
-
-    fn has_rows(&self) -> bool {
-        self.kept_target().is_some_and(|target| target.has_rows)
     }
 
     fn stored_for_target(&self) -> Option<&StreamState> {
@@ -201,6 +237,12 @@ pub(crate) fn is_rereadable(load: &Load) -> bool {
     load.mode != WriteMode::Append
         || !load.source.settings.cursor.is_empty()
         || !load.partition.is_empty()
+}
+
+fn would_double(reason: &str) -> Error {
+    Error::configuration(format!(
+        "{reason}, and with neither a key nor a cursor, reading again would double rows"
+    ))
 }
 
 fn was_emptied(target: &Target, journal: &Journal<'_>) -> bool {

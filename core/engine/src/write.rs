@@ -50,8 +50,11 @@ pub(crate) fn describe<'a>(
     let drops_overlap =
         load.mode == WriteMode::Append && load.is_incremental() && !columns.cursor.is_empty();
     let mut compared = start.constant_columns(columns);
-    // A row that comes again in a later file is still the same row.
-    compared.retain(|name| plan.item_column.as_ref().is_none_or(|column| !same_name(column, name)));
+    // Unless the ledger vouches for the files, one may be another's copy under a new name.
+    let has_ledger = attempt.items.is_some() && start.trusted().is_some();
+    if let Some(column) = plan.item_column.as_ref().filter(|_| !has_ledger) {
+        compared.retain(|name| !same_name(column, name));
+    }
 
     let replaced = plan.item_column.iter().flat_map(|column| {
         plan.replaced_items

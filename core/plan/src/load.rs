@@ -180,6 +180,11 @@ impl Load {
     pub fn is_incremental(&self) -> bool {
         self.source.settings.sync_mode == SyncMode::Incremental && self.mode != WriteMode::Replace
     }
+
+    /// The key's columns, by the names that they have before shaping.
+    pub fn source_key(&self) -> Vec<String> {
+        self.mode.key().iter().map(|name| self.shape.source_name(name).to_owned()).collect()
+    }
 }
 
 pub(crate) fn as_text<S: Serializer>(table: &TableName, serializer: S) -> Result<S::Ok, S::Error> {

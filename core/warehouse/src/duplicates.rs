@@ -36,7 +36,7 @@ pub(crate) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
             "SELECT CAST(row({key}) AS VARCHAR) FROM ({newest_rows}) GROUP BY {key} HAVING \
              count(*) > 1 LIMIT 1"
         );
-        if let Some(value) = session.rows(&tie, &[])?.concat().pop().flatten() {
+        if let Some(value) = session.text(&tie)? {
             return Err(Error::data(format!(
                 "duplicate business key ({}) = {value}, and no cursor tells which row is newer",
                 write.key.join(", ")

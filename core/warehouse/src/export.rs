@@ -1,9 +1,11 @@
 //! Writes a query's rows to a file, which appears by rename.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
+use std::path::Path;
 
-use loadline_db::{Session, create_parent};
+use loadline_db::{SCRATCH_PREFIX, Session, create_parent};
 use loadline_model::{Error, Result};
 use loadline_plan::{ExportFile, FileFormat};
 use loadline_state::Failpoint;
@@ -17,13 +19,13 @@ pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result
     if session.database().is_at(&file.path) {
         return Err(failed(io::Error::other("it is the database")));
     }
-    // The dot hides it from a load that watches this folder. The name tells DuckDB the compression.
     let folder = fs::canonicalize(create_parent(&file.path)?).map_err(failed)?;
-    let scratch =
-        tempfile::Builder::new().prefix(".loadline-").tempdir_in(folder).map_err(failed)?;
-    let unfinished = scratch
-        .path()
-        .join(file.path.file_name().ok_or_else(|| failed(io::ErrorKind::InvalidFilename.into()))?);
+    let name =
+        file.path.file_name().ok_or_else(|| failed(io::ErrorKind::InvalidFilename.into()))?;
+    remove_leftovers(&folder, name);
+    let scratch = tempfile::TempDir::with_prefix_in(SCRATCH_PREFIX, folder).map_err(failed)?;
+    // The name tells DuckDB the compression.
+    let unfinished = scratch.path().join(name);
 
     let mut options = match &file.format {
         FileFormat::Csv { header, delimiter, quote } => {
@@ -47,4 +49,14 @@ pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result
     Failpoint::BeforeExportRename.reach();
     fs::rename(&unfinished, &file.path).map_err(failed)?;
     Ok(rows)
+}
+
+/// Of exports to this file that were killed.
+fn remove_leftovers(folder: &Path, name: &OsStr) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_scratch = entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX);
+        if is_scratch && fs::remove_file(entry.path().join(name)).is_ok() {
+            let _ = fs::remove_dir(entry.path());
+        }
+    }
 }

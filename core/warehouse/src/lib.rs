@@ -108,7 +108,7 @@ impl Destination for Warehouse {
             self.session.table(table),
             condition(filter)
         );
-        Ok(self.session.rows(&sql, &[])?.concat().pop().flatten())
+        self.session.text(&sql)
     }
 
     fn analyse(&self, query: &str) -> Result<Analysis> {

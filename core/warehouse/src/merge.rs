@@ -105,7 +105,7 @@ fn find_changes(stage: &Stage<'_>, kept: &[&str], same_key: &str) -> Result<()> 
 }
 
 /// Joins `s`, the stage, to `t`. NULL matches NULL, but plain equality lets DuckDB skip row groups.
-fn same_key(stage: &Stage<'_>) -> Result<String> {
+pub(crate) fn same_key(stage: &Stage<'_>) -> Result<String> {
     let equals = if stage.has_null_in(stage.write.key)? { "IS NOT DISTINCT FROM" } else { "=" };
     Ok(join(stage.write.key, " AND ", |column| format!("s.{column} {equals} t.{column}")))
 }

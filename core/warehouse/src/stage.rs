@@ -177,7 +177,7 @@ impl<'a> Stage<'a> {
             name(column),
             self.table
         );
-        Ok(self.session.rows(&sql, &[])?.concat().pop().flatten())
+        self.session.text(&sql)
     }
 
     /// A value that [`Self::extreme`] gave, as a literal of its column's type.

@@ -7,7 +7,7 @@ use loadline_sql::name;
 
 use crate::stage::Stage;
 use crate::text::{ORDINAL, join, literal};
-use crate::{append, catalog, duplicates, evolve, merge};
+use crate::{append, catalog, duplicates, evolve, history, merge};
 
 pub(crate) fn write(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     let write = stage.write;
@@ -67,11 +67,11 @@ fn join_target(stage: &mut Stage<'_>, target: &Target, written: &mut Written) ->
             })?,
             Clears::Partitions => in_staged_partition(stage),
         };
-        written.counts.rows_deleted = stage.session.run(&format!(
-            "DELETE FROM {} t WHERE ({rows}) AND {}",
-            stage.target,
-            is_own(stage)
-        ))?;
+        let rows = format!("({rows}) AND {}", is_own(stage));
+        written.counts.rows_deleted = match stage.write.system.validity {
+            Some(_) => history::close_unstaged(stage, &rows)?,
+            None => stage.session.run(&format!("DELETE FROM {} t WHERE {rows}", stage.target))?,
+        };
     }
     match stage.write.mode {
         _ if stage.rows == 0 => Ok(()),

@@ -99,9 +99,11 @@ fn holds_parquet(path: &Path) -> bool {
     fn first_ending(path: &Path) -> Option<String> {
         let Ok(entries) = path.read_dir() else {
             let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-            return [".parq", ".pq", ".csv", ".tsv"]
+            return [".parquet", ".parq", ".pq", ".csv", ".tsv"]
                 .into_iter()
-                .find(|ending| name.contains(ending))
+                .find(|ending| {
+                    name.trim_end_matches(".gz").trim_end_matches(".zst").ends_with(ending)
+                })
                 .map(str::to_owned);
         };
         entries
@@ -136,6 +138,8 @@ impl Arguments {
                 .or(params.text("table_name")?)
                 .unwrap_or_else(|| target.to_string());
             params.set("table", name.as_str());
+        } else if let Some(table) = &self.table {
+            params.set("table", table.as_str());
         }
         let source = SourceSpec::new(
             self.name.as_ref().unwrap_or(&name),

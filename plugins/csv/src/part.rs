@@ -34,6 +34,8 @@ pub(crate) enum Wanted {
     Filtered,
     /// Those from this offset on.
     From(u64),
+    /// None, since they cannot be told from those that were loaded.
+    Nothing,
 }
 
 impl Part {
@@ -98,7 +100,7 @@ impl Part {
             _ if !is_listed || has_only_cursor => Wanted::Filtered,
             (Some(end), _) if was_continued => Wanted::From(file.line_start(end)?),
             (Some(end), _) => Wanted::From(end),
-            (None, Some(OnChange::Warn(_))) => Wanted::From(u64::MAX),
+            (None, Some(OnChange::Warn(_))) => Wanted::Nothing,
             (None, _) => Wanted::From(0),
         };
         let is_replaced = on_change == Some(OnChange::Replace);
@@ -139,6 +141,7 @@ impl Part {
             Wanted::From(offset) => (block.range().end <= offset).then(|| {
                 known.map_or(Entry { block, bounds: Vec::new() }, |(_, entry)| entry.clone())
             }),
+            Wanted::Nothing => None,
         }
     }
 

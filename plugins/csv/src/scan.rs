@@ -129,8 +129,7 @@ impl CsvScan {
             .enumerate()
             .flat_map(|(index, part)| part.blocks.iter().map(move |block| (index, *block)));
         all.filter(|(index, block)| {
-            self.parts[*index].wanted != Wanted::From(u64::MAX)
-                && is_wanted(&self.parts[*index], *block)
+            self.parts[*index].wanted != Wanted::Nothing && is_wanted(&self.parts[*index], *block)
         })
         .collect()
     }
@@ -318,7 +317,10 @@ impl Scan for CsvScan {
             );
             outcome.shrank |= !self.is_listed && part.has_shrunk(&index);
             let mut item = part.item.clone();
-            item.position = Some(to_json(&index)?);
+            // A file that was passed over may be half rewritten, and later hold its old rows again.
+            if part.wanted != Wanted::Nothing {
+                item.position = Some(to_json(&index)?);
+            }
             if self.is_listed {
                 outcome.items_consumed.push(item)
             } else {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use loadline_sdk::arrow_schema::Schema;
 use loadline_sdk::files::OnChange;
 use loadline_sdk::{
-    Column, ColumnType, Error, Finish, Item, Json, Outcome, Precision, Result, Scan, ScanPlan,
-    ScanRequest, Split, to_json, tracing,
+    Column, ColumnType, Error, Finish, Item, Json, Outcome, Place, Precision, Result, Scan,
+    ScanPlan, ScanRequest, Split, to_json, tracing,
 };
 
 use crate::footer::ParquetFile;
@@ -50,11 +50,6 @@ pub(crate) fn plan(
         request.cancellation.check()?;
         scan.add(item)?;
     }
-    if scan.reading.is_empty() && !request.incremental {
-        return Err(
-            Error::data(scan.outcome.warnings.join("; ")).hint("wait for the writer to finish")
-        );
-    }
     let ids = scan.reading.iter().map(|item| item.id.as_str());
     let schema = if scan.reading.is_empty() {
         Schema::empty()
@@ -71,10 +66,15 @@ impl ParquetScan {
     fn add(&mut self, mut item: Item) -> Result<()> {
         let file = ParquetFile::open(self.options.files.path_of(&item.id))?;
         let Some(footer) = file.footer(&self.options.footers)? else {
-            self.outcome.warnings.push(format!(
-                "`{}` has no footer yet, so it is deferred until it is whole",
-                file.path
-            ));
+            let unfinished = format!("`{}` has no footer yet", file.path);
+            // Only a later incremental load would come back for it.
+            if !self.request.incremental {
+                let error = Error::data(unfinished).at(Place::file(&file.path));
+                return Err(error.hint("wait for the writer to finish"));
+            }
+            self.outcome
+                .warnings
+                .push(format!("{unfinished}, so it is deferred until it is whole"));
             return Ok(());
         };
         item.version.clone_from(&file.version);
