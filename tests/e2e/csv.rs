@@ -42,6 +42,16 @@ fn f5_quoted_newlines_survive_any_split_size() {
 }
 
 #[test]
+fn a_byte_order_mark_in_a_row_is_kept_at_any_split_size() {
+    let p = Project::new();
+    p.csv("\u{feff}v,n\na,1\n\u{feff}b,2\nc,3\n");
+    for size in [1, 1 << 20] {
+        p.ok(&["load", "in.csv", "t", "--param", &format!("split_size={size}")]);
+        assert_eq!(p.rows("SELECT hex(v) FROM t ORDER BY n"), "61 | EFBBBF62 | 63");
+    }
+}
+
+#[test]
 fn f6_an_edit_in_the_middle_is_merged_and_the_rest_is_skipped() {
     let rows: String = (0..20_000).map(|id| format!("{id},old,{}\n", 100_000 + id)).collect();
     on_both_backends(|p| {

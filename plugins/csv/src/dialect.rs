@@ -1,11 +1,16 @@
 //! How a file separates its fields, and its records read that way.
 
+use std::io::{Chain, Read};
+
 use csv::ByteRecord;
 use serde::{Deserialize, Serialize};
 
 use crate::spelling::Spelling;
 
 const DOS_END_OF_FILE: u8 = 0x1A;
+/// Read before each block. Else the reader would drop a byte-order mark from the block's first row
+/// and no other, and a value would depend on where the file is split.
+const LEAD: &[u8] = b"\n";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dialect {
@@ -31,7 +36,7 @@ impl Dialect {
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(64 << 10)
-            .from_reader(bytes);
+            .from_reader(LEAD.chain(bytes));
         Records { bytes, reader, record: ByteRecord::new() }
     }
 }
@@ -39,7 +44,7 @@ impl Dialect {
 /// The records of some bytes, without the empty ones.
 pub(crate) struct Records<'a> {
     bytes: &'a [u8],
-    reader: csv::Reader<&'a [u8]>,
+    reader: csv::Reader<Chain<&'a [u8], &'a [u8]>>,
     record: ByteRecord,
 }
 
@@ -54,7 +59,7 @@ impl Records<'_> {
     #[inline]
     pub(crate) fn next(&mut self) -> Option<Record<'_>> {
         loop {
-            let after_last = self.reader.position().byte() as usize;
+            let after_last = self.position();
             // Flexible byte records from memory cannot fail.
             if !self.reader.read_byte_record(&mut self.record).ok()? {
                 return None;
@@ -67,10 +72,14 @@ impl Records<'_> {
             {
                 let blank =
                     self.bytes[after_last..].iter().take_while(|&&byte| is_line_end(byte)).count();
-                let end = self.reader.position().byte() as usize;
+                let end = self.position();
                 return Some(Record { fields: &self.record, start: after_last + blank, end });
             }
         }
+    }
+
+    fn position(&self) -> usize {
+        (self.reader.position().byte() as usize).saturating_sub(LEAD.len())
     }
 }
 

@@ -19,7 +19,7 @@ const PACKAGES: [&str; 7] = [
     "connectorx==0.4.6",
     "dlt[duckdb,sql-database,parquet]==1.31.0",
     "duckdb==2.0.1",
-    "psycopg[binary]",
+    "psycopg[binary]==3.3.11",
     "pyarrow==27.0.0",
     "tpchgen-cli==4.0.0",
 ];
