@@ -39,6 +39,14 @@ fn k3_keys_and_values_are_not_run_together() {
 }
 
 #[test]
+fn a_change_is_merged_whether_or_not_its_cursor_has_moved() {
+    let p = Project::new();
+    p.incremental(MERGE).csv("id,v,ts\n1,same,5\n2,old,5\n3,same,5\n").run();
+    assert_eq!(p.csv("id,v,ts\n1,same,5\n2,newer,5\n3,same,6\n4,x,5\n").run().counts(), [4, 1, 2]);
+    assert_eq!(p.table(), "1,same,5 | 2,newer,5 | 3,same,6 | 4,x,5");
+}
+
+#[test]
 fn an_older_row_replaces_only_one_from_the_future() {
     let p = Project::new();
     p.incremental(MERGE).csv("id,v,ts\n1,kept,2024-01-05\n2,wrong,9999-01-01\n").run();

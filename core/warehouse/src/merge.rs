@@ -84,24 +84,43 @@ pub(crate) fn write(stage: &Stage<'_>, existing: &Target, written: &mut Written)
 
 /// The staged rows that are new or differ, each with the `kept` columns of the row that it replaces.
 fn find_changes(stage: &Stage<'_>, kept: &[&str], same_key: &str) -> Result<()> {
-    let mut compared = stage.names();
-    compared.retain(|column| !stage.write.system.bookkeeping().any(|own| same_name(own, column)));
     let is_past = stage.on_target(&stage.write.is_past).unwrap_or_else(|| "TRUE".to_owned());
     let sql = format!(
         "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
          SELECT s.*, t._loadline_found{} FROM {} s
          LEFT JOIN (SELECT *, TRUE AS _loadline_found, {is_past} AS _loadline_past
                     FROM {} t WHERE {}) t ON {same_key}
-         WHERE t._loadline_found IS NULL OR ({} IS DISTINCT FROM {} AND {} IS NOT TRUE)",
+         WHERE t._loadline_found IS NULL OR (({}) AND {} IS NOT TRUE)",
         join(kept, "", |column| format!(", t.{column}")),
         stage.table,
         stage.target,
         history::is_current(stage),
-        row("s", &compared),
-        row("t", &compared),
+        differs(stage, same_key)?,
         is_stale(stage),
     );
     stage.session.run(&sql).map(drop)
+}
+
+/// Whether the staged row differs from the stored one. Another cursor settles that, so the target's
+/// other columns are read only where the cursors are equal, and most row groups are skipped.
+fn differs(stage: &Stage<'_>, same_key: &str) -> Result<String> {
+    let [compared, cursor] = [stage.names(), stage.cursor()].map(|mut columns| {
+        columns.retain(|it| !stage.write.system.bookkeeping().any(|own| same_name(own, it)));
+        columns
+    });
+    let in_any_column = format!("{} IS DISTINCT FROM {}", row("s", &compared), row("t", &compared));
+    if cursor.is_empty() || stage.has_null_in(&cursor)? {
+        return Ok(in_any_column);
+    }
+    let same_cursor = join(&cursor, " AND ", |column| format!("s.{column} = t.{column}"));
+    Ok(format!(
+        "({same_cursor}) IS NOT TRUE OR s.{ORDINAL} IN (
+           SELECT s.{ORDINAL} FROM {} s JOIN {} t ON {same_key} AND {same_cursor}
+           WHERE {} AND {in_any_column})",
+        stage.table,
+        stage.target,
+        history::is_current(stage),
+    ))
 }
 
 /// Joins `s`, the stage, to `t`. NULL matches NULL, but plain equality lets DuckDB skip row groups.
