@@ -34,10 +34,11 @@ impl ColumnSpec {
     /// Whether the type is one that Loadline enforces, or a binary or nested one that it takes as it comes.
     pub fn has_known_type(&self) -> bool {
         let ColumnType::Other(name) = &self.column_type else { return true };
-        name.ends_with(']')
-            || ["BYTEA", "UUID", "INTERVAL", "JSON", "STRUCT", "ARRAY", "MAP"]
-                .iter()
-                .any(|known| name.starts_with(known))
+        let member = name.split('[').next().filter(|_| name.ends_with(']')).unwrap_or(name);
+        let ColumnType::Other(name) = crate::ddl::column_type(member) else { return true };
+        ["BYTEA", "UUID", "INTERVAL", "JSON", "STRUCT", "ARRAY", "MAP"]
+            .iter()
+            .any(|known| name.starts_with(known))
     }
 
     /// Refuses NULL.

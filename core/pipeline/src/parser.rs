@@ -40,12 +40,21 @@ impl<'a> Parser<'a> {
             &mut Scanner::new(&file, text.strip_prefix('\u{feff}').unwrap_or(text), self.variables);
         self.bytes += text.len();
         self.including.push(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
-        let read = self.block(scanner, true, 0).and_then(|()| match scanner.rest() {
-            "" => Ok(()),
-            _ => Err(scanner.expected("a statement").hint("no IF is open here")),
-        });
+        let read = self.whole(scanner);
         self.errors.extend(read.err());
         self.including.pop();
+    }
+
+    fn whole(&mut self, scanner: &mut Scanner<'_>) -> Result<()> {
+        // No name, path or SQL can hold one.
+        if let Some(nul) = scanner.rest().find('\0') {
+            return Err(scanner.error(nul, "a pipeline cannot hold a NUL character"));
+        }
+        self.block(scanner, true, 0)?;
+        match scanner.rest() {
+            "" => Ok(()),
+            _ => Err(scanner.expected("a statement").hint("no IF is open here")),
+        }
     }
 
     /// Statements up to an `ELSE`, an `END` or the end of the file.

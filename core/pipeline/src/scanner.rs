@@ -153,7 +153,7 @@ impl<'a> Scanner<'a> {
     /// Takes a `${…}` if one starts right here, and gives what is between the braces.
     pub(crate) fn reference(&mut self) -> Result<Option<&'a str>> {
         let Some(inner) = self.rest().strip_prefix("${") else { return Ok(None) };
-        let length = inner.find(['}', '\n']).filter(|&end| inner[end..].starts_with('}'));
+        let length = inner.find(['}', '\n', '\r']).filter(|&end| inner[end..].starts_with('}'));
         let length = length.ok_or_else(|| self.error(self.offset, "this `${` is never closed"))?;
         self.take("${".len() + length + "}".len());
         Ok(Some(&inner[..length]))

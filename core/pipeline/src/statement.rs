@@ -134,7 +134,9 @@ pub(crate) fn assignment(scanner: &mut Scanner<'_>) -> Result<(String, String)> 
     loop {
         match (scanner.variable()?, scanner.rest().chars().next()) {
             (Some(part), _) => value += &part,
-            (None, None | Some(';' | '\n')) => return Ok((name, value.trim_end().to_owned())),
+            (None, None | Some(';' | '\n' | '\r')) => {
+                return Ok((name, value.trim_end().to_owned()));
+            }
             (None, Some(character)) => value += scanner.take(character.len_utf8()),
         }
     }

@@ -73,6 +73,7 @@ fn errors_point_at_their_line_and_column() {
         ("LOAD t FROM\n\n", 12, "the file ends"),
         ("DROP TABLE t;", 1, "expected a statement"),
         ("/* é", 1, "never closed"),
+        ("SET a = '${v|x\ry}';", 10, "never closed"),
         ("SOURCE S TYPE CSV;", 8, "defined twice"),
         (r#"SOURCE é TYPE X PARAMS {"a": 1 "b": 2};"#, 32, "expected `,` or `}`"),
         (r#"SOURCE x TYPE X PARAMS {"a": 1, "a": 2};"#, 33, "given twice"),
@@ -93,6 +94,36 @@ fn an_error_never_shows_a_password() {
     {
         let error = error(&format!("SOURCE s TYPE X PARAMS {{{params}}};"));
         assert!(!format!("{error:?}").contains("hunter2"), "{error:?}");
+    }
+}
+
+#[test]
+fn a_list_is_of_a_known_type() {
+    let ddl =
+        |written| format!("CREATE EXTERNAL TABLE t (a {written}) STORED AS CSV LOCATION 'a';");
+    for known in ["VARCHAR[]", "INT[3][]", "DECIMAL(9, 2)[]", "STRUCT<a INT[]>[]", "BLOB[]"] {
+        assert!(steps(&ddl(known), "").is_ok(), "{known}");
+    }
+    for unknown in ["'it'z]", "VARCHR[]", "INT["] {
+        assert!(error(&ddl(unknown)).message.contains("not a column type"), "{unknown}");
+    }
+}
+
+#[test]
+fn a_bare_value_ends_at_any_line_end() {
+    for end in ["\n", "\r\n", "\r"] {
+        let steps = steps(&format!("SET v = 1{end}CREATE TABLE t AS SELECT ${{v}};"), "").unwrap();
+        assert_eq!(steps[0]["query"], "SELECT 1");
+    }
+}
+
+#[test]
+fn a_nul_is_refused() {
+    for text in [
+        "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 'a\0';",
+        "CREATE TABLE t AS SELECT 1\0 + 1;",
+    ] {
+        assert!(error(text).message.contains("NUL"), "{text}");
     }
 }
 
