@@ -27,6 +27,19 @@ fn c11_a_crash_at_any_step_loses_and_doubles_nothing() {
 }
 
 #[test]
+fn rows_whose_receipt_cannot_be_written_are_not_committed() {
+    on_both_backends(|p| {
+        let alter = |change| p.ok(&["query", &format!("ALTER TABLE _loadline.receipts {change}")]);
+        p.incremental(BY_ID).csv("id\n1\n").run();
+        alter("ADD COLUMN obstacle INTEGER");
+        p.add("2\n").refuses(&["receipts"]);
+        alter("DROP COLUMN obstacle");
+        p.run();
+        assert_eq!(p.table(), "1 | 2");
+    });
+}
+
+#[test]
 fn c12_runs_that_start_together_take_turns() {
     on_both_backends(|p| {
         p.incremental(BY_ID).csv("id\n1\n2\n");
