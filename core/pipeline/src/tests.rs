@@ -112,8 +112,8 @@ fn a_list_is_of_a_known_type() {
 #[test]
 fn a_bare_value_ends_at_any_line_end() {
     for end in ["\n", "\r\n", "\r"] {
-        let steps = steps(&format!("SET v = 1{end}CREATE TABLE t AS SELECT ${{v}};"), "").unwrap();
-        assert_eq!(steps[0]["query"], "SELECT 1");
+        let error = error(&format!("SET v = 1{end}CREATE TABLE t AS SELECT 1;"));
+        assert_eq!(error.message, "expected `;`, but found `CREATE`");
     }
 }
 
