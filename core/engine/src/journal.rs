@@ -67,6 +67,7 @@ impl<'a> Journal<'a> {
         all.filter(move |(other, state)| *other != stream && state.target.id == mark)
     }
 
+    /// Whether another stream has loaded into the table with this mark.
     pub(crate) fn is_shared(&self, stream: &StreamId, mark: &str) -> bool {
         self.sharers(stream, mark).next().is_some()
     }

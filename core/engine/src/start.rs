@@ -64,12 +64,10 @@ impl Start {
             warning: None,
         };
         let had_read_rows = latest.is_some_and(|receipt| receipt.event.counts.rows_processed > 0);
-        match start.trusted().map(|state| (start.doubt(state, load), state.is_incremental())) {
-            Some((Some(reason), _)) => start.fall_back(load, &reason)?,
-            Some((None, false)) if had_read_rows && !is_rereadable(load) => {
-                start.fall_back(load, "the source was not loaded incrementally until now")?
-            }
-            _ => {}
+        if let Some(reason) =
+            start.trusted().and_then(|state| start.doubt(state, load, had_read_rows))
+        {
+            start.fall_back(load, &reason)?;
         }
         if has_rows && load.is_incremental() && start.trusted().is_none() && !is_rereadable(load) {
             start.require_unloaded(stream, journal)?;
@@ -100,7 +98,7 @@ impl Start {
         }
     }
 
-    fn doubt(&self, state: &StreamState, load: &Load) -> Option<String> {
+    fn doubt(&self, state: &StreamState, load: &Load, had_read_rows: bool) -> Option<String> {
         let identity = &self.identity;
         let cursor = &load.source.settings.cursor;
         let names = state.watermarks.iter().map(|watermark| &watermark.column.name);
@@ -116,8 +114,9 @@ impl Start {
             Some(_) if state.source_identity != *identity => {
                 Some(format!("the source has changed from {} to {identity}", state.source_identity))
             }
-            Some(_) => (!same_cursor && state.is_incremental())
-                .then(|| "the cursor has changed".to_owned()),
+            Some(_) if !state.is_incremental() => (had_read_rows && !is_rereadable(load))
+                .then(|| "the source was not loaded incrementally until now".to_owned()),
+            Some(_) => (!same_cursor).then(|| "the cursor has changed".to_owned()),
         }
     }
 

@@ -99,11 +99,10 @@ fn holds_parquet(path: &Path) -> bool {
     fn first_ending(path: &Path) -> Option<String> {
         let Ok(entries) = path.read_dir() else {
             let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+            let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
             return [".parquet", ".parq", ".pq", ".csv", ".tsv"]
                 .into_iter()
-                .find(|ending| {
-                    name.trim_end_matches(".gz").trim_end_matches(".zst").ends_with(ending)
-                })
+                .find(|ending| name.ends_with(ending))
                 .map(str::to_owned);
         };
         entries
