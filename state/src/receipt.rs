@@ -42,6 +42,9 @@ pub struct StreamState {
     pub is_rereadable: bool,
     /// Whether a load has met several rows with one key, as a log of changes has.
     pub repeats_keys: bool,
+    /// What the connector remembers of the stream, besides how far it has got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Json>,
 }
 
 impl StreamState {

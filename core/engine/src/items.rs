@@ -13,7 +13,6 @@ use crate::start::Start;
 pub(crate) struct Selection {
     pub(crate) chosen: Vec<Item>,
     pub(crate) listed: usize,
-    pub(crate) was_widened: bool,
     all: Vec<Item>,
 }
 
@@ -35,12 +34,12 @@ impl Selection {
                 !job.load.mode.key().is_empty() || job.load.source.settings.cursor.is_empty();
             backlog.choose(&all, &mut chosen, may_cut);
         }
-        Ok(Self { chosen, listed: all.len(), was_widened: false, all })
+        Ok(Self { chosen, listed: all.len(), all })
     }
 
     /// After a fallback, the ledger no longer counts.
     pub(crate) fn take_all(&mut self) {
-        (self.chosen, self.was_widened) = (self.all.clone(), true);
+        self.chosen = self.all.clone();
     }
 
     pub(crate) fn warning(&self, identity: &str) -> Option<String> {

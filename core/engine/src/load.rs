@@ -279,6 +279,7 @@ impl<'a> Attempt<'a> {
             constant_columns: self.start.constant_columns(columns),
             is_rereadable: is_rereadable(self.job.load),
             repeats_keys: self.start.repeats_keys(),
+            notes: outcome.notes.clone().or_else(|| self.start.notes.clone()),
         }
     }
 
@@ -293,6 +294,7 @@ impl<'a> Attempt<'a> {
         let is_same = |stored: &StreamState| {
             // With no cursor, the position alone says how far the stream has got.
             stored.watermarks == state.watermarks
+                && stored.notes == state.notes
                 && (!state.watermarks.is_empty() || stored.position == state.position)
         };
         if self.is_followed

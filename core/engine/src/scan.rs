@@ -86,11 +86,13 @@ pub(crate) fn plan(
     }
     let columns = SourceColumns::check(load, &first.plan.schema)?;
     attempt.start.check_columns(load, &columns)?;
-    if attempt.start.check_cursor(load, &columns.cursor)? {
+    let has_fallen_back = attempt.start.check_continuity(load, &first.plan)?
+        || attempt.start.check_cursor(load, &columns.cursor)?;
+    if has_fallen_back {
         attempt.items.iter_mut().for_each(crate::items::Selection::take_all);
     }
     let window = Window::of(attempt, Some(&columns))?;
-    if window.read == guess.read && attempt.items.as_ref().is_none_or(|items| !items.was_widened) {
+    if window.read == guess.read && !has_fallen_back {
         return Ok((first, window, Some(columns)));
     }
     drop(first);
@@ -106,6 +108,8 @@ fn plan_with(attempt: &Attempt<'_>, window: &Window, known: &[Column]) -> Result
     request.incremental = attempt.job.moves_on() && !load.is_slice;
     request.key = load.source_key();
     request.position = attempt.start.position().filter(|_| request.incremental);
+    request.notes = attempt.start.notes.clone();
+    request.keeps_rows = attempt.start.keeps_rows();
     match &attempt.items {
         Some(items) if items.chosen.is_empty() => Ok(Planned {
             plan: ScanPlan::new(Arc::new(Schema::empty()), Vec::new()),

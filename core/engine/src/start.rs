@@ -1,6 +1,6 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
-use loadline_model::{Column, ColumnType, Error, Json, Result, same_name};
+use loadline_model::{Column, ColumnType, Discontinuity, Error, Json, Result, ScanPlan, same_name};
 use loadline_plan::{Load, SchemaChange, Shape, SyncMode, WriteMode};
 use loadline_state::{StreamId, StreamState, Watermark};
 
@@ -21,7 +21,11 @@ pub(crate) struct Start {
     pub(crate) replaces: bool,
     /// The stream's state as it is stored.
     pub(crate) stored: Option<StreamState>,
+    /// The connector's notes on the stream.
+    pub(crate) notes: Option<Json>,
     is_trusted: bool,
+    /// The source was built anew, so a row that it lacks has been deleted.
+    was_rebuilt: bool,
     /// The target may hold rows of this stream's.
     may_hold_own_rows: bool,
     /// Why the stored state was given up, if that needs saying.
@@ -53,7 +57,15 @@ impl Start {
         let identity = identity
             .or_else(|| Some(stored.as_ref()?.source_identity.clone()))
             .unwrap_or_else(|| "slices".to_owned());
+        let notes = latest.filter(|_| !rebuild).map(|_| {
+            stored
+                .as_ref()
+                .and_then(|state| state.notes.clone())
+                .unwrap_or(Json::Object(Default::default()))
+        });
         let mut start = Self {
+            notes,
+            was_rebuilt: false,
             target,
             mark,
             identity,
@@ -137,6 +149,24 @@ impl Start {
         .map(|()| true)
     }
 
+    /// Falls back if the source cannot carry on, and says whether it did.
+    pub(crate) fn check_continuity(&mut self, load: &Load, plan: &ScanPlan) -> Result<bool> {
+        let reason = match &plan.discontinuity {
+            Some(Discontinuity::Rebuilt(reason) | Discontinuity::OtherData(reason))
+                if self.trusted().is_some() =>
+            {
+                reason
+            }
+            _ => return Ok(false),
+        };
+        self.was_rebuilt = matches!(plan.discontinuity, Some(Discontinuity::Rebuilt(_)));
+        self.fall_back(load, reason).map(|()| true)
+    }
+
+    pub(crate) fn keeps_rows(&self) -> bool {
+        self.may_hold_own_rows && self.notes.is_some()
+    }
+
     /// Under `schema_change: fail`, the source must still have the columns that it always had.
     pub(crate) fn check_columns(&self, load: &Load, columns: &SourceColumns) -> Result<()> {
         let is_strict = load.source.settings.schema_change == SchemaChange::Fail;
@@ -213,7 +243,7 @@ impl Start {
     /// Whether the target's rows, if it has any, are not known to be this source's.
     pub(crate) fn is_first(&self) -> bool {
         self.replaces
-            || self.warning.is_some()
+            || (self.warning.is_some() && !self.was_rebuilt)
             || self.stored_for_target().is_none_or(|state| state.source_identity != self.identity)
     }
 

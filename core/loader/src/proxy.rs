@@ -5,12 +5,14 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use loadline_model::{
-    Cancellation, Connector, Descriptor, ErrorKind, Finish, FoundTable, ItemPage, Json, Params,
-    Result, Scan, ScanPlan, ScanRequest, Sink, SinkWriter, Source, Split, SplitReader, Step,
-    require_schema, without_secrets,
+    Cancellation, Connector, Descriptor, Error, ErrorKind, Finish, Footprint, FoundTable, Item,
+    ItemPage, Json, Params, Rename, Result, Scan, ScanPlan, ScanRequest, Sink, SinkWriter, Source,
+    Split, SplitReader, Step, require_schema, without_secrets,
 };
-use loadline_wire::protocol::{Committed, FindTables, ListItems, Next, Planned, Reports, method};
-use loadline_wire::{Message, Remote, serve};
+use loadline_wire::protocol::{
+    Committed, FindRenames, FindTables, ListItems, Next, Planned, Reports, method,
+};
+use loadline_wire::{Message, Remote, is_unknown_method, serve};
 
 /// Any object in a plugin. The trait that it is boxed as says which.
 struct Proxy {
@@ -26,10 +28,27 @@ impl Proxy {
         request: Message,
         read: impl FnOnce(Message) -> Result<T>,
     ) -> Result<T> {
-        self.remote.call(method, request).and_then(read).map_err(|error| match error.kind {
+        self.remote.call(method, request).and_then(read).map_err(|error| self.blame(error))
+    }
+
+    /// Calls a method that an older plugin lacks, and then gives the default.
+    fn call_if_known<T: Default>(
+        &self,
+        method: &str,
+        request: Message,
+        read: impl FnOnce(Message) -> Result<T>,
+    ) -> Result<T> {
+        match self.remote.call(method, request) {
+            Err(error) if is_unknown_method(&error, method) => Ok(T::default()),
+            reply => reply.and_then(read).map_err(|error| self.blame(error)),
+        }
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match error.kind {
             ErrorKind::Internal => error.context(format!("the `{}` plugin failed", self.plugin)),
             _ => error,
-        })
+        }
     }
 
     fn tell(&self, method: &str, request: Message) -> Result<()> {
@@ -101,15 +120,25 @@ impl Source for Proxy {
         })
     }
 
+    fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
+        let request = FindRenames { departed: departed.to_vec(), arrived: arrived.to_vec() };
+        self.call_if_known(method::FIND_RENAMES, Message::new(&request)?, |reply| reply.body())
+    }
+
+    fn has_moved(&self, earlier: &Footprint) -> Result<bool> {
+        self.call_if_known(method::HAS_MOVED, Message::new(earlier)?, |reply| reply.body())
+    }
+
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
         let request = Message::new(request)?.with_handle(serve(request.cancellation.clone()));
         self.call(method::PLAN, request, |reply| {
-            let Planned { splits, effective_filter, is_current, item_column, replaced_items } =
-                reply.body()?;
-            let mut plan = ScanPlan::new(reply.schema()?, splits);
-            (plan.effective_filter, plan.item_column, plan.replaced_items) =
-                (effective_filter, item_column, replaced_items);
-            plan.is_current = is_current;
+            let planned: Planned = reply.body()?;
+            let mut plan = ScanPlan::new(reply.schema()?, planned.splits);
+            plan.effective_filter = planned.effective_filter;
+            plan.is_current = planned.is_current;
+            plan.item_column = planned.item_column;
+            plan.replaced_items = planned.replaced_items;
+            plan.discontinuity = planned.discontinuity;
             Ok((plan, self.child(reply)? as Box<dyn Scan>))
         })
     }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::source::is_false;
 use crate::{Error, Params, Result, Sink, Source};
 
 /// The words in [`Descriptor::capabilities`]. A host ignores those it does not know.
@@ -94,7 +95,17 @@ impl Descriptor {
     /// Adds a parameter.
     #[must_use]
     pub fn parameter(mut self, name: &str, summary: &str) -> Self {
-        self.parameters.push(Parameter { name: name.into(), summary: summary.into() });
+        let (name, summary) = (name.into(), summary.into());
+        self.parameters.push(Parameter { name, summary, shapes_values: false });
+        self
+    }
+
+    /// Sets [`Parameter::shapes_values`] for these parameters, which must have been added.
+    #[must_use]
+    pub fn shaping_values(mut self, names: &[&str]) -> Self {
+        for parameter in &mut self.parameters {
+            parameter.shapes_values |= names.contains(&parameter.name.as_str());
+        }
         self
     }
 
@@ -120,4 +131,8 @@ pub struct Parameter {
     pub name: String,
     /// One line on what it does.
     pub summary: String,
+    /// Whether the same data gives other rows when it changes, as with a delimiter. The host then
+    /// reads the source again.
+    #[serde(skip_serializing_if = "is_false")]
+    pub shapes_values: bool,
 }

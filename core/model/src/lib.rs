@@ -17,6 +17,7 @@ mod decimal;
 mod error;
 mod filter;
 pub mod iso;
+mod item;
 mod params;
 mod secrets;
 mod sink;
@@ -32,12 +33,13 @@ pub use connector::{Connector, Descriptor, FoundTable, Parameter, capability};
 pub use decimal::Decimal;
 pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Comparison, Filter};
+pub use item::{Footprint, Item, ItemPage, Rename};
 pub use params::Params;
 pub use secrets::{holds_secret, redact, without_secrets};
 pub use serde_json::Value as Json;
 pub use sink::{Sink, SinkWriter};
 pub use source::{
-    Finish, Item, ItemPage, Outcome, RejectedRow, Scan, ScanPlan, ScanRequest, Source, Split,
+    Discontinuity, Finish, Outcome, RejectedRow, Scan, ScanPlan, ScanRequest, Source, Split,
     SplitReader, Step, require_schema,
 };
 pub use table::TableName;

@@ -7,7 +7,9 @@ use arrow_array::RecordBatch;
 use arrow_schema::{FieldRef, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancellation, Column, Error, Filter, Json, Result, TimeZone};
+use crate::{
+    Cancellation, Column, Error, Filter, Footprint, Item, ItemPage, Json, Rename, Result, TimeZone,
+};
 
 /// A configured place to read rows from.
 ///
@@ -32,6 +34,18 @@ pub trait Source: Send + Sync {
     /// Lists items one page at a time. `page` is the last page's `next`.
     fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
         Ok(ItemPage::default())
+    }
+
+    /// Finds which of the `arrived` items hold what one of the `departed` items held, as a file
+    /// does after a rename. An item that has changed is in both lists, with its earlier position.
+    fn find_renames(&self, _departed: &[Item], _arrived: &[Item]) -> Result<Vec<Rename>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether this is the data that was loaded under another identity, as after a move.
+    /// The host then keeps the stream's state.
+    fn has_moved(&self, _earlier: &Footprint) -> Result<bool> {
+        Ok(false)
     }
 
     /// Decides what to read.
@@ -69,6 +83,18 @@ pub struct ScanRequest {
     pub known_columns: Vec<Column>,
     /// The zone of values that have none.
     pub timezone: TimeZone,
+    /// The stream's last [`Outcome::notes`]. They are an empty object if it has been loaded and has
+    /// left none, and `None` only for a new stream or a full refresh.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Json>,
+    /// Whether the target keeps rows that the stream loaded before. A source that guesses how to
+    /// read its values must then guess as it did, or a row that is read again would differ.
+    #[serde(skip_serializing_if = "is_false")]
+    pub keeps_rows: bool,
+    /// Whether the target has had no rows of the items beyond those that their positions cover.
+    /// Only then may a split be marked [`Split::is_new`].
+    #[serde(skip_serializing_if = "is_false")]
+    pub ledger_is_exact: bool,
     /// Tells a slow `plan` or `finish` to stop.
     #[serde(skip)]
     pub cancellation: Cancellation,
@@ -86,6 +112,9 @@ impl Default for ScanRequest {
             items: Vec::new(),
             known_columns: Vec::new(),
             timezone: TimeZone::UTC,
+            notes: None,
+            keeps_rows: false,
+            ledger_is_exact: false,
             cancellation: Cancellation::default(),
         }
     }
@@ -108,6 +137,21 @@ pub struct ScanPlan {
     pub item_column: Option<String>,
     /// Changed items whose earlier rows are to go, found by `item_column`.
     pub replaced_items: Vec<String>,
+    /// Set if the request's notes or position show that the data is not what was loaded. The host
+    /// then plans again with no filter or position, and ignores this in that second plan.
+    pub discontinuity: Option<Discontinuity>,
+}
+
+/// Why a source cannot carry on from the last load. Each holds a clause for the user's warning,
+/// such as "the table was dropped and made again".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Discontinuity {
+    /// It is the same data, built anew. A row that it lacks has been deleted.
+    Rebuilt(String),
+    /// It is other data under the same identity. A row that it lacks proves nothing.
+    OtherData(String),
 }
 
 impl ScanPlan {
@@ -120,6 +164,7 @@ impl ScanPlan {
             is_current: false,
             item_column: None,
             replaced_items: Vec::new(),
+            discontinuity: None,
         }
     }
 }
@@ -149,12 +194,19 @@ pub struct Split {
     pub data: Json,
     /// Roughly how large it is, for the progress bar and to tell a small source from a large one.
     pub bytes: Option<u64>,
+    /// The id of the item that its rows come from, for a source that lists items.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+    /// Whether none of its rows has been loaded, so that one which equals a stored row is a twin
+    /// and not overlap.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_new: bool,
 }
 
 impl Split {
     /// A part that `data` describes.
     pub fn new(data: Json, bytes: Option<u64>) -> Self {
-        Self { data, bytes }
+        Self { data, bytes, item: None, is_new: false }
     }
 }
 
@@ -230,6 +282,11 @@ pub struct Outcome {
     /// The connector's own data, committed with the rows and handed to the next scan.
     /// `None` keeps the one that the request had.
     pub position: Option<Json>,
+    /// What the connector must remember of the stream, such as how it has read the values. Unlike
+    /// a position, notes outlive a reset or a fallback, and a full load has them too.
+    /// `None` keeps those that the request had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Json>,
     /// The items that were read whole.
     pub items_consumed: Vec<Item>,
     /// For the user to read.
@@ -251,33 +308,6 @@ impl Scan for Outcome {
     }
 }
 
-/// Something that is read whole and once, such as a file.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Item {
-    /// Tells it from the source's other items.
-    pub id: String,
-    /// Changes whenever its content may have.
-    pub version: String,
-    /// The connector's own data on it, from when it was last consumed.
-    pub position: Option<Json>,
-}
-
-impl Item {
-    /// An item that has not been consumed.
-    pub fn new(id: impl Into<String>, version: impl Into<String>) -> Self {
-        Self { id: id.into(), version: version.into(), position: None }
-    }
-}
-
-/// One page of a source's items.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct ItemPage {
-    /// In the order in which they should be read.
-    pub items: Vec<Item>,
-    /// Asks for the next page, if there is one.
-    pub next: Option<Json>,
+pub(crate) fn is_false(flag: &bool) -> bool {
+    !flag
 }

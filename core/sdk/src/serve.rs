@@ -5,7 +5,9 @@ use std::sync::{Mutex, MutexGuard};
 use loadline_model::{
     Connector, Error, Result, Scan, ScanRequest, Sink, SinkWriter, Source, SplitReader, Step,
 };
-use loadline_wire::protocol::{Committed, FindTables, ListItems, Next, Planned, Reports, method};
+use loadline_wire::protocol::{
+    Committed, FindRenames, FindTables, ListItems, Next, Planned, Reports, method,
+};
 use loadline_wire::{Message, Object, serve, unknown_method};
 
 pub(crate) struct ServedConnector(pub(crate) Box<dyn Connector>);
@@ -38,6 +40,11 @@ impl Object for ServedSource {
                 let ListItems { page } = request.body()?;
                 Message::new(&self.0.list_items(page.as_ref())?)
             }
+            method::FIND_RENAMES => {
+                let FindRenames { departed, arrived } = request.body()?;
+                Message::new(&self.0.find_renames(&departed, &arrived)?)
+            }
+            method::HAS_MOVED => Message::new(&self.0.has_moved(&request.body()?)?),
             method::PLAN => {
                 let mut wanted: ScanRequest = request.body()?;
                 wanted.cancellation = request.take_remote()?.into_cancellation();
@@ -48,6 +55,7 @@ impl Object for ServedSource {
                     is_current: plan.is_current,
                     item_column: plan.item_column,
                     replaced_items: plan.replaced_items,
+                    discontinuity: plan.discontinuity,
                 };
                 let scan = serve(ServedScan(Mutex::new(scan)));
                 Ok(Message::new(&planned)?.with_schema(plan.schema).with_handle(scan))

@@ -10,4 +10,4 @@ pub mod protocol;
 
 pub use loadline_abi as abi;
 pub use message::Message;
-pub use object::{Object, Remote, answer, call, serve, unknown_method};
+pub use object::{Object, Remote, answer, call, is_unknown_method, serve, unknown_method};

@@ -22,6 +22,11 @@ pub fn unknown_method(method: &str) -> Error {
     Error::internal(format!("{UNKNOWN_METHOD} `{method}`"))
 }
 
+/// Whether an error is the answer of [`unknown_method`].
+pub fn is_unknown_method(error: &Error, method: &str) -> bool {
+    *error == unknown_method(method)
+}
+
 /// Makes an object callable from the other side.
 pub fn serve(object: impl Object) -> Handle {
     Handle::new(Guarded(Some(object)))

@@ -2,7 +2,7 @@
 //!
 //! Every name and JSON shape here is a promise to compiled plugins: add, but never change.
 
-use loadline_model::{Filter, Json, Params, RejectedRow, Split};
+use loadline_model::{Discontinuity, Filter, Item, Json, Params, RejectedRow, Split};
 use serde::{Deserialize, Serialize};
 
 /// Method names. Each says what it takes and, after the arrow, what it gives.
@@ -30,6 +30,10 @@ pub mod method {
     pub const HAS_ITEMS: &str = "has_items";
     /// Source: [`ListItems`](super::ListItems) → `ItemPage`.
     pub const LIST_ITEMS: &str = "list_items";
+    /// Source: [`FindRenames`](super::FindRenames) → a list of `Rename`. A plugin may lack it.
+    pub const FIND_RENAMES: &str = "find_renames";
+    /// Source: `Footprint` → a boolean. A plugin may lack it.
+    pub const HAS_MOVED: &str = "has_moved";
     /// Source: `ScanRequest` and a cancellation → [`Planned`](super::Planned), a schema and a scan.
     pub const PLAN: &str = "plan";
     /// Source: `Split` and a schema → a reader.
@@ -82,6 +86,14 @@ pub struct ListItems {
     pub page: Option<Json>,
 }
 
+/// Asks which items have been renamed.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct FindRenames {
+    pub departed: Vec<Item>,
+    pub arrived: Vec<Item>,
+}
+
 /// A `ScanPlan` without its schema.
 #[derive(Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -93,6 +105,8 @@ pub struct Planned {
     pub item_column: Option<String>,
     #[serde(default)]
     pub replaced_items: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discontinuity: Option<Discontinuity>,
 }
 
 /// A `Step` without its batch.
