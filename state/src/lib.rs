@@ -3,6 +3,7 @@
 //! A load commits its rows and a [`Receipt`] in one transaction of the destination. A
 //! [`StateStore`] applies the receipt afterwards, and can always catch up if it missed one.
 
+mod definition;
 #[cfg(feature = "duckdb")]
 mod duckdb;
 mod event;
@@ -14,6 +15,7 @@ mod sql_store;
 mod sqlite;
 mod stream;
 
+pub use definition::{Definition, RecordedMode};
 #[cfg(feature = "duckdb")]
 pub use duckdb::duckdb_store;
 pub use event::{Counts, Event, EventKind};

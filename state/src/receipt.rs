@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use loadline_model::{Column, Error, Json, Result, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, StreamId};
+use crate::{Definition, Event, StreamId};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -45,6 +45,12 @@ pub struct StreamState {
     /// What the connector remembers of the stream, besides how far it has got.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<Json>,
+    /// `None` in a receipt that is older than definitions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Definition>,
+    /// How many items the source skipped that look like data. Only more of them get a warning.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped_items: Option<usize>,
 }
 
 impl StreamState {
@@ -118,6 +124,8 @@ impl Receipt {
         let Versioned::<Json> { format, receipt } =
             serde_json::from_str(text).map_err(unreadable)?;
         require_known_format("a receipt", format, FORMAT_VERSION)?;
+        let definition_format = receipt["state"]["definition"]["format"].as_u64().unwrap_or(0);
+        require_known_format("a load's definition", definition_format, Definition::FORMAT_VERSION)?;
         serde_json::from_value(receipt).map_err(unreadable)
     }
 }

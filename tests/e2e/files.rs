@@ -10,7 +10,9 @@ pub(crate) fn folder<'a>(p: &'a Project, connector: &str, params: &str) -> &'a P
 }
 
 /// Runs a test for both connectors, with a function that writes a file of rows `(id, v)`.
-fn for_both_formats(test: impl Fn(&Project, &str, &dyn Fn(&str, &[(u8, &str)]) -> String)) {
+pub(crate) fn for_both_formats(
+    test: impl Fn(&Project, &str, &dyn Fn(&str, &[(u8, &str)]) -> String),
+) {
     for connector in ["csv", "parquet"] {
         let p = Project::new();
         test(&p, connector, &|stem, rows| {

@@ -76,12 +76,29 @@ impl Project {
 
     /// Adds to `in.csv`.
     pub(crate) fn add(&self, rows: &str) -> &Self {
-        OpenOptions::new()
-            .append(true)
-            .open(self.path("in.csv"))
-            .unwrap()
-            .write_all(rows.as_bytes())
-            .unwrap();
+        self.append("in.csv", rows)
+    }
+
+    pub(crate) fn append(&self, name: &str, rows: &str) -> &Self {
+        let mut file = OpenOptions::new().append(true).open(self.path(name)).unwrap();
+        file.write_all(rows.as_bytes()).unwrap();
+        self
+    }
+
+    pub(crate) fn rename(&self, from: &str, to: &str) -> &Self {
+        fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
+        fs::rename(self.path(from), self.path(to)).unwrap();
+        self
+    }
+
+    pub(crate) fn remove(&self, name: &str) -> &Self {
+        fs::remove_file(self.path(name)).unwrap();
+        self
+    }
+
+    /// Puts `name.gz` in the file's place.
+    pub(crate) fn gzip(&self, name: &str) -> &Self {
+        stdout(&Command::new("gzip").arg("--force").arg(self.path(name)).output().unwrap());
         self
     }
 

@@ -62,7 +62,9 @@ pub(crate) fn require_label(load: &Load, plan: &Plan) -> Result<()> {
 
 pub(crate) fn unknown_parameters(params: &Params, descriptor: &Descriptor) -> Vec<String> {
     let own = descriptor.parameters.iter().map(|parameter| parameter.name.as_str());
-    let known: Vec<_> = own.chain(Settings::PARAMETERS.iter().copied()).collect();
+    let known: Vec<_> = own
+        .chain(Settings::PARAMETERS.iter().chain(Settings::YIELDING_PARAMETERS).copied())
+        .collect();
     let warning = |name: &str| {
         let likeness = |other: &str| strsim::jaro_winkler(&name.to_ascii_lowercase(), other);
         let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

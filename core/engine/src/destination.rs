@@ -1,5 +1,6 @@
 //! What the engine needs of the place where rows end up.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -7,7 +8,8 @@ use arrow_schema::SchemaRef;
 use chrono::NaiveDateTime;
 use loadline_dataset::ExternalTable;
 use loadline_model::{
-    Cancellation, Column, Filter, Item, RejectedRow, Result, TableName, TimeZone, Value,
+    Cancellation, Column, Error, Filter, Item, RejectedRow, Rename, Result, TableName, TimeZone,
+    Value,
 };
 use loadline_plan::{ExportFile, SchemaChange, Shape, SystemColumns, TimeVariable, WriteMode};
 use loadline_state::{Counts, Receipt, StreamId};
@@ -26,7 +28,7 @@ pub trait Destination {
     fn receipts(&self) -> Result<Vec<Receipt>>;
 
     /// The items that a stream has consumed.
-    fn ledger(&self, stream: &StreamId) -> Result<Vec<Item>>;
+    fn ledger(&self, stream: &StreamId) -> Result<Ledger>;
 
     /// The registered external tables.
     fn external_tables(&self) -> Result<Vec<ExternalTable>>;
@@ -45,6 +47,13 @@ pub trait Destination {
 
     /// The greatest value of a table's column, as text, among rows that pass a filter.
     fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>>;
+
+    /// How many of a table's rows pass a filter.
+    fn count(&self, table: &TableName, filter: &Filter) -> Result<u64>;
+
+    /// How many values of these columns are in several of the rows that pass a filter.
+    fn count_repeated(&self, table: &TableName, columns: &[String], filter: &Filter)
+    -> Result<u64>;
 
     /// What a query reads, found without running it.
     fn analyse(&self, query: &str) -> Result<Analysis>;
@@ -68,6 +77,45 @@ pub trait Destination {
 
     /// Begins a transaction. Dropping it undoes it.
     fn begin(&self, cancellation: &Cancellation) -> Result<Box<dyn Transaction + '_>>;
+}
+
+/// The items that a stream has consumed.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Each as it was when it was last read.
+    pub items: Vec<Item>,
+    /// The ids of those that an earlier load has found missing.
+    pub gone: HashSet<String>,
+}
+
+/// What has become of a ledger's items, apart from changes to their content.
+#[derive(Debug, Default)]
+pub struct LedgerUpdate {
+    /// These are made all at once, so two items may swap their ids.
+    pub renames: Vec<Rename>,
+    /// The ids that the source no longer lists.
+    pub gone: Vec<String>,
+    /// The ids that it lists again.
+    pub returned: Vec<String>,
+}
+
+impl LedgerUpdate {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.renames.is_empty() && self.gone.is_empty() && self.returned.is_empty()
+    }
+}
+
+/// Gives stored rows the new ids of their items.
+#[derive(Debug)]
+pub struct Relabelling<'a> {
+    /// The target's name.
+    pub table: &'a TableName,
+    /// Its column of ids.
+    pub column: String,
+    /// The column and value that tell this source's rows from others'.
+    pub label: Option<(&'a str, &'a str)>,
+    /// What to change.
+    pub renames: &'a [Rename],
 }
 
 /// The result of a query, as it arrives.
@@ -116,8 +164,20 @@ pub trait Transaction {
         filter: &Filter,
     ) -> Result<Box<dyn Staged + 'a>>;
 
-    /// Enters items in a stream's ledger, in place of all that it has if it `forgets_others`.
-    fn consume(&mut self, stream: &StreamId, items: &[Item], forgets_others: bool) -> Result<()>;
+    /// Empties a stream's ledger.
+    fn clear_ledger(&mut self, stream: &StreamId) -> Result<()>;
+
+    /// Changes the ledger's entries. Call it before rows are staged.
+    fn update_ledger(&mut self, stream: &StreamId, update: &LedgerUpdate) -> Result<()>;
+
+    /// Forgets which rows these items held, so that each of their rows counts as edited.
+    fn forget_rows(&mut self, stream: &StreamId, ids: &[&str]) -> Result<()>;
+
+    /// Does what [`Write::relabelling`] does, for a load that has no rows to stage.
+    fn relabel(&mut self, relabelling: &Relabelling<'_>) -> Result<()>;
+
+    /// Enters items in a stream's ledger.
+    fn consume(&mut self, stream: &StreamId, items: &[Item]) -> Result<()>;
 
     /// Keeps the rows that could not be read, once each, and counts the new ones.
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64>;
@@ -144,8 +204,13 @@ pub trait Staged {
     /// Lists the target's live keys that were not staged, and counts them.
     fn find_missing(&mut self, missing: &Missing) -> Result<u64>;
 
-    /// Takes the keys of these rows off that list.
-    fn spare(&mut self, keys: Arc<Feed>) -> Result<()>;
+    /// Takes the keys of these rows off that list. If asked to look for `returns`, it gives the
+    /// least cursor among them, as text.
+    fn keep_confirmed(
+        &mut self,
+        keys: Arc<Feed>,
+        returns: Option<&Returns>,
+    ) -> Result<Option<String>>;
 
     /// Marks the rows of the listed keys as deleted, or removes them.
     fn delete_missing(&mut self, is_hard: bool, written: &mut Written) -> Result<()>;
@@ -160,11 +225,29 @@ pub struct Missing {
     pub is_slice: bool,
 }
 
+/// The source's rows that were not read, though the target has no live row with their key.
+#[derive(Debug)]
+pub struct Returns {
+    /// They pass this.
+    pub wanted: Filter,
+    /// They do not pass this.
+    pub read: Filter,
+    /// The first column of the cursor.
+    pub cursor: String,
+}
+
 /// Which of the target's rows the staged ones take the place of, besides those with their keys.
 #[derive(Debug)]
 pub enum Clears {
     /// Those that pass this.
     Rows(Filter),
+    /// Those of changed items.
+    Items {
+        /// The source's column of ids.
+        column: String,
+        /// The items.
+        ids: Vec<String>,
+    },
     /// Those in the partitions that were staged.
     Partitions,
 }
@@ -215,6 +298,12 @@ pub struct Write<'a> {
     pub overlap: Option<Overlap>,
     /// Rows to remove first.
     pub clears: Option<Clears>,
+    /// Stored rows whose items have been renamed.
+    pub relabelling: Option<Relabelling<'a>>,
+    /// For a merge of items, in which only the edited rows of a changed item replace stored ones.
+    pub tracks_edits: Option<EditTracking<'a>>,
+    /// For a load whose definition has changed.
+    pub reconciliation: Option<Reconciliation>,
 }
 
 impl<'a> Write<'a> {
@@ -246,6 +335,9 @@ impl<'a> Write<'a> {
             null_is_oldest: false,
             overlap: None,
             clears: None,
+            relabelling: None,
+            tracks_edits: None,
+            reconciliation: None,
         }
     }
 
@@ -260,6 +352,37 @@ impl<'a> Write<'a> {
 pub struct Overlap {
     /// Rows are the same if they are equal in these.
     pub columns: Vec<String>,
+}
+
+/// Where the hashes of each item's rows are kept.
+#[derive(Debug)]
+pub struct EditTracking<'a> {
+    /// Whose items they are.
+    pub stream: &'a StreamId,
+    /// The number of the receipt that this load will have.
+    pub sequence: u64,
+    /// The source's column of ids, which a rename changes and a hash therefore leaves out.
+    pub item_column: Option<String>,
+}
+
+/// How the stored rows are brought in line with a changed definition.
+#[derive(Debug)]
+pub struct Reconciliation {
+    /// The source's columns that the stored rows have values in. An append fills in the others.
+    pub shared_columns: Vec<String>,
+    /// The column that has marked deleted rows until now.
+    pub earlier_deleted_column: Option<String>,
+    /// Set if a row that is read again may no longer match its stored copy.
+    pub guard: Option<DoublingGuard>,
+}
+
+/// Stops a load that would add a row again only because it now reads differently.
+#[derive(Debug)]
+pub struct DoublingGuard {
+    /// Passes the rows that an earlier load has read.
+    pub read_before: Filter,
+    /// What to fail with. The count of stored rows that no longer match is added to its message.
+    pub refusal: Error,
 }
 
 /// What a write did.

@@ -117,7 +117,7 @@ impl QueryInputs {
     ) -> Result<bool> {
         let Some(input) = &self.unbounded else { return Ok(false) };
         let listed = items::list(input.source.as_ref())?;
-        let mut fresh = items::fresh(&listed, tail.seen.clone());
+        let mut fresh = items::fresh(&listed, &tail.seen);
         tail.backlog.choose(&listed, &mut fresh, true);
         if fresh.is_empty() {
             return Ok(false);

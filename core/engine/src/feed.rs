@@ -19,8 +19,6 @@ use crate::RunOptions;
 
 /// Up to this size a source is read on one thread, and so keeps its order.
 const SMALL_SOURCE_BYTES: u64 = 16 << 20;
-/// An ordinal is a split's index above this many bits of row number.
-const ROW_BITS: u32 = 40;
 const PENDING_PAUSE: Duration = Duration::from_millis(5);
 
 /// The rows of one scan.
@@ -82,6 +80,9 @@ struct Lane {
 }
 
 impl Feed {
+    /// An ordinal is a split's index above this many bits of row number.
+    pub const ROW_BITS: u32 = 40;
+
     pub(crate) fn new(
         source: Arc<dyn Source>,
         plan: &ScanPlan,
@@ -106,6 +107,11 @@ impl Feed {
     /// The schema of every chunk.
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
+    }
+
+    /// The splits, in the order of their ordinals.
+    pub fn splits(&self) -> &[Split] {
+        &self.splits
     }
 
     /// How many threads should call [`Self::next`]. One gets the rows in the source's order.
@@ -247,7 +253,7 @@ impl Lane {
         let unsent = self.unsent.take().filter(|batch| batch.num_rows() > 0)?;
         let rows = unsent.num_rows().min(max_rows);
         self.unsent = Some(unsent.slice(rows, unsent.num_rows() - rows));
-        let first_ordinal = ((self.index as i64) << ROW_BITS) + self.rows_sent;
+        let first_ordinal = ((self.index as i64) << Feed::ROW_BITS) + self.rows_sent;
         self.rows_sent += rows as i64;
         Some(Chunk { batch: unsent.slice(0, rows), first_ordinal })
     }

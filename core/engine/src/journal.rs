@@ -58,7 +58,7 @@ impl<'a> Journal<'a> {
     }
 
     /// The other streams that have loaded into the table with this mark.
-    pub(crate) fn sharers(
+    pub(crate) fn streams_sharing(
         &self,
         stream: &StreamId,
         mark: &str,
@@ -69,7 +69,7 @@ impl<'a> Journal<'a> {
 
     /// Whether another stream has loaded into the table with this mark.
     pub(crate) fn is_shared(&self, stream: &StreamId, mark: &str) -> bool {
-        self.sharers(stream, mark).next().is_some()
+        self.streams_sharing(stream, mark).next().is_some()
     }
 
     pub(crate) fn next_sequence(&self, stream: &StreamId) -> u64 {

@@ -7,6 +7,7 @@
 mod backlog;
 mod checks;
 mod columns;
+mod definition;
 mod deletes;
 mod destination;
 mod export;
@@ -23,10 +24,12 @@ mod prepare;
 mod rejects;
 mod report;
 mod reset;
+mod resume;
 mod retry;
 mod run;
 mod scan;
 mod start;
+mod survey;
 mod transform;
 mod watermark;
 mod window;
@@ -34,7 +37,8 @@ mod write;
 
 pub use columns::schema_changed;
 pub use destination::{
-    Analysis, Clears, Destination, Input, Missing, Overlap, Rows, Staged, Target, Transaction,
+    Analysis, Clears, Destination, DoublingGuard, EditTracking, Input, Ledger, LedgerUpdate,
+    Missing, Overlap, Reconciliation, Relabelling, Returns, Rows, Staged, Target, Transaction,
     Write, Written,
 };
 pub use external::{QueryInputs, Tail};

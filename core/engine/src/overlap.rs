@@ -16,8 +16,10 @@ pub(crate) fn twin_warning(
     journal: &Journal<'_>,
 ) -> Option<String> {
     let Attempt { job, start, .. } = attempt;
-    let mut items = attempt.items.iter().flat_map(|items| &items.chosen);
-    let has_new_item = items.any(|item| item.position.is_none());
+    let has_new_item = attempt.items.iter().any(|items| {
+        let reused = items.reused_ids();
+        items.chosen.iter().any(|item| !items.was_consumed(&item.id) && !reused.contains(&item.id))
+    });
     let cause = match &start.stored {
         _ if dropped == 0 => return None,
         _ if journal.is_shared(job.stream, &start.mark)
@@ -26,9 +28,9 @@ pub(crate) fn twin_warning(
             "other sources load into it too, which `source_column` would tell apart"
         }
         None => "this is the stream's first load",
-        Some(stored) if stored.source_identity != start.identity => "the source is another one",
+        Some(_) if !start.is_same_source() => "the source is another one",
         Some(_) if outcome.shrank => "the source has shrunk",
-        Some(_) if start.has_lost_columns(columns) => {
+        Some(_) if start.changes.is_empty() && start.has_lost_columns(columns) => {
             "columns that told them apart have left the source"
         }
         Some(_) if has_new_item && plan.item_column.is_none() => {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use loadline_dataset::ExternalTable;
-use loadline_model::{Connector, Error, Place, Result, Sink, Source, TableName, same_name};
+use loadline_model::{
+    Connector, Descriptor, Error, Place, Result, Sink, Source, TableName, same_name,
+};
 use loadline_plan::{Export, ExportTo, Load, Mode, Plan, Step, Transform, WriteMode};
 
 use crate::external::{ExternalInput, QueryInputs, refusal};
@@ -37,6 +39,7 @@ pub(crate) enum Action {
 pub(crate) struct PreparedLoad {
     pub(crate) load: Load,
     pub(crate) source: Arc<dyn Source>,
+    pub(crate) connector: Descriptor,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -140,9 +143,12 @@ impl<'a> Preparer<'a> {
 
     fn load(&self, load: &Load) -> Result<Action> {
         checks::require_label(load, self.plan)?;
-        let (source, warnings) =
-            checks::open_source(load, self.connectors.connector(&load.source.connector)?.as_ref())?;
-        Ok(Action::Load(Box::new(PreparedLoad { load: load.clone(), source, warnings })))
+        let plugin = self.connectors.connector(&load.source.connector)?;
+        let connector = plugin.describe();
+        let mut load = load.clone();
+        load.bind(&connector)?;
+        let (source, warnings) = checks::open_source(&load, plugin.as_ref())?;
+        Ok(Action::Load(Box::new(PreparedLoad { load, source, connector, warnings })))
     }
 
     fn inputs(&self, query: &str) -> Result<QueryInputs> {
@@ -189,8 +195,15 @@ impl<'a> Preparer<'a> {
         let mut load =
             Load::new(spec, transform.target.clone(), Some(mode), transform.mode.key().to_vec())?;
         load.shape.query = Some((transform.query.clone(), load.source.name.clone()));
+        let connector = self.connectors.connector(&load.source.connector)?.describe();
+        load.bind(&connector)?;
         Ok(PreparedStep {
-            action: Action::Load(Box::new(PreparedLoad { load, source, warnings: Vec::new() })),
+            action: Action::Load(Box::new(PreparedLoad {
+                load,
+                source,
+                connector,
+                warnings: Vec::new(),
+            })),
             inputs,
         })
     }

@@ -40,7 +40,7 @@ pub fn reset(journal: &mut Journal<'_>, request: &Reset) -> Result<Vec<Receipt>>
     }
     if !receipts.is_empty() {
         let mut transaction = journal.destination().begin(&Cancellation::default())?;
-        receipts.iter().try_for_each(|receipt| transaction.consume(receipt.stream(), &[], true))?;
+        receipts.iter().try_for_each(|receipt| transaction.clear_ledger(receipt.stream()))?;
         journal.commit(transaction, receipts.clone())?;
     }
     Ok(receipts)

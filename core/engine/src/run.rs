@@ -125,12 +125,15 @@ impl Runner<'_, '_> {
 
         let kind = if options.backfill.is_some() { EventKind::Backfill } else { EventKind::Load };
         let (stream, started_at) = (stream_of(self.pipeline, load), Utc::now());
-        let outcome = Job { load, source: &step.source, stream: &stream, kind, options }.run(
-            rebuild,
-            backlog,
-            self.journal,
-            report,
-        );
+        let outcome = Job {
+            load,
+            source: &step.source,
+            connector: &step.connector,
+            stream: &stream,
+            kind,
+            options,
+        }
+        .run(rebuild, backlog, self.journal, report);
         match &outcome {
             _ if options.dry_run => {}
             Ok(()) => report.status = Status::Success,

@@ -11,6 +11,7 @@ use loadline_plan::Settings;
 
 use crate::columns::SourceColumns;
 use crate::feed::Verdict;
+use crate::items::Selection;
 use crate::load::{Attempt, Job};
 use crate::window::Window;
 use crate::{Feed, RunOptions};
@@ -18,10 +19,18 @@ use crate::{Feed, RunOptions};
 /// A connector that keeps asking for other types would otherwise never end.
 const MAX_RESTARTS: usize = 5;
 
-/// A source's wish to be read again, with these types.
+/// A wish to read the source again, with these types.
 pub(crate) struct Restart {
     columns: Vec<Column>,
     reason: String,
+    /// Rows to read besides those that were.
+    pub(crate) reach_back: Option<Filter>,
+}
+
+impl Restart {
+    pub(crate) fn reaching_back(columns: Vec<Column>, rows: Filter) -> Self {
+        Self { columns, reason: String::new(), reach_back: Some(rows) }
+    }
 }
 
 pub(crate) struct Planned {
@@ -48,8 +57,8 @@ pub(crate) fn with_restarts<T>(
     for _ in 0..=MAX_RESTARTS {
         match pass(&known) {
             Ok(Ok(done)) => return Ok(done),
-            Ok(Err(Restart { columns, reason })) => {
-                tracing::info!("starting again with wider types. {reason}");
+            Ok(Err(Restart { columns, reason, .. })) => {
+                tracing::info!("starting again. {reason}");
                 (known, misfit) = (columns, reason);
             }
             Err(mut error) if !misfit.is_empty() && error.place.is_none() => {
@@ -85,14 +94,12 @@ pub(crate) fn plan(
         return Ok((first, guess, None));
     }
     let columns = SourceColumns::check(load, &first.plan.schema)?;
-    attempt.start.check_columns(load, &columns)?;
-    let has_fallen_back = attempt.start.check_continuity(load, &first.plan)?
-        || attempt.start.check_cursor(load, &columns.cursor)?;
-    if has_fallen_back {
-        attempt.items.iter_mut().for_each(crate::items::Selection::take_all);
+    let reads_again = attempt.start.check_plan(load, &first.plan, &columns)?;
+    if reads_again {
+        attempt.items.iter_mut().for_each(Selection::take_all);
     }
     let window = Window::of(attempt, Some(&columns))?;
-    if window.read == guess.read && !has_fallen_back {
+    if window.read == guess.read && !reads_again {
         return Ok((first, window, Some(columns)));
     }
     drop(first);
@@ -110,6 +117,7 @@ fn plan_with(attempt: &Attempt<'_>, window: &Window, known: &[Column]) -> Result
     request.position = attempt.start.position().filter(|_| request.incremental);
     request.notes = attempt.start.notes.clone();
     request.keeps_rows = attempt.start.keeps_rows();
+    request.ledger_is_exact = attempt.ledger_is_exact && attempt.start.has_progress();
     match &attempt.items {
         Some(items) if items.chosen.is_empty() => Ok(Planned {
             plan: ScanPlan::new(Arc::new(Schema::empty()), Vec::new()),
@@ -118,8 +126,25 @@ fn plan_with(attempt: &Attempt<'_>, window: &Window, known: &[Column]) -> Result
         }),
         items => {
             request.items = items.iter().flat_map(|items| items.chosen.clone()).collect();
-            Planned::of(source.as_ref(), request)
+            let ledger_is_exact = request.ledger_is_exact;
+            let mut planned = Planned::of(source.as_ref(), request)?;
+            if let Some(items) =
+                items.as_ref().filter(|_| ledger_is_exact && load.mode.key().is_empty())
+            {
+                mark_new_items(&mut planned.plan, items, !load.source.settings.cursor.is_empty());
+            }
+            Ok(planned)
         }
+    }
+}
+
+/// Under a cursor, a new file may repeat the last rows of an earlier one, and they are overlap.
+/// They are not if it has begun where another was rotated away.
+fn mark_new_items(plan: &mut ScanPlan, items: &Selection, may_overlap: bool) {
+    let reused = items.reused_ids();
+    for split in &mut plan.splits {
+        let is_new = |id: &String| !items.was_consumed(id) && (!may_overlap || reused.contains(id));
+        split.is_new |= split.item.as_ref().is_some_and(is_new);
     }
 }
 
@@ -165,7 +190,9 @@ impl Planned {
             }
         };
         match (self.scan.finish(reports)?, rows) {
-            (Finish::Restart { columns, reason }, _) => Ok(Err(Restart { columns, reason })),
+            (Finish::Restart { columns, reason }, _) => {
+                Ok(Err(Restart { columns, reason, reach_back: None }))
+            }
             (Finish::Done(outcome), Some((rows, delivered, rejected))) => {
                 Ok(Ok(Read { rows, delivered, rejected, outcome }))
             }

@@ -58,6 +58,9 @@ impl Window {
                 }
                 _ => Self::from_watermarks(attempt.start.watermarks(), settings, attempt.present),
             };
+        if let Some(earlier) = &attempt.reach_back {
+            window.read = Filter::any([earlier.clone(), window.read]).map_terms(&Filter::clone);
+        }
         // A column that has no type has only NULLs, which no comparison passes.
         let is_untyped = |name: &str| {
             columns
@@ -76,7 +79,11 @@ impl Window {
         Ok(window)
     }
 
-    fn from_watermarks(watermarks: &[Watermark], settings: &Settings, present: Present) -> Self {
+    pub(crate) fn from_watermarks(
+        watermarks: &[Watermark],
+        settings: &Settings,
+        present: Present,
+    ) -> Self {
         let last_value = |name: &str| {
             watermarks
                 .iter()
@@ -100,6 +107,12 @@ impl Window {
             failures,
         }
     }
+}
+
+/// Rows below the watermarks, which an earlier load has therefore read.
+pub(crate) fn below(watermarks: &[Watermark]) -> Filter {
+    let first = watermarks.first().and_then(|it| Some((&it.column.name, it.value.clone()?)));
+    Filter::any(first.map(|(column, value)| Filter::compare(column, Less, value)))
 }
 
 /// Rows at or past the watermark, so that a late tie is not lost.

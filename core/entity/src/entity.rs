@@ -6,7 +6,7 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 use loadline_expr::{Term, Terms};
 use loadline_model::{Error, Json, Params, Place, Result, TableName, TimeZone};
-use loadline_plan::{Load, Mode, Origin, SourceSpec, SystemColumns};
+use loadline_plan::{Load, Mode, Origin, Settings, SourceSpec, SystemColumns};
 
 use crate::columns::Columns;
 use crate::node::Node;
@@ -182,7 +182,9 @@ impl Entity {
         params.set("timezone", environment.timezone.map(|zone| zone.name()));
         let is_wanted = |name: &&str| {
             !OWN_SETTINGS.contains(name)
-                && (!is_slice || loadline_plan::Settings::PARAMETERS.contains(name))
+                && (!is_slice
+                    || Settings::PARAMETERS.contains(name)
+                    || Settings::YIELDING_PARAMETERS.contains(name))
         };
         for (name, value) in self
             .settings

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use loadline_model::{Error, Result, TableName};
+use loadline_model::{Descriptor, Error, Params, Result, TableName};
 use serde::{Serialize, Serializer};
 
 use crate::settings::distinct_columns;
-use crate::{DeleteMissing, DeleteScope, Shape, SourceSpec, SyncMode, SystemColumns};
+use crate::{DeleteMissing, DeleteScope, Settings, Shape, SourceSpec, SyncMode, SystemColumns};
 
 /// A write mode as the user names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,6 +142,22 @@ impl Load {
             is_slice: false,
         };
         load.check().map(|()| load)
+    }
+
+    /// Takes those of the [`Settings::YIELDING_PARAMETERS`] that the connector does not declare.
+    pub fn bind(&mut self, connector: &Descriptor) -> Result<()> {
+        let SourceSpec { params, settings, origin, .. } = &mut self.source;
+        let mut taken = Params::default();
+        for &name in Settings::YIELDING_PARAMETERS {
+            if connector.parameters.iter().all(|parameter| parameter.name != name) {
+                taken.set(name, params.remove(name));
+            }
+        }
+        settings.read_yielding(&taken, origin)?;
+        if self.system.deleted.is_some() && settings.deleted_column.is_some() {
+            self.system.deleted.clone_from(&settings.deleted_column);
+        }
+        Ok(())
     }
 
     /// Fails if its parts contradict each other.

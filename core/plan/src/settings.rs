@@ -88,6 +88,12 @@ pub struct Settings {
     pub max_files_per_batch: usize,
     #[serde(serialize_with = "as_seconds")]
     pub poll_interval: Duration,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub deleted_column: Option<String>,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub detect_renames: bool,
 }
 
 impl Settings {
@@ -111,6 +117,9 @@ impl Settings {
         "max_files_per_batch",
         "poll_interval",
     ];
+    /// The engine's parameters that a compiled plugin may already have a use for. They stay among
+    /// the connector's until [`Load::bind`](crate::Load::bind) knows whether it declares them.
+    pub const YIELDING_PARAMETERS: &[&str] = &["deleted_column", "detect_renames"];
     /// Rejected rows are held in memory until the commit.
     pub const DEFAULT_MAX_REJECTS: u64 = 100_000;
 
@@ -183,7 +192,17 @@ impl Settings {
             poll_interval: reader
                 .read("poll_interval", duration)?
                 .unwrap_or(Duration::from_secs(1)),
+            deleted_column: None,
+            detect_renames: true,
         })
+    }
+
+    /// Reads the [`Settings::YIELDING_PARAMETERS`].
+    pub(crate) fn read_yielding(&mut self, params: &Params, origin: &Origin) -> Result<()> {
+        let reader = Reader { params, origin };
+        self.deleted_column = reader.read("deleted_column", columns)?.into_iter().next();
+        self.detect_renames = reader.read("detect_renames", Params::flag)?.unwrap_or(true);
+        Ok(())
     }
 
     /// The cursor's columns that tell which of two rows is newer. One compared with a constant does not.

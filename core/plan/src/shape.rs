@@ -85,14 +85,19 @@ impl SystemColumns {
         validity: None,
     };
 
+    /// The name of [`Self::deleted`], less any prefix, unless the user has chosen one.
+    pub const DEFAULT_DELETED: &str = "deleted";
+    /// The names of [`Self::validity`], less any prefix.
+    pub const VALIDITY: [&str; 3] = ["ValidFrom", "ValidTo", "IsCurrent"];
+    /// When a version that is still current ends.
+    pub const END_OF_TIME: &str = "2999-12-31";
+
     /// Only those that the mode needs.
     pub(crate) fn needed(prefix: &str, mode: &WriteMode, marks_deletes: bool) -> Self {
         let is_historic = matches!(mode, WriteMode::Historic { .. });
         Self {
-            deleted: marks_deletes.then(|| format!("{prefix}deleted")),
-            validity: is_historic.then(|| {
-                ["ValidFrom", "ValidTo", "IsCurrent"].map(|name| format!("{prefix}{name}"))
-            }),
+            deleted: marks_deletes.then(|| format!("{prefix}{}", Self::DEFAULT_DELETED)),
+            validity: is_historic.then(|| Self::VALIDITY.map(|name| format!("{prefix}{name}"))),
             ..Self::NONE
         }
     }

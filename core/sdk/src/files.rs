@@ -4,7 +4,10 @@
 //! A [`FileSet`] reads the parameters `path`, `file_column`, `select` and `not_null`.
 
 mod listing;
+mod names;
 mod partitions;
+mod renames;
+mod versions;
 
 use std::path::Path;
 
@@ -12,12 +15,14 @@ use arrow_array::{ArrayRef, StringArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::Field;
 use loadline_model::{
-    Column, ColumnType, Comparison, Error, Filter, Item, Params, Place, Result, ScanPlan,
-    ScanRequest, Value, same_name,
+    Column, ColumnType, Comparison, Error, Filter, Item, ItemPage, Json, Params, Place, Result,
+    ScanPlan, ScanRequest, Split, Value, same_name,
 };
 
 use self::listing::Location;
-pub use self::listing::version;
+pub use self::names::os_path;
+pub use self::renames::{Held, Recogniser};
+pub use self::versions::{length_in, version};
 
 /// The parameters that a [`FileSet`] reads, with their summaries.
 pub const PARAMETERS: &[(&str, &str)] = &[
@@ -26,6 +31,9 @@ pub const PARAMETERS: &[(&str, &str)] = &[
     ("select", "The only columns to load"),
     ("not_null", "Columns in which a NULL is an error"),
 ];
+
+/// Those of the [`PARAMETERS`] that change the rows which a file gives.
+pub const SHAPING_PARAMETERS: &[&str] = &["file_column", "select"];
 
 /// The files that a source reads.
 #[derive(Debug, Clone)]
@@ -80,19 +88,29 @@ impl FileSet {
 
     /// The files in the order of their names. An id is a path from the folder on.
     pub fn list(&self) -> Result<Vec<Item>> {
+        Ok(self.page()?.items)
+    }
+
+    /// The answer to [`Source::list_items`](crate::Source::list_items): the files, and those that
+    /// look like data but have another ending.
+    pub fn page(&self) -> Result<ItemPage> {
         Location::of(&self.path).list(&self.path, self.endings)
     }
 
     /// All the files, of which there must be one.
     pub fn list_some(&self) -> Result<Vec<Item>> {
-        let none = || {
-            Error::configuration(format!("no file matches `{}`", self.path))
-                .hint("check `path`; a relative path starts at the current directory")
+        let page = self.page()?;
+        if !page.items.is_empty() {
+            return Ok(page.items);
+        }
+        let hint = match page.skipped.first() {
+            Some(id) => format!("files such as `{id}` are skipped for their ending"),
+            None => "check `path`; a relative path starts at the current directory".to_owned(),
         };
-        Some(self.list()?).filter(|items| !items.is_empty()).ok_or_else(none)
+        Err(Error::configuration(format!("no file matches `{}`", self.path)).hint(hint))
     }
 
-    /// The path of an item, as the user would write it.
+    /// The path of an item, as the user would write it. Open it by way of [`os_path`].
     pub fn path_of(&self, id: &str) -> String {
         match Location::of(&self.path) {
             Location::File => self.path.clone(),
@@ -111,8 +129,8 @@ impl FileSet {
             Some(_) => OnChange::Replace,
             None if !request.key.is_empty() => OnChange::Merge,
             None => OnChange::Warn(format!(
-                "`{}` has changed since it was loaded, and {fate}; set `file_column` or a \
-                 `primary_key` to take such changes",
+                "`{}` has changed since it was loaded, and {fate}; to take such changes, set a \
+                 `primary_key`, or set `file_column` and use --full-refresh",
                 self.path_of(id)
             )),
         }
@@ -132,6 +150,13 @@ impl FileSet {
             plan.effective_filter = Some(Filter::any(whole.chain([request.filter.clone()])));
         }
         plan.replaced_items = replaced;
+    }
+
+    /// The split that reads a part of a file. In a folder it names the file, for the host's ledger.
+    pub fn split(&self, id: &str, data: Json, bytes: Option<u64>) -> Split {
+        let mut split = Split::new(data, bytes);
+        split.item = (!self.is_one_file()).then(|| id.to_owned());
+        split
     }
 
     /// The columns in `select`, which the schema must have whether or not a file does.

@@ -9,7 +9,9 @@
 //! ```
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
-use loadline_model::{Filter, Value};
+use loadline_model::{Comparison, Filter, Value};
+
+const LONG_LIST: usize = 8;
 
 /// Quotes the name of a column, table or schema.
 pub fn name(name: &str) -> String {
@@ -64,9 +66,31 @@ impl Dialect {
 
     /// The condition of a `WHERE` clause.
     pub fn filter(self, filter: &Filter) -> String {
-        filter.spell(&name, &|column, comparison, value| {
-            format!("{column} {} {}", comparison.symbol(), self.literal(value))
-        })
+        let spell = |filter: &Filter| {
+            filter.spell(&name, &|column, comparison, value| {
+                format!("{column} {} {}", comparison.symbol(), self.literal(value))
+            })
+        };
+        self.with_list(filter, &spell).unwrap_or_else(|| spell(filter))
+    }
+
+    /// Spells a run of `a = 'x' OR a = 'y'` as `a IN ('x', 'y')`, if the filter begins with a long
+    /// one. A database plans a chain of ORs in quadratic time, and a list in linear time.
+    fn with_list(self, filter: &Filter, spell: &impl Fn(&Filter) -> String) -> Option<String> {
+        let Filter::Any(members) = filter else { return None };
+        let Some(Filter::Compare { column: listed, .. }) = members.first() else { return None };
+        let text_of = |member: &Filter| match member {
+            Filter::Compare { column, comparison: Comparison::Equal, value: Value::Text(text) }
+                if column == listed =>
+            {
+                Some(self.text(text))
+            }
+            _ => None,
+        };
+        let texts: Vec<_> = members.iter().map_while(text_of).collect();
+        let rest = Filter::Any(members[texts.len()..].to_vec());
+        (texts.len() >= LONG_LIST)
+            .then(|| format!("{} IN ({}) OR {}", name(listed), texts.join(", "), spell(&rest)))
     }
 }
 
@@ -81,8 +105,6 @@ fn moment(at: NaiveDateTime) -> String {
 
 #[cfg(test)]
 mod tests {
-    use loadline_model::Comparison;
-
     use super::*;
 
     #[test]
@@ -90,6 +112,16 @@ mod tests {
         assert_eq!(Dialect::Postgres.text(r"\'x"), r"E'\\''x'");
         assert_eq!(name(r#"a"; DROP"#), r#""a""; DROP""#);
         assert_eq!(Dialect::DuckDb.text("'; --\0x"), "('''; --' || chr(0) || 'x')");
+    }
+
+    #[test]
+    fn many_equalities_become_a_list() {
+        let is = |digit| Filter::compare("a", Comparison::Equal, Value::Text(format!("{digit}")));
+        let filter = Filter::any((1..=8).map(is).chain([Filter::IsNull("b".into())]));
+        assert_eq!(
+            Dialect::DuckDb.filter(&filter),
+            r#""a" IN ('1', '2', '3', '4', '5', '6', '7', '8') OR "b" IS NULL"#
+        );
     }
 
     #[test]

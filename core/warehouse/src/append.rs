@@ -7,14 +7,15 @@ use loadline_sql::name;
 use crate::stage::Stage;
 use crate::text::{ORDINAL, join, list, literal};
 
-pub(crate) fn write(stage: &Stage<'_>, target: &Target, written: &mut Written) -> Result<()> {
-    if let Some(overlap) = stage
-        .write
-        .overlap
-        .as_ref()
-        .filter(|overlap| target.has_rows && !overlap.columns.is_empty())
+pub(crate) fn write(
+    stage: &Stage<'_>,
+    target: &Target,
+    overlap: Option<Overlap>,
+    written: &mut Written,
+) -> Result<()> {
+    if let Some(overlap) = overlap.filter(|overlap| target.has_rows && !overlap.columns.is_empty())
     {
-        written.already_held = drop_held(stage, overlap)?;
+        written.already_held = drop_held(stage, &overlap)?;
     }
     let columns = list(&stage.names());
     let sql =
@@ -27,12 +28,13 @@ pub(crate) fn write(stage: &Stage<'_>, target: &Target, written: &mut Written) -
 fn drop_held(stage: &Stage<'_>, overlap: &Overlap) -> Result<u64> {
     let Stage { table, target, .. } = stage;
     let (columns, candidates) = (list(&overlap.columns), candidates(stage, overlap)?);
+    let is_new = stage.is_new();
     let is_equal = join(&overlap.columns, " AND ", |column| {
         format!("s.{column} IS NOT DISTINCT FROM t.{column}")
     });
     stage.session.run(&format!(
         "DELETE FROM {table} WHERE {ORDINAL} IN (
-           SELECT s.{ORDINAL} FROM {table} s
+           SELECT s.{ORDINAL} FROM (FROM {table} WHERE NOT ({is_new})) s
            JOIN (SELECT {columns}, count(*) AS _loadline_copies,
              row_number() OVER () AS _loadline_group
                  FROM {target} WHERE {candidates} GROUP BY {columns}) t ON {is_equal}

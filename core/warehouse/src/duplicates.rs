@@ -1,4 +1,5 @@
-//! Leaves one staged row for each key: that with the greatest cursor, and then the last.
+//! Leaves one staged row for each key: that with the greatest cursor, then one that was edited, and
+//! then the last.
 
 use loadline_engine::Written;
 use loadline_model::{Column, ColumnType, Error, Result};
@@ -46,7 +47,9 @@ pub(crate) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
     }
     let dropped = session.run(&format!(
         "DELETE FROM {table} WHERE {ORDINAL} IN (SELECT {ORDINAL} FROM {table}
-           QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {newest}, {ORDINAL} DESC) > 1)"
+           QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {newest}, ({})::INT,
+             {ORDINAL} DESC) > 1)",
+        stage.is_unchanged()
     ))?;
     stage.rows -= dropped;
     written.repeats_keys = true;

@@ -4,7 +4,7 @@ use loadline_model::{Error, Result};
 use loadline_sql::name;
 
 use crate::stage::Stage;
-use crate::{merge, system};
+use crate::system;
 
 /// Whether a row of `t` is its key's latest. One from before the table kept history is.
 pub(crate) fn is_current(stage: &Stage<'_>) -> String {
@@ -14,12 +14,6 @@ pub(crate) fn is_current(stage: &Stage<'_>) -> String {
         .validity
         .as_ref()
         .map_or("TRUE".to_owned(), |[_, _, current]| format!("t.{} IS NOT FALSE", name(current)))
-}
-
-/// Closes those current `rows` of `t` whose keys the stage lacks, and counts them.
-pub(crate) fn close_unstaged(stage: &Stage<'_>, rows: &str) -> Result<u64> {
-    let is_staged = format!("SELECT 1 FROM {} s WHERE {}", stage.table, merge::same_key(stage)?);
-    close(stage, "(SELECT 1)", &format!("{rows} AND NOT EXISTS ({is_staged})"), "TRUE")
 }
 
 /// Closes the current rows of `t` that `match` a row of `s`, and counts them.

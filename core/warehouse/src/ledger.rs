@@ -1,15 +1,29 @@
-//! The table of the items, such as files, that each stream has consumed.
+//! The tables of the items, such as files, that each stream has consumed, and of those that have
+//! since gone.
 
 use loadline_db::Session;
+use loadline_engine::{Ledger, LedgerUpdate};
 use loadline_model::{Error, Item, Result};
 use loadline_state::StreamId;
 use serde_json::json;
 
-use crate::text::{IS_STREAM, STREAM_COLUMNS, unnested};
+use crate::text::{IS_STREAM, STREAM_COLUMNS, renames_json, unnested};
 
 const TABLE: &str = "ledger";
+const GONE: &str = "gone_items";
 
-pub(crate) fn read(session: &Session, stream: &StreamId) -> Result<Vec<Item>> {
+pub(crate) fn read(session: &Session, stream: &StreamId) -> Result<Ledger> {
+    let mut ledger = Ledger { items: read_items(session, stream)?, ..Ledger::default() };
+    if session.has_own_table(GONE)? {
+        let [pipeline, source, target] = &stream.key();
+        let sql = format!("SELECT item FROM {} WHERE {IS_STREAM}", session.own_table(GONE));
+        let rows = session.rows(&sql, &[pipeline, source, target])?;
+        ledger.gone = rows.into_iter().flatten().flatten().collect();
+    }
+    Ok(ledger)
+}
+
+fn read_items(session: &Session, stream: &StreamId) -> Result<Vec<Item>> {
     if !session.has_own_table(TABLE)? {
         return Ok(Vec::new());
     }
@@ -31,19 +45,50 @@ pub(crate) fn read(session: &Session, stream: &StreamId) -> Result<Vec<Item>> {
     rows.into_iter().map(item).collect()
 }
 
-pub(crate) fn write(
-    session: &Session,
-    stream: &StreamId,
-    items: &[Item],
-    forgets_others: bool,
-) -> Result<()> {
-    let ([pipeline, source, target], table) = (&stream.key(), session.own_table(TABLE));
-    if forgets_others && session.has_own_table(TABLE)? {
-        session.run_with(
-            &format!("DELETE FROM {table} WHERE {IS_STREAM}"),
-            &[pipeline, source, target],
-        )?;
+pub(crate) fn clear(session: &Session, stream: &StreamId) -> Result<()> {
+    let [pipeline, source, target] = &stream.key();
+    for table in [TABLE, GONE] {
+        if session.has_own_table(table)? {
+            let sql = format!("DELETE FROM {} WHERE {IS_STREAM}", session.own_table(table));
+            session.run_with(&sql, &[pipeline, source, target])?;
+        }
     }
+    Ok(())
+}
+
+pub(crate) fn update(session: &Session, stream: &StreamId, update: &LedgerUpdate) -> Result<()> {
+    let [pipeline, source, target] = &stream.key();
+    let run = |sql: String, json: &str| session.run_with(&sql, &[json, pipeline, source, target]);
+    if !update.renames.is_empty() {
+        let (table, renames) = (session.own_table(TABLE), renames_json(&update.renames));
+        let with = format!("WITH renames AS {}", unnested(&["old_id", "new_id"]));
+        let is_overwritten =
+            "item IN (SELECT new_id FROM renames EXCEPT SELECT old_id FROM renames)";
+        run(
+            format!("{with} DELETE FROM {table} WHERE {IS_STREAM} AND {is_overwritten}"),
+            &renames,
+        )?;
+        // With no version, the item is looked at again.
+        let rename = "SET item = new_id, version = '' FROM renames WHERE item = old_id";
+        run(format!("{with} UPDATE {table} {rename} AND {IS_STREAM}"), &renames)?;
+    }
+
+    let table = session.own_table(GONE);
+    let with = "WITH ids AS (SELECT unnest(from_json(CAST(? AS VARCHAR), '[\"VARCHAR\"]')) AS id)";
+    if !update.returned.is_empty() {
+        let sql = format!("{with} DELETE FROM {table} WHERE {IS_STREAM} AND item IN (FROM ids)");
+        run(sql, &json!(update.returned).to_string())?;
+    }
+    if !update.gone.is_empty() {
+        session.create_own_table(GONE, &format!("{STREAM_COLUMNS}, item TEXT NOT NULL"))?;
+        let sql = format!("{with} INSERT INTO {table} SELECT ?, ?, ?, id FROM ids");
+        run(sql, &json!(update.gone).to_string())?;
+    }
+    Ok(())
+}
+
+pub(crate) fn write(session: &Session, stream: &StreamId, items: &[Item]) -> Result<()> {
+    let ([pipeline, source, target], table) = (&stream.key(), session.own_table(TABLE));
     if items.is_empty() {
         return Ok(());
     }

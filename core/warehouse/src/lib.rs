@@ -17,8 +17,11 @@ mod ingest;
 mod ledger;
 mod merge;
 mod receipts;
+mod reconcile;
 mod registry;
 mod rejects;
+mod relabel;
+mod row_hashes;
 mod shape;
 mod stage;
 mod streaming;
@@ -34,14 +37,14 @@ use std::sync::Arc;
 
 use loadline_dataset::ExternalTable;
 use loadline_db::{Database, Session, translate};
-use loadline_engine::{Analysis, Destination, Feed, Rows, Target, Transaction};
-use loadline_model::{Cancellation, Column, Filter, Item, Result, TableName, Value};
+use loadline_engine::{Analysis, Destination, Feed, Ledger, Rows, Target, Transaction};
+use loadline_model::{Cancellation, Column, Filter, Result, TableName, Value};
 use loadline_plan::{ExportFile, TimeVariable};
 use loadline_sql::{Dialect, name};
 use loadline_state::{Receipt, StreamId};
 
 use crate::ingest::Inlet;
-use crate::text::{ORDINAL, condition};
+use crate::text::{ORDINAL, condition, list};
 use crate::transaction::OpenTransaction;
 use crate::tuning::Tuning;
 
@@ -69,7 +72,7 @@ impl Destination for Warehouse {
         receipts::read(&self.session)
     }
 
-    fn ledger(&self, stream: &StreamId) -> Result<Vec<Item>> {
+    fn ledger(&self, stream: &StreamId) -> Result<Ledger> {
         ledger::read(&self.session, stream)
     }
 
@@ -109,6 +112,25 @@ impl Destination for Warehouse {
             condition(filter)
         );
         self.session.text(&sql)
+    }
+
+    fn count(&self, table: &TableName, filter: &Filter) -> Result<u64> {
+        let table = self.session.table(table);
+        self.session.count(&format!("SELECT count(*) FROM {table} WHERE {}", condition(filter)))
+    }
+
+    fn count_repeated(
+        &self,
+        table: &TableName,
+        columns: &[String],
+        filter: &Filter,
+    ) -> Result<u64> {
+        self.session.count(&format!(
+            "SELECT count(*) FROM (SELECT 1 FROM {} WHERE {} GROUP BY {} HAVING count(*) > 1)",
+            self.session.table(table),
+            condition(filter),
+            list(columns)
+        ))
     }
 
     fn analyse(&self, query: &str) -> Result<Analysis> {

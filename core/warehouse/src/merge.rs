@@ -96,7 +96,7 @@ fn find_changes(stage: &Stage<'_>, kept: &[&str], same_key: &str) -> Result<()> 
         stage.target,
         history::is_current(stage),
         differs(stage, same_key)?,
-        is_stale(stage),
+        gives_way(stage),
     );
     stage.session.run(&sql).map(drop)
 }
@@ -127,6 +127,14 @@ fn differs(stage: &Stage<'_>, same_key: &str) -> Result<String> {
 pub(crate) fn same_key(stage: &Stage<'_>) -> Result<String> {
     let equals = if stage.has_null_in(stage.write.key)? { "IS NOT DISTINCT FROM" } else { "=" };
     Ok(join(stage.write.key, " AND ", |column| format!("s.{column} {equals} t.{column}")))
+}
+
+/// Whether the stored row stays, though the staged one differs.
+fn gives_way(stage: &Stage<'_>) -> String {
+    // A row that was inferred to be deleted is back as soon as the source gives its key again.
+    let flag = stage.write.system.deleted.as_ref().filter(|_| !stage.has_source_flag);
+    let is_live = flag.map_or("TRUE".to_owned(), |flag| format!("t.{} IS NOT TRUE", name(flag)));
+    format!("(({} OR {}) AND {is_live})", is_stale(stage), stage.is_unchanged())
 }
 
 /// Whether the staged row is older than a stored one that is not in the future.

@@ -4,21 +4,25 @@ use std::sync::Arc;
 
 use arrow_schema::Fields;
 use loadline_db::Session;
-use loadline_engine::{Feed, Input, Missing, Staged, Write, Written};
-use loadline_model::{Column, ColumnType, Filter, Result, Value, same_name};
-use loadline_plan::Shape;
+use loadline_engine::{Feed, Input, Missing, Returns, Staged, Write, Written};
+use loadline_model::{Column, ColumnType, Filter, Result, Split, Value, same_name};
+use loadline_plan::{Shape, SystemColumns};
 use loadline_sql::{Dialect, name};
 
 use crate::catalog::{self, storage_type};
 use crate::text::{ORDINAL, any_null, condition, literal};
-use crate::{Warehouse, deletes, shape, system, writing};
+use crate::{Warehouse, deletes, row_hashes, shape, system, writing};
 
 /// The source's own rows, where they have yet to be shaped.
 const RAW: &str = "temp.main._loadline_raw";
 const TEMPORARY: &str = "temp.main._loadline_stage";
 pub(crate) const CHANGES: &str = "temp.main._loadline_changes";
 pub(crate) const MISSING: &str = "temp.main._loadline_missing";
-pub(crate) const SCRATCH_TABLES: [&str; 4] = [RAW, TEMPORARY, CHANGES, MISSING];
+pub(crate) const KEYS: &str = "temp.main._loadline_keys";
+pub(crate) const SPLITS: &str = "temp.main._loadline_splits";
+pub(crate) const UNCHANGED: &str = "temp.main._loadline_unchanged";
+pub(crate) const SCRATCH_TABLES: [&str; 7] =
+    [RAW, TEMPORARY, CHANGES, MISSING, KEYS, SPLITS, UNCHANGED];
 
 pub(crate) struct Stage<'a> {
     pub(crate) warehouse: &'a Warehouse,
@@ -32,6 +36,12 @@ pub(crate) struct Stage<'a> {
     pub(crate) columns: Vec<Column>,
     /// The source's own fields, if it has Arrow's.
     pub(crate) fields: Fields,
+    /// The splits that the rows came in, if a source gave them.
+    pub(crate) splits: Vec<Split>,
+    /// A condition on [`ORDINAL`] for [`Self::is_new`] or, with a key, [`Self::is_unchanged`].
+    set_apart: Option<String>,
+    /// Whether the source itself says which rows are deleted.
+    pub(crate) has_source_flag: bool,
     pub(crate) rows: u64,
     /// Whether the rows should reach the target in the source's order.
     pub(crate) keeps_order: bool,
@@ -57,6 +67,9 @@ impl<'a> Stage<'a> {
             target: session.table(write.table),
             columns: Vec::new(),
             fields: Fields::empty(),
+            splits: Vec::new(),
+            set_apart: None,
+            has_source_flag: false,
             rows: 0,
             keeps_order: true,
             has_reshaped_cursor: false,
@@ -70,6 +83,7 @@ impl<'a> Stage<'a> {
             Input::Feed(feed) => {
                 (stage.fields, stage.keeps_order) =
                     (feed.schema().fields().clone(), feed.parallelism() == 1);
+                stage.splits = feed.splits().to_vec();
                 warehouse.inlet.with(feed, |feed| match *write.shape == Shape::NONE {
                     true => stage.create(feed, filter),
                     false => stage.create_as(
@@ -85,7 +99,12 @@ impl<'a> Stage<'a> {
 
     /// Stages rows that have an [`ORDINAL`], with the columns that the load adds.
     fn create(&mut self, rows: &str, filter: &Filter) -> Result<()> {
-        let mut select = system::select_list(self.session, self.write, rows)?;
+        let given = match *self.write.system == SystemColumns::NONE {
+            true => Vec::new(),
+            false => catalog::describe(self.session, &format!("FROM {rows}"))?,
+        };
+        self.has_source_flag = system::source_flag(self.write, &given).is_some();
+        let mut select = system::select_list(self.write, &given)?;
         select.extend(self.has_ordinal().then(|| ORDINAL.to_owned()));
         let table =
             if self.write.joined().is_some() { TEMPORARY.to_owned() } else { self.target.clone() };
@@ -121,6 +140,16 @@ impl<'a> Stage<'a> {
     pub(crate) fn has_ordinal(&self) -> bool {
         !self.write.key.is_empty()
             || (self.write.overlap.is_some() && self.write.joined().is_some())
+    }
+
+    /// Whether a staged row is certain not to have been loaded, and so is no overlap.
+    pub(crate) fn is_new(&self) -> &str {
+        self.set_apart.as_deref().filter(|_| self.write.mode.key().is_empty()).unwrap_or("FALSE")
+    }
+
+    /// Whether a staged row is as it was when its item was last read, and so replaces no other.
+    pub(crate) fn is_unchanged(&self) -> &str {
+        self.set_apart.as_deref().filter(|_| !self.write.mode.key().is_empty()).unwrap_or("FALSE")
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -194,48 +223,62 @@ impl<'a> Stage<'a> {
     fn shape_and_write(&mut self) -> Result<Written> {
         let mut written = Written::default();
         written.counts.rows_processed = self.rows;
+        self.set_apart = match &self.write.tracks_edits {
+            Some(tracking) => row_hashes::record(self, tracking)?,
+            None => self.in_new_split().filter(|_| self.write.overlap.is_some()),
+        };
         if self.table == RAW {
-            let order = if self.write.key.is_empty() || self.write.refuses_ties {
-                String::new()
-            } else {
-                format!("ORDER BY {ORDINAL}")
-            };
-            let shaped = shape::query(
-                self.session,
-                self.write.shape,
-                &format!("SELECT * EXCLUDE ({ORDINAL}) FROM {RAW} {order}"),
-                false,
-            )?;
-            let cursor: Vec<_> = self
-                .write
-                .cursor
-                .iter()
-                .filter_map(|name| Column::find(&self.columns, name).cloned())
-                .collect();
-            self.create(&numbered(&shaped), &Filter::EVERYTHING)?;
-            for Column { name: source, column_type } in cursor {
-                let Some(shaped) =
-                    Column::find(&self.columns, self.write.shape.target_name(&source))
-                else {
-                    continue;
-                };
-                let digest = |table: &str, column: &str| {
-                    format!(
-                        "(SELECT sum(hash(TRY_CAST({} AS {}))) FROM {table})",
-                        name(column),
-                        storage_type(&column_type)
-                    )
-                };
-                let differs = format!(
-                    "SELECT 1 WHERE {} IS DISTINCT FROM {}",
-                    digest(RAW, &source),
-                    digest(&self.table, &shaped.name)
-                );
-                self.has_reshaped_cursor |= self.session.exists(&differs)?;
-            }
+            self.shape()?;
         }
         writing::write(self, &mut written)?;
         Ok(written)
+    }
+
+    fn in_new_split(&self) -> Option<String> {
+        let new = self.splits.iter().enumerate().filter(|(_, split)| split.is_new);
+        let indexes: Vec<_> = new.map(|(index, _)| index.to_string()).collect();
+        (!indexes.is_empty())
+            .then(|| format!("({ORDINAL} >> {}) IN ({})", Feed::ROW_BITS, indexes.join(", ")))
+    }
+
+    /// Stages the shaped rows in place of the source's own.
+    fn shape(&mut self) -> Result<()> {
+        let keeps_order = !self.write.key.is_empty() && !self.write.refuses_ties;
+        let order = if keeps_order { format!("ORDER BY {ORDINAL}") } else { String::new() };
+        let shaped = |rows: &str| {
+            let raw = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {RAW} WHERE {rows} {order}");
+            shape::query(self.session, self.write.shape, &raw, false).map(|it| numbered(&it))
+        };
+        // Shaping numbers the rows anew, so those that are set apart get numbers below zero.
+        let rows = match &self.set_apart {
+            Some(apart) => format!(
+                "(FROM {} UNION ALL SELECT * REPLACE ({ORDINAL} - {} AS {ORDINAL}) FROM {})",
+                shaped(&format!("NOT ({apart})"))?,
+                i64::MAX,
+                shaped(apart)?
+            ),
+            None => shaped("TRUE")?,
+        };
+        self.set_apart = self.set_apart.as_ref().map(|_| format!("{ORDINAL} < 0"));
+        let cursor = self.write.cursor.iter().filter_map(|name| Column::find(&self.columns, name));
+        let cursor: Vec<_> = cursor.cloned().collect();
+        self.create(&rows, &Filter::EVERYTHING)?;
+        for column in cursor {
+            self.has_reshaped_cursor |= self.is_reshaped(&column)?;
+        }
+        Ok(())
+    }
+
+    /// Whether shaping has changed the values of one of the source's columns.
+    fn is_reshaped(&self, source: &Column) -> Result<bool> {
+        let shaped = Column::find(&self.columns, self.write.shape.target_name(&source.name));
+        let Some(shaped) = shaped else { return Ok(false) };
+        let digest = |table: &str, column: &Column| {
+            let (column, own_type) = (name(&column.name), storage_type(&source.column_type));
+            format!("(SELECT sum(hash(TRY_CAST({column} AS {own_type}))) FROM {table})")
+        };
+        let (before, after) = (digest(RAW, source), digest(&self.table, shaped));
+        self.session.exists(&format!("SELECT 1 WHERE {before} IS DISTINCT FROM {after}"))
     }
 }
 
@@ -282,8 +325,13 @@ impl Staged for Stage<'_> {
         deletes::find(self, missing).map_err(|error| self.warehouse.tuning.relax_after(error))
     }
 
-    fn spare(&mut self, keys: Arc<Feed>) -> Result<()> {
-        deletes::spare(self, keys).map_err(|error| self.warehouse.tuning.relax_after(error))
+    fn keep_confirmed(
+        &mut self,
+        keys: Arc<Feed>,
+        returns: Option<&Returns>,
+    ) -> Result<Option<String>> {
+        deletes::keep_confirmed(self, keys, returns)
+            .map_err(|error| self.warehouse.tuning.relax_after(error))
     }
 
     fn delete_missing(&mut self, is_hard: bool, written: &mut Written) -> Result<()> {

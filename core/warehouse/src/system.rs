@@ -1,23 +1,52 @@
 //! The columns that a load adds to its rows.
 
 use loadline_db::Session;
-use loadline_engine::Write;
+use loadline_engine::{Target, Write};
 use loadline_model::{Column, Error, Result, Value, same_name};
 use loadline_plan::SystemColumns;
 use loadline_sql::{Dialect, name};
 
-use crate::catalog;
 use crate::text::{ORDINAL, join, literal};
-
-const END_OF_TIME: &str = "TIMESTAMP '2999-12-31'";
-const SOURCE_FLAG: &str = "deleted";
 
 pub(crate) fn now(write: &Write<'_>) -> String {
     Dialect::DuckDb.literal(&Value::Timestamp(write.now))
 }
 
-/// The columns of the table expression `rows`, less its [`ORDINAL`], and those that the load adds.
-pub(crate) fn select_list(session: &Session, write: &Write<'_>, rows: &str) -> Result<Vec<String>> {
+fn end_of_time() -> String {
+    format!("TIMESTAMP '{}'", SystemColumns::END_OF_TIME)
+}
+
+/// The column by which the source itself marks rows as deleted. For an entity that may be `deleted`
+/// whatever the mark is called.
+pub(crate) fn source_flag<'a>(write: &Write<'_>, columns: &'a [Column]) -> Option<&'a Column> {
+    let is_entity = write.system.source_hash.is_some();
+    let own = Column::find(columns, write.system.deleted.as_ref()?);
+    own.or_else(|| Column::find(columns, SystemColumns::DEFAULT_DELETED).filter(|_| is_entity))
+}
+
+/// Gives the stored rows their values in the system columns that the target has just gained.
+pub(crate) fn fill_gained(session: &Session, write: &Write<'_>, before: &Target) -> Result<()> {
+    let had = |column: &str| Column::find(&before.columns, column).is_some();
+    let earlier_flag =
+        write.reconciliation.as_ref().and_then(|it| it.earlier_deleted_column.as_deref());
+    let is_deleted = earlier_flag
+        .filter(|flag| had(flag))
+        .map_or("FALSE".to_owned(), |flag| format!("coalesce({}, FALSE)", name(flag)));
+    let mut values: Vec<_> =
+        write.system.deleted.iter().map(|it| (it, is_deleted.clone())).collect();
+    if let Some([_, to, current]) = &write.system.validity {
+        values.extend([(to, end_of_time()), (current, "TRUE".to_owned())]);
+    }
+    let gained = values.into_iter().filter(|(column, _)| !had(column));
+    let set: Vec<_> = gained.map(|(column, value)| format!("{} = {value}", name(column))).collect();
+    if !set.is_empty() {
+        session.run(&format!("UPDATE {} SET {}", session.table(write.table), set.join(", ")))?;
+    }
+    Ok(())
+}
+
+/// The given `columns`, less [`ORDINAL`], and those that the load adds.
+pub(crate) fn select_list(write: &Write<'_>, columns: &[Column]) -> Result<Vec<String>> {
     let (system, label) = (
         write.system,
         write.label.map(|(column, source)| format!("{} AS {}", literal(source), name(column))),
@@ -25,8 +54,7 @@ pub(crate) fn select_list(session: &Session, write: &Write<'_>, rows: &str) -> R
     if *system == SystemColumns::NONE {
         return Ok([format!("* EXCLUDE ({ORDINAL})")].into_iter().chain(label).collect());
     }
-    let columns = catalog::describe(session, &format!("FROM {rows}"))?;
-    let has = |column: &str| Column::find(&columns, column).is_some();
+    let has = |column: &str| Column::find(columns, column).is_some();
     let origin = system.origin.as_ref().filter(|(column, _)| !has(column));
     let is_origin =
         |column: &&String| system.origin.as_ref().is_some_and(|(origin, _)| origin == *column);
@@ -44,8 +72,7 @@ pub(crate) fn select_list(session: &Session, write: &Write<'_>, rows: &str) -> R
         .map(|column| column.name.as_str())
         .filter(|column| *column != ORDINAL && !is_flag(column))
         .collect();
-    let flag =
-        system.deleted.as_deref().into_iter().chain([SOURCE_FLAG]).find(|column| has(column));
+    let flag = source_flag(write, columns);
     let key: Vec<_> =
         write.key.iter().filter(|column| has(column) || write.label.is_some()).collect();
     let added = [
@@ -66,17 +93,14 @@ pub(crate) fn select_list(session: &Session, write: &Write<'_>, rows: &str) -> R
             (
                 column,
                 flag.map_or("FALSE".to_owned(), |flag| {
-                    format!("coalesce(CAST({} AS BOOLEAN), FALSE)", name(flag))
+                    format!("coalesce(CAST({} AS BOOLEAN), FALSE)", name(&flag.name))
                 }),
             )
         }),
         system.last_seen.as_ref().map(|column| (column, now(write))),
     ];
-    let validity = system.validity.iter().flatten().zip([
-        now(write),
-        END_OF_TIME.to_owned(),
-        "TRUE".to_owned(),
-    ]);
+    let validity =
+        system.validity.iter().flatten().zip([now(write), end_of_time(), "TRUE".to_owned()]);
     let added = added
         .into_iter()
         .flatten()

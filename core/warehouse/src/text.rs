@@ -1,7 +1,8 @@
 //! Small pieces of SQL that the statements share.
 
-use loadline_model::Filter;
+use loadline_model::{Filter, Json, Rename};
 use loadline_sql::{Dialect, name};
+use serde_json::json;
 
 /// Numbers the staged rows in the source's order.
 pub(crate) const ORDINAL: &str = "_loadline_ordinal";
@@ -17,6 +18,15 @@ pub(crate) fn unnested(columns: &[&str]) -> String {
     format!(
         "(SELECT unnest(from_json(CAST(? AS VARCHAR), '[{{{structure}}}]'), recursive := TRUE))"
     )
+}
+
+/// The parameter for [`unnested`] with the columns `old_id` and `new_id`.
+pub(crate) fn renames_json(renames: &[Rename]) -> String {
+    renames
+        .iter()
+        .map(|it| json!({"old_id": it.from, "new_id": it.to}))
+        .collect::<Json>()
+        .to_string()
 }
 
 pub(crate) fn literal(text: &str) -> String {

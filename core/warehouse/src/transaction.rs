@@ -1,12 +1,12 @@
 //! One transaction, which is rolled back unless it commits.
 
 use loadline_db::Interrupter;
-use loadline_engine::{Input, Staged, Transaction, Write};
+use loadline_engine::{Input, LedgerUpdate, Relabelling, Staged, Transaction, Write};
 use loadline_model::{Cancellation, Filter, Item, RejectedRow, Result};
 use loadline_state::{Receipt, StreamId};
 
 use crate::stage::{SCRATCH_TABLES, Stage};
-use crate::{Warehouse, ledger, receipts, rejects};
+use crate::{Warehouse, ledger, receipts, rejects, relabel, row_hashes};
 
 pub(crate) struct OpenTransaction<'a> {
     warehouse: &'a Warehouse,
@@ -37,8 +37,26 @@ impl Transaction for OpenTransaction<'_> {
         Ok(Box::new(stage.map_err(|error| tuning.relax_after(error))?))
     }
 
-    fn consume(&mut self, stream: &StreamId, items: &[Item], forgets_others: bool) -> Result<()> {
-        ledger::write(&self.warehouse.session, stream, items, forgets_others)
+    fn clear_ledger(&mut self, stream: &StreamId) -> Result<()> {
+        ledger::clear(&self.warehouse.session, stream)?;
+        row_hashes::forget(&self.warehouse.session, stream, None)
+    }
+
+    fn update_ledger(&mut self, stream: &StreamId, update: &LedgerUpdate) -> Result<()> {
+        ledger::update(&self.warehouse.session, stream, update)?;
+        row_hashes::update(&self.warehouse.session, stream, update)
+    }
+
+    fn forget_rows(&mut self, stream: &StreamId, ids: &[&str]) -> Result<()> {
+        row_hashes::forget(&self.warehouse.session, stream, Some(ids))
+    }
+
+    fn relabel(&mut self, relabelling: &Relabelling<'_>) -> Result<()> {
+        relabel::apply(&self.warehouse.session, relabelling)
+    }
+
+    fn consume(&mut self, stream: &StreamId, items: &[Item]) -> Result<()> {
+        ledger::write(&self.warehouse.session, stream, items)
     }
 
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {

@@ -1,13 +1,13 @@
 //! The steps from a finished stage to a written target.
 
-use loadline_engine::{Clears, Target, Written};
+use loadline_engine::{Clears, Overlap, Target, Written};
 use loadline_model::{Column, Error, Result};
 use loadline_plan::WriteMode;
 use loadline_sql::name;
 
 use crate::stage::Stage;
 use crate::text::{ORDINAL, join, literal};
-use crate::{append, catalog, duplicates, evolve, history, merge};
+use crate::{append, catalog, duplicates, evolve, history, merge, reconcile, relabel, system};
 
 pub(crate) fn write(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     let write = stage.write;
@@ -58,27 +58,67 @@ fn become_target(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
 
 fn join_target(stage: &mut Stage<'_>, target: &Target, written: &mut Written) -> Result<()> {
     evolve::align(stage, target, &mut written.warnings)?;
-    duplicates::resolve(stage, written)?;
-    if let Some(clears) = &stage.write.clears {
-        let rows = match clears {
-            Clears::Rows(filter) => stage.on_target(filter).ok_or_else(|| {
-                Error::data("a file has changed, and its earlier rows cannot be found")
-                    .hint("keep the `file_column` in the query, or use --full-refresh")
-            })?,
-            Clears::Partitions => in_staged_partition(stage),
-        };
-        let rows = format!("({rows}) AND {}", is_own(stage));
-        written.counts.rows_deleted = match stage.write.system.validity {
-            Some(_) => history::close_unstaged(stage, &rows)?,
-            None => stage.session.run(&format!("DELETE FROM {} t WHERE {rows}", stage.target))?,
-        };
+    let write = stage.write;
+    system::fill_gained(stage.session, write, target)?;
+    if let Some(relabelling) = &write.relabelling {
+        relabel::apply(stage.session, relabelling)?;
     }
-    match stage.write.mode {
+    if let Some(clears) = &write.clears {
+        written.counts.rows_deleted = clear(stage, clears)?;
+    }
+    duplicates::resolve(stage, written)?;
+
+    let mut overlap = write.overlap.as_ref().map(|overlap| overlap.columns.clone());
+    if let Some(reconciliation) = &write.reconciliation {
+        let shared = reconcile::shared_columns(stage, target, reconciliation);
+        if let Some(guard) = &reconciliation.guard {
+            reconcile::guard(stage, &shared, guard)?;
+        }
+        if overlap.is_some() {
+            written.counts.rows_updated = reconcile::fill_columns(stage, target, &shared)?;
+            overlap = Some(shared);
+        }
+    }
+    match write.mode {
         _ if stage.rows == 0 => Ok(()),
         WriteMode::Merge { .. } | WriteMode::Historic { .. } => {
             merge::write(stage, target, written)
         }
-        _ => append::write(stage, target, written),
+        _ => append::write(stage, target, overlap.map(|columns| Overlap { columns }), written),
+    }
+}
+
+/// Removes the stored rows that the staged ones take the place of, and counts them.
+fn clear(stage: &Stage<'_>, clears: &Clears) -> Result<u64> {
+    let lost = || {
+        Error::data("a file has changed, and its earlier rows cannot be found")
+            .hint("keep the `file_column` in the query, or use --full-refresh")
+    };
+    let is_history = stage.write.system.validity.is_some();
+    // Which staged row `s` keeps the stored row with its key in place.
+    let mut keeps = is_history.then(|| "TRUE".to_owned());
+    let rows = match clears {
+        Clears::Rows(filter) => stage.on_target(filter).ok_or_else(lost)?,
+        Clears::Partitions => in_staged_partition(stage),
+        Clears::Items { column, ids } => {
+            let column = Column::find(&stage.columns, stage.write.shape.target_name(column));
+            let column = name(&column.ok_or_else(lost)?.name);
+            if stage.write.tracks_edits.is_some() {
+                let is_same_item = format!("s.{column} = t.{column}");
+                keeps = Some(format!("if({}, {is_same_item}, {is_history})", stage.is_unchanged()));
+            }
+            let ids: Vec<_> = ids.iter().map(|id| literal(id)).collect();
+            format!("t.{column} IN ({})", ids.join(", "))
+        }
+    };
+    let mut rows = format!("({rows}) AND {}", is_own(stage));
+    if let Some(keeps) = keeps {
+        let same_key = merge::same_key(stage)?;
+        rows += &format!(" AND NOT EXISTS (FROM {} s WHERE {same_key} AND {keeps})", stage.table);
+    }
+    match is_history {
+        true => history::close(stage, "(SELECT 1)", &rows, "TRUE"),
+        false => stage.session.run(&format!("DELETE FROM {} t WHERE {rows}", stage.target)),
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct CsvFile {
 impl CsvFile {
     pub(crate) fn open(path: &str, options: &Options) -> Result<Self> {
         let failed = |error| unreadable(path, &error);
-        let file = File::open(path).map_err(failed)?;
+        let file = File::open(files::os_path(path)).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         let modified = metadata.modified().map_err(failed)?;
         let (file, text) =

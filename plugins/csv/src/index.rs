@@ -78,6 +78,16 @@ impl Index {
         }
     }
 
+    /// Whether a file has every indexed block in its place.
+    pub(crate) fn is_in(&self, file: &CsvFile, buffer: &mut Vec<u8>) -> Result<bool> {
+        for entry in &self.entries {
+            if !entry.block.is_in(file, buffer)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether the file has since got shorter, or lost its oldest rows.
     pub(crate) fn lost_rows_by(&self, later: &Self) -> bool {
         later.end() < self.end()

@@ -19,6 +19,7 @@ mod layout;
 mod options;
 mod part;
 mod reader;
+mod recognise;
 mod scan;
 mod spelling;
 mod spool;
@@ -31,11 +32,12 @@ use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
-    Connector, Descriptor, ItemPage, Json, Params, Result, Scan, ScanPlan, ScanRequest, Source,
-    Split, SplitReader, capability, files, from_json,
+    Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
+    ScanRequest, Source, Split, SplitReader, capability, files, from_json,
 };
 
 use crate::options::Options;
+use crate::recognise::LoadedFiles;
 
 loadline_sdk::export_connector!(Csv);
 
@@ -48,10 +50,14 @@ impl Connector for Csv {
             .capability(capability::SOURCE)
             .capability(capability::FILTER)
             .capability(capability::ITEMS);
+        let names = options::PARAMETERS.iter().map(|(name, _)| *name);
+        let shaping: Vec<_> = names.filter(|name| *name != "split_size").collect();
         files::PARAMETERS
             .iter()
             .chain(options::PARAMETERS)
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
+            .shaping_values(files::SHAPING_PARAMETERS)
+            .shaping_values(&shaping)
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
@@ -75,9 +81,20 @@ impl Source for CsvSource {
     }
 
     fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
-        let mut page = ItemPage::default();
-        page.items = self.0.files.list()?;
-        Ok(page)
+        self.0.files.page()
+    }
+
+    fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
+        Ok(self.0.files.find_renames(departed, arrived, &mut LoadedFiles::new(&self.0)))
+    }
+
+    fn has_moved(&self, earlier: &Footprint) -> Result<bool> {
+        // A single file has its index in the position, and no ledger.
+        let mut earlier = earlier.clone();
+        let mut only = Item::default();
+        only.position = earlier.position.as_ref().and_then(scan::index_in);
+        earlier.items.push(only);
+        self.0.files.has_moved(&earlier, &mut LoadedFiles::new(&self.0))
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {

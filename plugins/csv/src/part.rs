@@ -23,6 +23,8 @@ pub(crate) struct Part {
     /// Where the rows that are new since the last run begin, if that is known.
     pub(crate) new_from: Option<u64>,
     pub(crate) is_replaced: bool,
+    /// Whether the wanted rows are just those that the file has gained.
+    pub(crate) gives_only_new_rows: bool,
     earlier: Option<Index>,
     stamp: (u64, SystemTime),
 }
@@ -90,13 +92,17 @@ impl Part {
             ));
         }
 
-        // Under a cursor alone, rows at the watermark must be read again for their copies to be counted.
+        // Under a cursor alone, the host counts the copies of each row at the watermark, unless it
+        // can be told which rows are new.
         let has_only_cursor = request.key.is_empty() && !request.cursor.is_empty();
         let on_change =
             (is_listed && item.position.is_some() && (grown_from.is_none() || was_continued))
                 .then(|| options.files.on_change(&item.id, request));
+        let gives_only_new_rows =
+            is_listed && request.ledger_is_exact && grown_from.is_some() && !was_continued;
         let wanted = match (grown_from, &on_change) {
-            (_, Some(OnChange::Replace)) => Wanted::From(0),
+            (_, Some(OnChange::Replace | OnChange::Merge)) => Wanted::From(0),
+            (Some(end), _) if gives_only_new_rows => Wanted::From(end),
             _ if !is_listed || has_only_cursor => Wanted::Filtered,
             (Some(end), _) if was_continued => Wanted::From(file.line_start(end)?),
             (Some(end), _) => Wanted::From(end),
@@ -117,6 +123,7 @@ impl Part {
             wanted,
             new_from,
             is_replaced,
+            gives_only_new_rows,
             earlier,
             stamp: file.stamp(),
         }))

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use loadline_sdk::arrow_schema::{Field, Schema};
 use loadline_sdk::{
     Column, ColumnType, Error, Filter, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest,
-    Split, from_json, same_name, to_json, tracing,
+    from_json, same_name, to_json, tracing,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,10 @@ struct Position {
     /// Later rows may not show how they are spelled, as earlier ones did.
     spellings: Spellings,
     index: Option<Json>,
+}
+
+pub(crate) fn index_in(position: &Json) -> Option<Json> {
+    from_json::<Position>(position).ok()?.index
 }
 
 struct CsvScan {
@@ -68,7 +72,9 @@ pub(crate) fn plan(
         }
     }
     if parts.is_empty() {
-        return Ok((ScanPlan::new(Arc::new(Schema::empty()), Vec::new()), Box::new(outcome)));
+        let mut plan = ScanPlan::new(Arc::new(Schema::empty()), Vec::new());
+        options.files.complete(&mut plan, request, Vec::new());
+        return Ok((plan, Box::new(outcome)));
     }
     let names = unite(&mut parts, options, request)?;
     let mut scan = CsvScan {
@@ -197,8 +203,8 @@ impl CsvScan {
         });
         let split = |&(index, block): &(usize, Block)| {
             let part = &self.parts[index];
-            let is_filtered =
-                part.wanted == Wanted::Filtered && !self.request.filter.is_everything();
+            let is_filtered = (part.wanted == Wanted::Filtered || part.gives_only_new_rows)
+                && !self.request.filter.is_everything();
             let task = Task {
                 file: part.item.id.clone(),
                 block,
@@ -214,7 +220,9 @@ impl CsvScan {
                     .filter(|_| is_filtered)
                     .map(|offset| Growth { offset, filter: on_cursor.clone() }),
             };
-            Ok(Split::new(to_json(&task)?, Some(block.length)))
+            let mut split = files.split(&part.item.id, to_json(&task)?, Some(block.length));
+            split.is_new = part.gives_only_new_rows;
+            Ok(split)
         };
         let schema = Schema::new(columns.iter().map(field).collect::<Result<Vec<_>>>()?);
         let mut plan =

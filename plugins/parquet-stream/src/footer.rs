@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_schema::{DataType, Field, Schema, TimeUnit};
-use loadline_sdk::files::{rewritten, unreadable, version};
+use loadline_sdk::files::{os_path, rewritten, unreadable, version};
 use loadline_sdk::{Error, Place, Result};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
@@ -21,7 +21,7 @@ pub(crate) struct ParquetFile {
     pub(crate) path: String,
     pub(crate) file: File,
     pub(crate) version: String,
-    length: u64,
+    pub(crate) length: u64,
 }
 
 /// The footer last read, which a file's next row group needs again.
@@ -30,7 +30,7 @@ pub(crate) struct Footers(Mutex<Option<((String, String), ArrowReaderMetadata)>>
 
 impl ParquetFile {
     pub(crate) fn open(path: String) -> Result<Self> {
-        let (metadata, file) = File::open(&path)
+        let (metadata, file) = File::open(os_path(&path))
             .and_then(|file| Ok((file.metadata()?, file)))
             .map_err(|error| unreadable(&path, &error))?;
         Ok(Self { version: version(&metadata), length: metadata.len(), file, path })

@@ -7,6 +7,7 @@ mod convert;
 mod footer;
 mod prune;
 mod reader;
+mod recognise;
 mod scan;
 mod schema;
 
@@ -15,11 +16,12 @@ use std::sync::Arc;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::files::{self, FileSet};
 use loadline_sdk::{
-    Column, Connector, Descriptor, ItemPage, Json, Params, Result, Scan, ScanPlan, ScanRequest,
-    Source, Split, SplitReader, capability, from_json,
+    Column, Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan,
+    ScanPlan, ScanRequest, Source, Split, SplitReader, capability, from_json,
 };
 
 use crate::footer::Footers;
+use crate::recognise::LoadedFiles;
 
 loadline_sdk::export_connector!(ParquetStream);
 
@@ -42,6 +44,8 @@ impl Connector for ParquetStream {
         files::PARAMETERS
             .iter()
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
+            .shaping_values(files::SHAPING_PARAMETERS)
+            .shaping_values(&["columns"])
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
@@ -85,9 +89,15 @@ impl Source for ParquetSource {
     }
 
     fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {
-        let mut page = ItemPage::default();
-        page.items = self.0.files.list()?;
-        Ok(page)
+        self.0.files.page()
+    }
+
+    fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
+        Ok(self.0.files.find_renames(departed, arrived, &mut LoadedFiles::default()))
+    }
+
+    fn has_moved(&self, earlier: &Footprint) -> Result<bool> {
+        self.0.files.has_moved(earlier, &mut LoadedFiles::default())
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {

@@ -20,7 +20,7 @@ struct ParquetScan {
     union: Union,
     splits: Vec<Split>,
     /// The files being read, each with the version that was planned.
-    reading: Vec<Item>,
+    reading: Vec<(Item, String)>,
     replaced: Vec<String>,
     /// What to ask for if instants do not fit microseconds.
     fine_columns: Vec<Column>,
@@ -50,7 +50,7 @@ pub(crate) fn plan(
         request.cancellation.check()?;
         scan.add(item)?;
     }
-    let ids = scan.reading.iter().map(|item| item.id.as_str());
+    let ids = scan.reading.iter().map(|(item, _)| item.id.as_str());
     let schema = if scan.reading.is_empty() {
         Schema::empty()
     } else {
@@ -77,7 +77,8 @@ impl ParquetScan {
                 .push(format!("{unfinished}, so it is deferred until it is whole"));
             return Ok(());
         };
-        item.version.clone_from(&file.version);
+        // The ledger keeps the version that was listed: only that one is known to have settled.
+        let version = file.version.clone();
         let mut is_whole = false;
         if let Some(loaded) = item.position.clone() {
             item.position = Some(file.hash()?.into());
@@ -107,15 +108,15 @@ impl ParquetScan {
             if is_whole
                 || prune::may_match(&footer, group, &self.request.cursor, &self.request.filter)
             {
-                let task = Task { file: item.id.clone(), version: item.version.clone(), group };
-                self.splits
-                    .push(Split::new(to_json(&task)?, metadata.total_byte_size().try_into().ok()));
+                let task = Task { file: item.id.clone(), version: version.clone(), group };
+                let bytes = metadata.total_byte_size().try_into().ok();
+                self.splits.push(self.options.files.split(&item.id, to_json(&task)?, bytes));
             } else if let Some(unread) = &mut self.outcome.new_rows_unread {
                 *unread += metadata.num_rows().unsigned_abs();
             }
         }
         self.replaced.extend(is_whole.then(|| item.id.clone()));
-        self.reading.push(item);
+        self.reading.push((item, version));
         Ok(())
     }
 }
@@ -130,9 +131,9 @@ impl Scan for ParquetScan {
             });
         }
         let mut outcome = self.outcome.clone();
-        for mut item in self.reading.clone() {
+        for (mut item, version) in self.reading.clone() {
             self.request.cancellation.check()?;
-            let file = ParquetFile::reopen(self.options.files.path_of(&item.id), &item.version)?;
+            let file = ParquetFile::reopen(self.options.files.path_of(&item.id), &version)?;
             if self.request.incremental {
                 item.position =
                     Some(item.position.map_or_else(|| file.hash().map(Json::from), Ok)?);

@@ -50,6 +50,7 @@ impl Connector for Postgres {
         options::PARAMETERS
             .iter()
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
+            .shaping_values(&["columns"])
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {

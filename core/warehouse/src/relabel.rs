@@ -1,0 +1,28 @@
+//! Gives stored rows the new names of their files.
+
+use loadline_db::Session;
+use loadline_engine::Relabelling;
+use loadline_model::Result;
+use loadline_sql::name;
+
+use crate::text::{literal, renames_json, unnested};
+
+/// The rows of a file that a rename has overwritten are left with no name. Otherwise they would go
+/// when the file that now has their name is next changed.
+pub(crate) fn apply(session: &Session, relabelling: &Relabelling<'_>) -> Result<()> {
+    let Relabelling { table, column, label, renames } = relabelling;
+    let is_own = label.map_or("TRUE".to_owned(), |(column, source)| {
+        format!("t.{} = {}", name(column), literal(source))
+    });
+    let sql = format!(
+        "WITH renames AS {}
+         UPDATE {} t SET {column} = r.new_id
+         FROM (SELECT old_id, new_id FROM renames UNION ALL
+               SELECT new_id, NULL FROM renames WHERE new_id NOT IN (SELECT old_id FROM renames)) r
+         WHERE t.{column} = r.old_id AND {is_own}",
+        unnested(&["old_id", "new_id"]),
+        session.table(table),
+        column = name(column),
+    );
+    session.run_with(&sql, &[&renames_json(renames)]).map(drop)
+}
