@@ -1,9 +1,11 @@
-//! Disks that are full or read-only: real ones, in a mount namespace of the test's own.
+//! Disks that are full, read-only or coarse in their times. Most are mounted in a namespace of the test's own.
 
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
-use crate::project::{Project, RUN, assert_says, stdout};
+use crate::files::folder;
+use crate::project::{Project, RUN, assert_says, repository, stdout};
 
 const INSIDE: &str = "LOADLINE_TEST_HAS_OWN_MOUNTS";
 const NO_SPACE: &str = "No space left";
@@ -156,4 +158,24 @@ fn a_read_only_folder_is_named_and_can_still_be_looked_at() {
         disk.mount("remount,rw");
         assert_eq!(p.run().counts(), [2, 1, 0]);
     });
+}
+
+#[test]
+fn a_file_that_is_rewritten_within_the_second_of_its_read_is_loaded() {
+    let p = Project::new();
+    let (source, library) = (repository().join("tests/data/whole_seconds.c"), p.path("times.so"));
+    let mut compiler = Command::new("cc");
+    stdout(&compiler.args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source).output().unwrap());
+    let run = || stdout(&p.command(RUN).env("LD_PRELOAD", &library).output().unwrap());
+    folder(&p, "csv", r#""primary_key": "id""#);
+
+    // Starting with a new second leaves the most of it for the run and the second write.
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap().subsec_nanos();
+    thread::sleep(Duration::from_millis(1020) - Duration::from_nanos(elapsed.into()));
+    for value in ["a", "b"] {
+        p.write("in/a.csv", format!("id,v\n1,{value}\n"));
+        run();
+    }
+    assert_eq!(p.table(), "1,b");
+    assert_says(&p.rows("SELECT version FROM _loadline.ledger"), &[".0-"]);
 }

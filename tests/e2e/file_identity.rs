@@ -230,3 +230,15 @@ fn thousands_of_rewritten_files_are_found_by_one_list() {
     assert!(String::from_utf8_lossy(&log).matches(" OR ").count() < 100);
     assert_eq!(p.rows("SELECT v, count(*) FROM t GROUP BY v"), "new,1000");
 }
+
+/// DuckDB does not promise that its hashes last. If they change, stored rows all count as edited.
+#[test]
+fn the_stored_hashes_of_rows_stay_the_same() {
+    let p = Project::new();
+    p.write("in/a.csv", "id,v,day,price,flag\n1,a,2024-01-01,1.5,true\n");
+    folder(&p, "csv", r#""primary_key": "id""#).run();
+    assert_eq!(
+        p.rows("SELECT stream, item, key_hash, row_hash FROM _loadline.row_hashes"),
+        "5213724550532088716,14530905072834390983,8108074591018803969,11056884833455564045"
+    );
+}

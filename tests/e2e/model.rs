@@ -2,168 +2,13 @@
 //!
 //! `PROPTEST_CASES=500 PROPTEST_RNG_SEED=7 cargo xtask test model` runs many more. A failure shrinks.
 
+mod rows;
+mod upkeep;
+
 use proptest::prelude::*;
-use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::project::{Project, RUN, incremental_source};
-
-#[derive(Debug, Clone)]
-enum Event {
-    Change(Change),
-    Reset,
-    Run,
-    Crash(&'static str),
-}
-
-#[derive(Debug, Clone)]
-enum Change {
-    Insert(Cursor),
-    /// Without a key, a twin of that row's in place of an update, and nothing in place of a delete.
-    Update(Index, Cursor),
-    Delete(Index),
-    AddColumn,
-    ReorderColumns,
-    /// Later values have a fraction.
-    Widen,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Cursor {
-    Tie,
-    Later,
-    Null,
-}
-
-fn event() -> impl Strategy<Value = Event> {
-    let cursor = || prop_oneof![Just(Cursor::Tie), Just(Cursor::Later), Just(Cursor::Null)];
-    let failpoint = prop::sample::select(vec![
-        "AfterPlan",
-        "MidScan",
-        "BeforeCommit",
-        "AfterCommit",
-        "DuringStateUpdate",
-        "DuringRecovery",
-    ]);
-    let change = prop_oneof![
-        5 => cursor().prop_map(Change::Insert),
-        4 => (any::<Index>(), cursor()).prop_map(|(row, cursor)| Change::Update(row, cursor)),
-        2 => any::<Index>().prop_map(Change::Delete),
-        2 => prop::sample::select(vec![Change::AddColumn, Change::ReorderColumns, Change::Widen]),
-    ];
-    prop_oneof![
-        12 => change.prop_map(Event::Change),
-        1 => Just(Event::Reset),
-        2 => Just(Event::Run),
-        2 => failpoint.prop_map(Event::Crash),
-    ]
-}
-
-#[derive(Clone, Copy)]
-struct Row {
-    id: u32,
-    value: f64,
-    cursor: Option<u32>,
-}
-
-/// The source, which the target must equal.
-#[derive(Default)]
-struct Model {
-    has_key: bool,
-    /// By id. The first stays, since nothing is inferred from an empty source.
-    rows: Vec<Row>,
-    clock: u32,
-    step: u32,
-    fraction: f64,
-    extra_columns: usize,
-    is_reordered: bool,
-}
-
-impl Model {
-    fn row(&mut self, id: u32, cursor: Cursor) -> Row {
-        self.clock += u32::from(matches!(cursor, Cursor::Later));
-        let cursor = (!matches!(cursor, Cursor::Null)).then_some(self.clock);
-        Row { id, value: f64::from(self.step) + self.fraction, cursor }
-    }
-
-    fn apply(&mut self, change: &Change) {
-        self.step += 1;
-        match *change {
-            Change::Insert(cursor) => {
-                let row = self.row(self.step, cursor);
-                self.rows.push(row);
-            }
-            Change::Update(which, cursor) if self.has_key => {
-                *which.get_mut(&mut self.rows) = self.row(which.get(&self.rows).id, cursor);
-            }
-            Change::Update(which, _) => {
-                let twin = *which.get(&self.rows);
-                if twin.cursor.is_none_or(|cursor| cursor == self.clock) {
-                    self.rows.insert(which.index(self.rows.len()), twin);
-                }
-            }
-            Change::Delete(which) if self.has_key && self.rows.len() > 1 => {
-                self.rows.remove(1 + which.index(self.rows.len() - 1));
-            }
-            Change::Delete(_) => {}
-            Change::AddColumn => self.extra_columns += 1,
-            Change::ReorderColumns => self.is_reordered = !self.is_reordered,
-            Change::Widen => self.fraction = 0.5,
-        }
-    }
-
-    fn fields(&self) -> impl Iterator<Item = [String; 3]> {
-        let cursor = |row: &Row| row.cursor.map(|it| it.to_string()).unwrap_or_default();
-        self.rows.iter().map(move |row| [row.id.to_string(), row.value.to_string(), cursor(row)])
-    }
-
-    fn csv(&self) -> String {
-        let line = |mut fields: [String; 3]| {
-            fields.rotate_left(self.is_reordered.into());
-            let extra: String =
-                (0..self.extra_columns).map(|number| format!(",x{number}")).collect();
-            format!("{}{extra}\n", fields.join(","))
-        };
-        [["id", "v", "n"].map(String::from)].into_iter().chain(self.fields()).map(line).collect()
-    }
-}
-
-fn play(mode: &str, state: &'static str, events: &[Event]) {
-    let (p, has_key) = (Project::with_state(state), mode != "APPEND");
-    let key = if has_key {
-        r#""primary_key": "id", "delete_missing": "hard", "delete_scope": "table""#
-    } else {
-        ""
-    };
-    let source = incremental_source(
-        "s",
-        "in.csv",
-        &format!(r#""cursor_field": "n", "split_size": 16, {key}"#),
-    );
-    p.pipeline(&format!("{source} LOAD t FROM s MODE {mode};"));
-    let live = if mode == "HISTORIC" { "IsCurrent" } else { "TRUE" };
-    let target =
-        format!("SELECT id, replace(v::TEXT, '.0', ''), n FROM t WHERE {live} ORDER BY id");
-
-    let first = Row { id: 0, value: 0.0, cursor: Some(0) };
-    let mut model = Model { has_key, rows: vec![first], ..Model::default() };
-    for event in events.iter().chain([&Event::Run]) {
-        match event {
-            Event::Change(change) => model.apply(change),
-            Event::Reset => drop(p.ok(&["state", "reset", "--all"])),
-            Event::Crash(failpoint) => {
-                let mut run = p.csv(&model.csv()).command(RUN);
-                let status = run.env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status;
-                assert!(status.code().is_none_or(|code| code == 0));
-            }
-            Event::Run => {
-                p.csv(&model.csv()).run();
-                let expected: Vec<_> = model.fields().map(|fields| fields.join(",")).collect();
-                assert_eq!(p.rows(&target), expected.join(" | "));
-            }
-        }
-    }
-}
+use crate::project::{Project, RUN};
 
 fn config() -> ProptestConfig {
     let given = ProptestConfig::default();
@@ -174,15 +19,19 @@ fn config() -> ProptestConfig {
     ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..given }
 }
 
-proptest! {
-    #![proptest_config(config())]
+fn failpoint() -> impl Strategy<Value = &'static str> {
+    prop::sample::select(vec![
+        "AfterPlan",
+        "MidScan",
+        "BeforeCommit",
+        "AfterCommit",
+        "DuringStateUpdate",
+        "DuringRecovery",
+    ])
+}
 
-    #[test]
-    fn after_each_good_run_the_target_equals_the_source(
-        mode in prop::sample::select(vec!["APPEND", "MERGE", "HISTORIC"]),
-        state in prop::sample::select(vec!["duckdb", "sqlite:state.sqlite"]),
-        events in prop::collection::vec(event(), 1..40),
-    ) {
-        play(mode, state, &events);
-    }
+/// Runs `p.sf`, which dies at the failpoint if it gets there.
+fn crash(p: &Project, failpoint: &str) {
+    let status = p.command(RUN).env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status;
+    assert!(status.code().is_none_or(|code| code == 0));
 }

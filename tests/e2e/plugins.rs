@@ -101,3 +101,9 @@ fn a_file_that_is_no_plugin_is_named_and_the_others_work() {
     );
     assert_says(&String::from_utf8_lossy(&output.stdout), &["csv", "scripted"]);
 }
+
+#[test]
+fn a_plugin_keeps_a_parameter_whose_name_the_engine_has_since_taken() {
+    let p = project();
+    scripted(&p, r#""cursor_field": "n", "detect_renames": "panic""#).refuses(&["on purpose"]);
+}

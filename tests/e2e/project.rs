@@ -189,13 +189,17 @@ impl Project {
     /// Runs `p.sf`, which must fail saying all of these, and change neither rows nor state.
     #[track_caller]
     pub(crate) fn refuses(&self, expected: &[&str]) {
-        let snapshot = || (self.dump(), self.json(&["state", "list"]));
-        let before = snapshot();
+        let before = self.snapshot();
         // An error quotes the pipeline, whose own words prove nothing.
         let error = self.fails(RUN);
         let unquoted: Vec<_> = error.lines().filter(|line| !line.starts_with("  | ")).collect();
         assert_says(&unquoted.join("\n"), expected);
-        assert_eq!(snapshot(), before);
+        assert_eq!(self.snapshot(), before);
+    }
+
+    /// The rows of every table, and the state of every stream.
+    pub(crate) fn snapshot(&self) -> (Vec<String>, Value) {
+        (self.dump(), self.json(&["state", "list"]))
     }
 
     fn dump(&self) -> Vec<String> {

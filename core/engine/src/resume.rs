@@ -179,9 +179,12 @@ fn changes(earlier: &Definition, situation: &Situation<'_>) -> Vec<Change> {
     }
 
     let mut changes = Vec::new();
-    if has_key && earlier.key.is_empty() {
+    // Stored rows get a history's columns only when a load writes, which an idle one does not.
+    let begins_history = now.mode == RecordedMode::Historic && earlier.mode != now.mode;
+    if (has_key && earlier.key.is_empty()) || (begins_history && now.is_incremental) {
         changes.push(Change::of("the mode", earlier.mode.name(), now.mode.name()));
-    } else if !is_subset(&now.key, &earlier.key) {
+    }
+    if !earlier.key.is_empty() && !is_subset(&now.key, &earlier.key) {
         changes.push(Change::of("the key", earlier.key.join(", "), now.key.join(", ")));
     }
     if earlier.skips_null_cursor

@@ -162,7 +162,7 @@ fn every_change_of_mode_has_a_decision() {
     let expected = [
         [GoOn, GoOn, GoOn, GoOn],
         [GoOn, GoOn, ReadAgain, ReadAgain],
-        [GoOn, Refuse, GoOn, GoOn],
+        [GoOn, Refuse, GoOn, ReadAgain],
         [Refuse, Refuse, Refuse, GoOn],
     ];
     let with = |mode| load(Some(mode), json!({"primary_key": "id"}));

@@ -26,13 +26,17 @@ impl Connector for Scripted {
             .parameter("page", "Deliver this many at a time, and keep the last as the position")
             .parameter("fault", "What goes wrong after the first batch")
             .parameter("times", "How often it does")
+            .parameter(
+                "detect_renames",
+                "Another name for fault, which the engine has a use for too",
+            )
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
         Ok(Box::new(Numbers {
             up_to: params.count("up_to")?.unwrap_or(3) as i64,
             page: params.count("page")?.map(|page| page as i64),
-            fault: params.text("fault")?.unwrap_or_default(),
+            fault: params.text("fault")?.or(params.text("detect_renames")?).unwrap_or_default(),
             times: params.count("times")?.unwrap_or(u64::MAX),
         }))
     }
