@@ -120,7 +120,7 @@ impl Servers {
         let (folder, port) = (self.folder.path().display(), self.port);
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = '{folder}'\nfsync = off\n\
-             max_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
+             wal_level = logical\nmax_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
              ssl = on\nssl_cert_file = '{folder}/server.crt'\nssl_key_file = '{folder}/server.key'\n"
         );
         fs::write(self.folder.path().join("primary/postgresql.auto.conf"), settings)?;
