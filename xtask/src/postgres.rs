@@ -1,4 +1,7 @@
-//! A throwaway PostgreSQL on loopback, with TLS, a standby, a PgBouncer, and a spare server to restart.
+//! A throwaway PostgreSQL on loopback, with TLS, a standby, a PgBouncer, a spare server to restart,
+//! and one whose certificate a test may change.
+
+mod certificates;
 
 use std::fs::{self, Permissions};
 use std::net::TcpListener;
@@ -16,7 +19,9 @@ use crate::cargo;
 pub(crate) const VARIABLE: &str = "LOADLINE_TEST_POSTGRES";
 const PACKAGES: [&str; 3] = ["postgresql", "pgbouncer", "openssl"];
 
-const ACCESS: &str = "local all all trust
+const ACCESS: &str = "local all by_socket scram-sha-256
+local all all trust
+hostssl all by_certificate 127.0.0.1/32 cert
 host replication postgres 127.0.0.1/32 trust
 host all postgres 127.0.0.1/32 trust
 hostnossl all tls_only 127.0.0.1/32 reject
@@ -25,7 +30,8 @@ host all all 127.0.0.1/32 scram-sha-256
 ";
 const ROLES: &str =
     "CREATE ROLE reader LOGIN PASSWORD 'hunter2'; CREATE ROLE tls_only LOGIN PASSWORD 'hunter2';
-    CREATE ROLE plain_only LOGIN PASSWORD 'hunter2'";
+    CREATE ROLE plain_only LOGIN PASSWORD 'hunter2'; CREATE ROLE by_socket LOGIN PASSWORD 'hunter2';
+    CREATE ROLE by_certificate LOGIN";
 
 /// They stop when this is dropped.
 pub(crate) struct Servers {
@@ -37,14 +43,17 @@ pub(crate) struct Servers {
     standby_port: u16,
     bouncer_port: u16,
     spare_port: u16,
+    tls_port: u16,
 }
 
 impl Servers {
     pub(crate) fn start() -> Result<Self> {
         let servers = Self::start_primary()?;
-        for (name, port, flags) in
-            [("standby", servers.standby_port, "-NR"), ("spare", servers.spare_port, "-N")]
-        {
+        for (name, port, flags) in [
+            ("standby", servers.standby_port, "-NR"),
+            ("spare", servers.spare_port, "-N"),
+            ("tls", servers.tls_port, "-N"),
+        ] {
             let primary = servers.port;
             servers.run(&format!(
                 "pg_basebackup -h 127.0.0.1 -p {primary} -U postgres -D {name} {flags} -c fast"
@@ -60,11 +69,11 @@ impl Servers {
             .permissions(Permissions::from_mode(0o755))
             .tempdir_in("/tmp")?;
         let is_root = folder.path().metadata()?.uid() == 0;
-        let listeners = [(); 4].map(|()| {
+        let listeners = [(); 5].map(|()| {
             TcpListener::bind("127.0.0.1:0")
                 .and_then(|listener| Ok((listener.local_addr()?.port(), listener)))
         });
-        let [port, standby_port, bouncer_port, spare_port] =
+        let [port, standby_port, bouncer_port, spare_port, tls_port] =
             listeners.map(|listener| listener.map(|(port, _)| port));
         let binaries = binaries(is_root)?;
         let servers = Self {
@@ -75,6 +84,7 @@ impl Servers {
             standby_port: standby_port?,
             bouncer_port: bouncer_port?,
             spare_port: spare_port?,
+            tls_port: tls_port?,
         };
         if is_root {
             cargo::run(Command::new("chown").arg("postgres").arg(servers.folder.path()))?;
@@ -91,28 +101,12 @@ impl Servers {
             "standby_port": self.standby_port,
             "bouncer_port": self.bouncer_port,
             "spare_port": self.spare_port,
+            "tls_port": self.tls_port,
+            "psql": self.binaries.join("psql"),
             "folder": self.folder.path(),
             "restart_spare": words.map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
         })
         .to_string()
-    }
-
-    /// As PostgreSQL's manual makes them: with the host only in the common name.
-    fn make_certificates(&self) -> Result<()> {
-        for authority in ["root", "other"] {
-            self.run(&format!(
-                "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={authority} -keyout \
-                 {authority}.key -out {authority}.crt"
-            ))?;
-        }
-        self.run(
-            "openssl req -new -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out \
-             server.csr",
-        )?;
-        self.run(
-            "openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -CAcreateserial -out \
-             server.crt",
-        )
     }
 
     fn initialise(&self) -> Result<()> {
@@ -121,7 +115,8 @@ impl Servers {
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = '{folder}'\nfsync = off\n\
              wal_level = logical\nmax_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
-             ssl = on\nssl_cert_file = '{folder}/server.crt'\nssl_key_file = '{folder}/server.key'\n"
+             ssl = on\nssl_ca_file = '{folder}/root.crt'\n\
+             ssl_cert_file = '{folder}/server.crt'\nssl_key_file = '{folder}/server.key'\n"
         );
         fs::write(self.folder.path().join("primary/postgresql.auto.conf"), settings)?;
         fs::write(self.folder.path().join("primary/pg_hba.conf"), ACCESS)?;
@@ -171,7 +166,7 @@ impl Drop for Servers {
         if let Ok(id) = fs::read_to_string(self.folder.path().join("pgbouncer.pid")) {
             let _ = Command::new("sh").args(["-c", "kill -KILL \"$0\"", id.trim()]).status();
         }
-        for server in ["spare", "standby", "primary"] {
+        for server in ["tls", "spare", "standby", "primary"] {
             let _ = self.run(&format!("pg_ctl stop -m immediate -D {server}"));
         }
     }
