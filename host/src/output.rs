@@ -6,6 +6,7 @@ pub(crate) mod following;
 pub(crate) mod log;
 pub(crate) mod progress;
 pub(crate) mod rows;
+mod times;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -22,6 +22,7 @@ mod language;
 mod ledger;
 mod matrix;
 mod model;
+mod outputs;
 mod plugins;
 mod postgres;
 mod project;

@@ -31,9 +31,9 @@ fn a_missing_column_is_null_in_new_rows_and_kept_in_updated_ones() {
 #[test]
 fn types_widen_without_loss() {
     let cases = [
-        ("", "2024-01-01", "DATE", "\"\" | 2024-01-01"),
-        ("", "text", "VARCHAR", "\"\" | text"),
-        ("1", "", "BIGINT", "1 | \"\""),
+        ("", "2024-01-01", "DATE", " | 2024-01-01"),
+        ("", "text", "VARCHAR", " | text"),
+        ("1", "", "BIGINT", "1 | "),
         ("0.1", "1e-7", "DOUBLE", "0.1 | 1e-7"),
         (
             "9223372036854775807",

@@ -1,13 +1,22 @@
 //! Writes a query's rows to a file or a sink.
 
-use loadline_model::{Error, Result, Sink};
-use loadline_plan::ExportTo;
+use loadline_model::{Descriptor, Error, Params, Result, Sink};
+use loadline_plan::{Export, ExportTo};
 
 use crate::prepare::PreparedExport;
 use crate::retry::with_retries;
 use crate::{Destination, RunOptions, Written};
 
 const MAX_RETRIES: u64 = 3;
+
+/// Formulas are escaped only in CSV files, unless a sink has such a parameter of its own.
+pub(crate) fn refuse_escaping(params: &Params, sink: &Descriptor) -> Result<()> {
+    let is_declared = sink.parameters.iter().any(|it| it.name == Export::ESCAPE_FORMULAS);
+    if !is_declared && params.flag(Export::ESCAPE_FORMULAS)? == Some(true) {
+        return Err(Export::has_no_formulas(&sink.name));
+    }
+    Ok(())
+}
 
 pub(crate) fn run(
     step: &PreparedExport,

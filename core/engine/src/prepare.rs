@@ -216,6 +216,7 @@ impl<'a> Preparer<'a> {
         let (sink, warnings) = match &export.to {
             ExportTo::Sink { connector, params } => {
                 let connector = self.connectors.connector(connector)?;
+                crate::export::refuse_escaping(params, &connector.describe())?;
                 (
                     Some(connector.sink(params)?),
                     checks::unknown_parameters(params, &connector.describe()),

@@ -47,6 +47,9 @@ pub struct ExportFile {
     pub format: FileFormat,
     /// By default, what the path's ending implies.
     pub compression: Option<String>,
+    /// Whether a cell that a spreadsheet would take for a formula gets a `'` before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub escape_formulas: bool,
     /// The options that mean nothing for this format.
     #[serde(skip)]
     pub ignored: Vec<String>,
@@ -70,6 +73,9 @@ pub enum FileFormat {
 }
 
 impl Export {
+    /// The option that keeps a spreadsheet from running a cell as a formula.
+    pub const ESCAPE_FORMULAS: &str = "escape_formulas";
+
     /// An export to `to`, with the type and options as the user wrote them.
     pub fn new(query: String, to: &str, type_name: &str, mut options: Params) -> Result<Self> {
         let text = |name, default: &str| {
@@ -107,18 +113,42 @@ impl Export {
             return Err(Error::configuration("exports to cloud storage are not supported")
                 .hint("export to a local file, and upload that"));
         }
+        let escape_formulas = options.flag(Self::ESCAPE_FORMULAS)?.unwrap_or(false);
+        match &format {
+            _ if !escape_formulas => {}
+            FileFormat::Csv { quote, .. } if quote.is_empty() => {
+                return Err(Error::configuration(
+                    "`escape_formulas` needs a `quote_char`, or a delimiter within a cell could \
+                     begin a formula",
+                )
+                .hint("remove the empty `quote_char`"));
+            }
+            FileFormat::Csv { .. } => {}
+            _ => return Err(Self::has_no_formulas(type_name)),
+        }
         let ignored = options
             .names()
-            .filter(|name| *name != "compression" && !known.contains(name))
+            .filter(|name| !["compression", Self::ESCAPE_FORMULAS].contains(name))
+            .filter(|name| !known.contains(name))
             .map(str::to_owned)
             .collect();
         let file = ExportFile {
             path: to.into(),
             format,
             compression: options.text("compression")?,
+            escape_formulas,
             ignored,
         };
         Ok(Self { query, to: ExportTo::File(file), place: None })
+    }
+
+    /// The refusal of [`Self::ESCAPE_FORMULAS`] for an export of another type than CSV.
+    pub fn has_no_formulas(type_name: &str) -> Error {
+        Error::configuration(format!(
+            "`escape_formulas` is only for CSV: {type_name} keeps text as text, so it would only \
+             change values"
+        ))
+        .hint("remove the option, or export as CSV")
     }
 }
 

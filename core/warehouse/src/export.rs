@@ -10,6 +10,7 @@ use loadline_model::{Error, Result};
 use loadline_plan::{ExportFile, FileFormat};
 use loadline_state::Failpoint;
 
+use crate::formulas;
 use crate::text::literal;
 
 pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result<u64> {
@@ -19,6 +20,10 @@ pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result
     if session.database().is_at(&file.path) {
         return Err(failed(io::Error::other("it is the database")));
     }
+    let query = match file.escape_formulas {
+        true => formulas::escape(session, query)?,
+        false => query.to_owned(),
+    };
     let folder = fs::canonicalize(create_parent(&file.path)?).map_err(failed)?;
     let name =
         file.path.file_name().ok_or_else(|| failed(io::ErrorKind::InvalidFilename.into()))?;

@@ -12,6 +12,7 @@ mod deletes;
 mod duplicates;
 mod evolve;
 mod export;
+mod formulas;
 mod history;
 mod ingest;
 mod ledger;
@@ -21,6 +22,7 @@ mod reconcile;
 mod registry;
 mod rejects;
 mod relabel;
+mod results;
 mod row_hashes;
 mod shape;
 mod stage;
@@ -154,7 +156,7 @@ impl Destination for Warehouse {
         read: &mut dyn FnMut(Rows<'_>) -> Result<()>,
     ) -> Result<()> {
         let _interrupter = self.session.interrupt_on(cancellation.clone());
-        let mut statement = self.session.connection().prepare(query).map_err(translate)?;
+        let mut statement = results::prepare(&self.session, query)?;
         let stream = statement.stream_arrow([]).map_err(translate)?;
         read(Rows {
             schema: stream.get_schema(),

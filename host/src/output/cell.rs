@@ -1,19 +1,29 @@
 //! One value of a query's result, as text and as JSON. No digit of a number is lost.
 
+use std::fmt::Write;
+
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, TimestampMicrosecondType};
-use arrow_array::{Array, ArrayRef};
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use loadline_api::arrow_schema::{DataType, TimeUnit};
+use arrow_array::{Array, ArrayRef, BooleanArray, StringArray};
+use arrow_cast::display::{
+    ArrayFormatter, ArrayFormatterFactory, DisplayIndex, FormatOptions, FormatResult,
+};
+use loadline_api::arrow_schema::{ArrowError, DataType, Field};
 use loadline_api::model::{Json, Result};
 
+use super::times;
+
+pub(super) const NULL: &str = "NULL";
 const FORMAT: FormatOptions<'static> = FormatOptions::new()
+    .with_null(NULL)
+    .with_formatter_factory(Some(&Members))
     .with_timestamp_format(Some("%F %T%.f"))
     .with_timestamp_tz_format(Some("%F %T%.f%:z"));
 
 /// The values of one column.
 pub(super) struct Cells<'a> {
     array: &'a dyn Array,
+    /// A union, or an array of the type NULL, does not mark its own NULLs.
+    is_valid: Option<BooleanArray>,
     formatter: ArrayFormatter<'a>,
     /// The members of a list, or the fields of a struct.
     children: Vec<Cells<'a>>,
@@ -27,39 +37,25 @@ impl<'a> Cells<'a> {
             _ => &[],
         };
         let children = children.iter().map(Self::of).collect::<Result<_>>()?;
-        Ok(Self { array, formatter: ArrayFormatter::try_new(array, &FORMAT)?, children })
+        let formatter = match times::formatter(array, &FORMAT)? {
+            Some(formatter) => formatter,
+            None => ArrayFormatter::try_new(array, &FORMAT)?,
+        };
+        let is_valid = array.logical_nulls().map(|nulls| nulls.into_inner().into());
+        Ok(Self { array, is_valid, formatter, children })
+    }
+
+    fn is_null(&self, row: usize) -> bool {
+        self.is_valid.as_ref().is_some_and(|is_valid| !is_valid.value(row))
     }
 
     pub(super) fn text(&self, row: usize) -> Option<String> {
-        if self.array.is_null(row) || self.array.data_type().is_null() {
-            return None;
-        }
-        Some(
-            self.infinity(row).map_or_else(|| self.formatter.value(row).to_string(), str::to_owned),
-        )
-    }
-
-    /// DuckDB stores these as the greatest number and its negative, which are no dates to Arrow.
-    fn infinity(&self, row: usize) -> Option<&'static str> {
-        let (value, greatest) = match self.array.data_type() {
-            DataType::Date32 => {
-                (self.array.as_primitive::<Date32Type>().value(row).into(), i32::MAX.into())
-            }
-            DataType::Timestamp(TimeUnit::Microsecond, _) => {
-                (self.array.as_primitive::<TimestampMicrosecondType>().value(row), i64::MAX)
-            }
-            _ => return None,
-        };
-        (value.saturating_abs() == greatest).then_some(if value > 0 {
-            "infinity"
-        } else {
-            "-infinity"
-        })
+        (!self.is_null(row)).then(|| self.formatter.value(row).to_string())
     }
 
     pub(super) fn json(&self, row: usize) -> String {
         match self.array.data_type() {
-            _ if self.array.is_null(row) => "null".to_owned(),
+            _ if self.is_null(row) => "null".to_owned(),
             DataType::List(_) => {
                 let offsets = self.array.as_list::<i32>().value_offsets();
                 let members = (offsets[row]..offsets[row + 1])
@@ -84,6 +80,37 @@ impl<'a> Cells<'a> {
                 text => Json::from(text).to_string(),
             },
         }
+    }
+}
+
+/// Formats the members of lists, structs, maps and unions.
+#[derive(Debug)]
+struct Members;
+
+impl ArrayFormatterFactory for Members {
+    fn create_array_formatter<'a>(
+        &self,
+        array: &'a dyn Array,
+        options: &FormatOptions<'a>,
+        _: Option<&'a Field>,
+    ) -> Result<Option<ArrayFormatter<'a>>, ArrowError> {
+        match array.as_string_opt() {
+            Some(texts) => Ok(Some(ArrayFormatter::new(Box::new(TextMembers(texts)), true))),
+            None => times::formatter(array, options),
+        }
+    }
+}
+
+/// Quotes a text that would look like NULL, or like no member at all.
+struct TextMembers<'a>(&'a StringArray);
+
+impl DisplayIndex for TextMembers<'_> {
+    fn write(&self, row: usize, out: &mut dyn Write) -> FormatResult {
+        Ok(match self.0.value(row) {
+            _ if self.0.is_null(row) => out.write_str(NULL),
+            text @ ("" | NULL) => write!(out, "'{text}'"),
+            text => out.write_str(text),
+        }?)
     }
 }
 

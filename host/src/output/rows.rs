@@ -66,7 +66,9 @@ fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
         count += 1;
         if count <= MAX_TABLE_ROWS {
             table.add_row(
-                columns.iter().map(|cells| cells.text(row).unwrap_or_else(|| "NULL".to_owned())),
+                columns
+                    .iter()
+                    .map(|cells| cells.text(row).unwrap_or_else(|| cell::NULL.to_owned())),
             );
         }
         Ok(())
@@ -80,18 +82,35 @@ fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
 }
 
 fn print_csv(rows: Rows<'_>, header: Option<&[String]>) -> Outcome {
-    let mut writer = csv::Writer::from_writer(io::stdout().lock());
-    let failed = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    };
-    header.map_or(Ok(()), |names| writer.write_record(names)).map_err(failed)?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    if let Some(names) = header {
+        write_csv_line(&mut out, names.iter().cloned().map(Some))?;
+    }
     for_each_row(rows, |columns, row| {
-        Ok(writer
-            .write_record(columns.iter().map(|cells| cells.text(row).unwrap_or_default()))
-            .map_err(failed)?)
+        Ok(write_csv_line(&mut out, columns.iter().map(|cells| cells.text(row)))?)
     })?;
-    Ok(writer.flush()?)
+    Ok(out.flush()?)
+}
+
+/// NULL is written as nothing and an empty text as `""`, as by DuckDB and PostgreSQL. The `csv`
+/// crate cannot tell the two apart.
+fn write_csv_line(
+    out: &mut impl Write,
+    cells: impl Iterator<Item = Option<String>>,
+) -> io::Result<()> {
+    for (index, cell) in cells.enumerate() {
+        if index > 0 {
+            out.write_all(b",")?;
+        }
+        match cell {
+            Some(text) if text.is_empty() || text.contains([',', '"', '\r', '\n']) => {
+                write!(out, "\"{}\"", text.replace('"', "\"\""))?;
+            }
+            Some(text) => out.write_all(text.as_bytes())?,
+            None => {}
+        }
+    }
+    out.write_all(b"\n")
 }
 
 fn print_json(rows: Rows<'_>, names: &[String]) -> Outcome {
