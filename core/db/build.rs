@@ -2,14 +2,13 @@
 //!
 //! Dependents get its folder as `DEP_LOADLINE_DUCKDB_FOLDER`, to put in their rpath.
 
-use std::error::Error;
+#[path = "build/archive.rs"]
+mod archive;
+
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use archive::{Result, run, unpack};
 
 const VERSION: &str = "2.0.0";
 const NPM_VERSION: &str = "2.0.0-r.1";
@@ -20,6 +19,7 @@ struct Platform {
     npm: &'static str,
     npm_sha256: &'static str,
     release: &'static str,
+    release_sha256: &'static str,
     library: &'static str,
 }
 
@@ -29,6 +29,7 @@ const PLATFORMS: &[Platform] = &[
         npm: "linux-x64",
         npm_sha256: "2f9b6e86ad150db10be37ba9488840ef80d13e5bc19cc9c38a67f0969ef3e556",
         release: "linux-amd64",
+        release_sha256: "993ad89e7dfca66cd6da994c2cad090c2fc160ddf9f550498a098ab4bb13cfb1",
         library: "libduckdb.so",
     },
     Platform {
@@ -36,6 +37,7 @@ const PLATFORMS: &[Platform] = &[
         npm: "linux-arm64",
         npm_sha256: "7beb1a3497a24a5ae4de0fbd530d369ef32c557e64fef2ccf332ae4e1308a2d5",
         release: "linux-arm64",
+        release_sha256: "c60eecf91143ca6bbac55c4f4d40dc22520488b0ac257c86e0fe9a2b451cf2b7",
         library: "libduckdb.so",
     },
     Platform {
@@ -43,6 +45,7 @@ const PLATFORMS: &[Platform] = &[
         npm: "darwin-x64",
         npm_sha256: "ecbc922062aaea4150916e35d242553aa5dcfe22f9009867b27b9c7303bdabec",
         release: "osx-universal",
+        release_sha256: "14cd63180614cfd961f7959146ecd9087527ff20b67311efdc3fa1c29c18204d",
         library: "libduckdb.dylib",
     },
     Platform {
@@ -50,6 +53,7 @@ const PLATFORMS: &[Platform] = &[
         npm: "darwin-arm64",
         npm_sha256: "8a9423d21189b73bdff0436eebbf42aeaa2ae6b13fc97c0d9ca293e27ba06877",
         release: "osx-universal",
+        release_sha256: "14cd63180614cfd961f7959146ecd9087527ff20b67311efdc3fa1c29c18204d",
         library: "libduckdb.dylib",
     },
 ];
@@ -110,39 +114,14 @@ fn from_npm(platform: &Platform, scratch: &Path) -> Result<PathBuf> {
         &["pack", &format!("@duckdb/node-bindings-{}@{NPM_VERSION}", platform.npm)],
     )?;
     let archive = format!("duckdb-node-bindings-{}-{NPM_VERSION}.tgz", platform.npm);
-    let digest = Sha256::digest(fs::read(scratch.join(&archive))?);
-    if digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>() != platform.npm_sha256 {
-        return Err(format!("{archive} does not have the pinned checksum").into());
-    }
-    run(scratch, "tar", &["xzf", &archive])?;
+    unpack(scratch, &archive, platform.npm_sha256)?;
     Ok(scratch.join("package").join(platform.library))
 }
 
 fn from_release(platform: &Platform, scratch: &Path) -> Result<PathBuf> {
     let archive = format!("duckdb-shared-libs-{}.tar.gz", platform.release);
-    run(
-        scratch,
-        "curl",
-        &[
-            "-fsSLO",
-            "--proto",
-            "=https",
-            &format!("https://install.duckdb.org/v{VERSION}/{archive}"),
-        ],
-    )?;
-    run(scratch, "tar", &["xzf", &archive])?;
+    let url = format!("https://github.com/duckdb/duckdb/releases/download/v{VERSION}/{archive}");
+    run(scratch, "curl", &["-fsSLO", "--proto", "=https", &url])?;
+    unpack(scratch, &archive, platform.release_sha256)?;
     Ok(scratch.join(platform.library))
-}
-
-fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<()> {
-    let output = Command::new(program).args(arguments).current_dir(folder).output();
-    let output = output.map_err(|error| format!("cannot run {program}: {error}"))?;
-    if !output.status.success() {
-        return Err(format!(
-            "{program} failed: {}",
-            String::from_utf8_lossy(&output.stderr).replace('\n', " ")
-        )
-        .into());
-    }
-    Ok(())
 }
