@@ -133,20 +133,33 @@ fn a_faulty_plugin_fails_each_check() {
 fn each_library_that_is_refused_is_named_with_its_reason() {
     let p = Project::new();
     p.with_plugin("empty").with_plugin("foreign");
-    std::fs::copy(library(&BUILT, "loadline_csv"), library(&p.path("plugins"), "second_csv"))
-        .unwrap();
     let output = p.command(&["plugin", "list"]).output().unwrap();
     assert_says(
         &String::from_utf8_lossy(&output.stderr),
-        &[
-            "empty",
-            "not a Loadline plugin",
-            "foreign",
-            "ABI 2.0.0",
-            "the name `csv` is taken",
-            "second_csv",
-        ],
+        &["empty", "not a Loadline plugin", "foreign", "ABI 2.0.0"],
     );
     p.csv("id\n1\n").ok(&["load", "in.csv", "t"]);
     assert_says(&p.fails(&["plugin", "install", &library(&BUILT, "foreign")]), &["ABI 2.0.0"]);
+}
+
+#[test]
+fn a_plugin_that_hides_another_is_warned_of_unless_it_is_a_copy() {
+    let p = Project::new();
+    let mut plugin = std::fs::read(library(&BUILT, "loadline_csv")).unwrap();
+    let second = library(Path::new("plugins"), "second_csv");
+    let stderr = |arguments: &[&str]| {
+        let output = p.command(arguments).output().unwrap();
+        stdout(&output);
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let commands: [&[&str]; 2] = [&["load", "-q", "in.csv", "t"], &["plugin", "list"]];
+    p.csv("id\n1\n").write(&second, &plugin);
+    assert_eq!(commands.map(stderr), ["", ""]);
+
+    plugin.push(0);
+    p.write(&second, plugin);
+    for said in commands.map(stderr) {
+        assert_says(&said, &["loadline_csv", "is hidden", "the name `csv` is taken", &second]);
+        assert_eq!(said.lines().count(), 1, "{said}");
+    }
 }

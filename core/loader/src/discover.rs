@@ -1,8 +1,8 @@
 //! Which plugins there are, and why a library is not one of them.
 
-use std::collections::HashSet;
 use std::env::consts::{DLL_EXTENSION, DLL_PREFIX, DLL_SUFFIX};
 use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -81,6 +81,8 @@ pub struct Refusal {
     pub path: PathBuf,
     /// Why not.
     pub reason: String,
+    /// Whether it is a sound plugin whose name an earlier one has.
+    pub is_hidden: bool,
 }
 
 /// The plugins in some folders.
@@ -92,33 +94,37 @@ pub struct Plugins {
 }
 
 impl Plugins {
-    /// Opens every plugin. Of two with one name, the one in the earlier folder wins.
+    /// Opens every plugin. Of two with one name, the one in the earlier folder wins, and a warning
+    /// is logged unless they are copies of each other.
     pub fn discover(folders: &[PluginFolder]) -> Self {
         let searched = folders.iter().map(|folder| folder.path.clone()).collect();
         let mut plugins = Self { searched, ..Self::default() };
-        let mut seen = HashSet::new();
+        let mut seen: Vec<PathBuf> = Vec::new();
         for path in folders.iter().flat_map(PluginFolder::libraries) {
-            if !seen.insert(path.clone()) {
-                continue;
-            }
-            match plugins.open_new(&path) {
-                Ok(plugin) => plugins.open.push(plugin),
-                Err(error) => plugins.refused.push(Refusal { path, reason: error.message }),
+            if !seen.iter().any(|earlier| have_same_content(earlier, &path)) {
+                seen.push(path.clone());
+                plugins.add(path);
             }
         }
         plugins
     }
 
-    fn open_new(&self, path: &Path) -> Result<Plugin> {
-        let plugin = Plugin::open_at(path)?;
-        match self.get(&plugin.descriptor.name) {
-            Ok(first) => Err(Error::configuration(format!(
-                "the name `{}` is taken by {}",
-                plugin.descriptor.name,
-                first.path.display()
-            ))),
-            Err(_) => Ok(plugin),
-        }
+    fn add(&mut self, path: PathBuf) {
+        let plugin = match Plugin::open_at(&path) {
+            Ok(plugin) => plugin,
+            Err(error) => {
+                return self.refused.push(Refusal {
+                    path,
+                    reason: error.message,
+                    is_hidden: false,
+                });
+            }
+        };
+        let name = &plugin.descriptor.name;
+        let Ok(first) = self.get(name) else { return self.open.push(plugin) };
+        let reason = format!("the name `{name}` is taken by {}", first.path.display());
+        tracing::warn!("{} is hidden: {reason}; remove the one that is not meant", path.display());
+        self.refused.push(Refusal { path, reason, is_hidden: true });
     }
 
     /// The plugins that opened.
@@ -156,10 +162,16 @@ impl Plugins {
         for folder in &self.searched {
             let _ = write!(hint, "\n  {}", folder.display());
         }
-        for Refusal { path, reason } in &self.refused {
+        for Refusal { path, reason, .. } in &self.refused {
             let _ = write!(hint, "\n{} was refused: {reason}", path.display());
         }
         Error::configuration(format!("no plugin is named `{name}` (installed: {installed})"))
             .hint(hint)
     }
+}
+
+fn have_same_content(one: &Path, other: &Path) -> bool {
+    let size = |path| fs::metadata(path).map(|metadata| metadata.len()).ok();
+    let is_copy = || matches!((fs::read(one), fs::read(other)), (Ok(a), Ok(b)) if a == b);
+    one == other || (size(one) == size(other) && is_copy())
 }

@@ -48,7 +48,8 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
     match command {
         Command::List => {
             let plugins = context.loadline.plugins();
-            for refusal in plugins.refused() {
+            // Finding the plugins has already warned of those that are hidden.
+            for refusal in plugins.refused().iter().filter(|refusal| !refusal.is_hidden) {
                 output::warning(&format!(
                     "{} is not used: {}",
                     refusal.path.display(),
