@@ -23,6 +23,7 @@ mod ledger;
 mod matrix;
 mod model;
 mod outputs;
+mod parquet;
 mod plugins;
 mod postgres;
 mod project;

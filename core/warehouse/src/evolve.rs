@@ -6,10 +6,13 @@ use loadline_plan::SchemaChange;
 use loadline_sql::name;
 
 use crate::catalog::{self, storage_type};
+use crate::nested::{Member, Nested};
 use crate::stage::Stage;
 use crate::widen::{candidates, convert, localise, number_as_text};
 
-/// A column of the stage or of the target.
+const MEMBER: &str = "member";
+
+/// A column of the stage or of the target, or a member of one that is nested.
 struct Side<'a> {
     table: &'a str,
     column: Column,
@@ -113,7 +116,8 @@ fn reconcile<'a>(
         ));
     }
 
-    let common = common_type(stage, stored, incoming)?;
+    let common =
+        common_type(stage, stored, incoming)?.ok_or_else(|| mismatch(stage, stored, incoming))?;
     if common != before && before != ColumnType::Null {
         permit(
             stage,
@@ -127,30 +131,76 @@ fn reconcile<'a>(
     incoming.convert(stage, &common)
 }
 
-fn common_type(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Result<ColumnType> {
+/// A type that holds the values of both sides, if there is one.
+fn common_type(
+    stage: &Stage<'_>,
+    stored: &Side<'_>,
+    incoming: &Side<'_>,
+) -> Result<Option<ColumnType>> {
     let (old, new) = (&stored.column.column_type, &incoming.column.column_type);
     if old == new {
-        return Ok(new.clone());
+        return Ok(Some(new.clone()));
     }
-    for candidate in candidates(old, new) {
+    let candidates = match (Nested::parse(old), Nested::parse(new)) {
+        (Some(old), Some(new)) if old.kind == new.kind => {
+            vec![unite_members(stage, (stored, old), (incoming, new))?]
+        }
+        _ => candidates(old, new),
+    };
+    for candidate in candidates {
         if incoming.fits(stage, &candidate)? && stored.fits(stage, &candidate)? {
-            return Ok(candidate);
+            return Ok(Some(candidate));
         }
     }
-    if !stored.has_values(stage)? {
-        return Ok(new.clone());
+    Ok((!stored.has_values(stage)?).then(|| new.clone()))
+}
+
+/// The members of a nested type follow the rules of columns: new ones are added, and others widen.
+fn unite_members(
+    stage: &Stage<'_>,
+    (stored, mut united): (&Side<'_>, Nested),
+    (incoming, new): (&Side<'_>, Nested),
+) -> Result<ColumnType> {
+    for member in new.members {
+        let Some(known) = united.members.iter_mut().find(|known| known.matches(&member)) else {
+            united.members.push(member);
+            continue;
+        };
+        if known.column_type() == member.column_type() {
+            continue;
+        }
+        let old_rows = stored.rows_of(known);
+        let new_rows = incoming.rows_of(&member);
+        let old = Side { table: &old_rows, column: Column::new(MEMBER, known.column_type()) };
+        let new = Side { table: &new_rows, column: Column::new(MEMBER, member.column_type()) };
+        if new.has_values(stage)?
+            && let Some(common) = common_type(stage, &old, &new)?
+        {
+            known.set_type(&common);
+        }
     }
+    Ok(united.column_type())
+}
+
+fn mismatch(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Error {
+    let (old, new) = (&stored.column.column_type, &incoming.column.column_type);
     let (column, table) = (&stored.column.name, stage.write.table);
-    Err(Error::data(format!(
+    Error::data(format!(
         "the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values"
     ))
     .hint(
         "correct the source, read the column as the stored type with `columns`, or rebuild the \
          table with --full-refresh",
-    ))
+    )
 }
 
 impl Side<'_> {
+    /// A subquery of one member's values, in the column [`MEMBER`].
+    fn rows_of(&self, member: &Member) -> String {
+        let values = member.values(&name(&self.column.name));
+        format!("(SELECT {values} AS {} FROM {})", name(MEMBER), self.table)
+    }
+
     fn has_values(&self, stage: &Stage<'_>) -> Result<bool> {
         stage.session.exists(&format!(
             "SELECT 1 FROM {} WHERE {} IS NOT NULL",

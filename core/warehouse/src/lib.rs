@@ -17,6 +17,7 @@ mod history;
 mod ingest;
 mod ledger;
 mod merge;
+mod nested;
 mod receipts;
 mod reconcile;
 mod registry;

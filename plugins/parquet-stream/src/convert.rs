@@ -3,10 +3,16 @@
 use std::sync::Arc;
 
 use loadline_sdk::arrow_array::cast::AsArray;
-use loadline_sdk::arrow_array::{ArrayRef, IntervalMonthDayNanoArray, make_array, new_null_array};
+use loadline_sdk::arrow_array::{
+    Array, ArrayRef, IntervalMonthDayNanoArray, ListArray, MapArray, StructArray, make_array,
+    new_null_array,
+};
 use loadline_sdk::arrow_buffer::IntervalMonthDayNano;
 use loadline_sdk::arrow_cast::cast;
-use loadline_sdk::arrow_schema::DataType;
+use loadline_sdk::arrow_schema::{DataType, FieldRef};
+use loadline_sdk::same_name;
+
+use crate::widen::members;
 
 /// `None` if any value would change.
 pub(crate) fn exactly(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
@@ -27,10 +33,34 @@ pub(crate) fn exactly(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
                 .ok()?;
             exactly(&make_array(relabelled), to)
         }
+        (DataType::List(_), DataType::List(member)) => {
+            let (_, offsets, values, nulls) = array.as_list::<i32>().clone().into_parts();
+            let values = exactly(&values, member.data_type())?;
+            Some(Arc::new(ListArray::try_new(member.clone(), offsets, values, nulls).ok()?))
+        }
+        (DataType::Map(..), DataType::Map(entry, sorted)) => {
+            let (_, offsets, entries, nulls, _) = array.as_map().clone().into_parts();
+            let fields = members(entry)?;
+            let pairs = entries.columns().iter().zip(fields);
+            let columns =
+                pairs.map(|(own, to)| exactly(own, to.data_type())).collect::<Option<_>>()?;
+            let entries = StructArray::try_new(fields.clone(), columns, None).ok()?;
+            Some(Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls, *sorted).ok()?))
+        }
+        (DataType::Struct(own), DataType::Struct(fields)) => {
+            let by_name =
+                |to: &FieldRef| match own.iter().position(|it| same_name(it.name(), to.name())) {
+                    Some(index) => exactly(array.as_struct().column(index), to.data_type()),
+                    None => Some(new_null_array(to.data_type(), array.len())),
+                };
+            let columns = fields.iter().map(by_name).collect::<Option<_>>()?;
+            Some(Arc::new(
+                StructArray::try_new(fields.clone(), columns, array.nulls().cloned()).ok()?,
+            ))
+        }
         (from, to) => {
             let converted = cast(array, to).ok()?;
-            let is_whole = from.is_nested() && from.equals_datatype(to)
-                || cast(&converted, from).is_ok_and(|back| back.as_ref() == array.as_ref());
+            let is_whole = cast(&converted, from).is_ok_and(|back| back.as_ref() == array.as_ref());
             is_whole.then_some(converted)
         }
     }

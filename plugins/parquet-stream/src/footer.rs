@@ -1,7 +1,9 @@
 //! Opens a file and reads its footer, which is the last thing that a writer writes.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_schema::{DataType, Field, Schema, TimeUnit};
@@ -114,8 +116,15 @@ impl ParquetFile {
         Ok(format!("xxh3:{:032x}", hasher.digest128()))
     }
 
+    /// Runs a decoder of its pages. That panics on some damaged ones, which is the file's fault.
+    pub(crate) fn decode<T, E: Display>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(read))
+            .map_err(|_| self.corrupt("a page cannot be decoded"))?
+            .map_err(|error| self.corrupt(error))
+    }
+
     /// A file that cannot be decoded is corrupt, unless it changed under the read.
-    pub(crate) fn corrupt(&self, cause: impl std::fmt::Display) -> Error {
+    pub(crate) fn corrupt(&self, cause: impl Display) -> Error {
         let corrupt = || {
             Error::data(format!("the Parquet file is corrupt: {cause}"))
                 .at(Place::file(&self.path))
@@ -123,6 +132,12 @@ impl ParquetFile {
         };
         Self::reopen(self.path.clone(), &self.version).err().unwrap_or_else(corrupt)
     }
+}
+
+/// Arrow's reader would give a variant's encoded bytes in place of its value.
+pub(crate) fn holds_variant(node: &TypePtr) -> bool {
+    matches!(node.get_basic_info().logical_type_ref(), Some(LogicalType::Variant(_)))
+        || (node.is_group() && node.get_fields().iter().any(holds_variant))
 }
 
 /// Arrow's reader drops an interval's months, so its bytes are read instead.

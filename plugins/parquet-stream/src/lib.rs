@@ -1,15 +1,19 @@
 //! The `parquet-stream` connector.
 //!
 //! A `scan` reads each new file's `footer`, unites their `schema`s, and makes a split of each row
-//! group that its statistics do not `prune`. A `reader` decodes one, and `convert`s it to that schema.
+//! group that its statistics do not `prune`. A `reader` decodes one, in batches that fit in
+//! `memory`, and `convert`s it to that schema.
 
 mod convert;
 mod footer;
+mod memory;
+mod pages;
 mod prune;
 mod reader;
 mod recognise;
 mod scan;
 mod schema;
+mod widen;
 
 use std::sync::Arc;
 
@@ -40,7 +44,8 @@ impl Connector for ParquetStream {
         .capability(capability::SOURCE)
         .capability(capability::FILTER)
         .capability(capability::ITEMS)
-        .parameter("columns", "The columns to read: a list, or an object of their types");
+        .parameter("columns", "The columns to read: a list, or an object of their types")
+        .parameter("max_row_mib", "The largest row to decode, in MiB (default 256)");
         files::PARAMETERS
             .iter()
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
@@ -62,6 +67,7 @@ impl Connector for ParquetStream {
         Ok(Box::new(ParquetSource(Arc::new(Options {
             files: FileSet::new(&params, ENDINGS)?,
             declared,
+            max_row_mib: params.count("max_row_mib")?.unwrap_or(memory::DEFAULT_MAX_ROW_MIB),
             footers: Footers::default(),
         }))))
     }
@@ -70,6 +76,7 @@ impl Connector for ParquetStream {
 struct Options {
     files: FileSet,
     declared: Vec<Column>,
+    max_row_mib: u64,
     footers: Footers,
 }
 

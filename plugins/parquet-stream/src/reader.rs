@@ -1,6 +1,5 @@
 //! Decodes one row group.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use loadline_sdk::arrow_array::{Array, RecordBatch};
@@ -13,10 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::footer::ParquetFile;
 use crate::schema::is_zoned_nanos;
-use crate::{Options, convert};
-
-/// A whole number of DuckDB's vectors.
-const BATCH_ROWS: usize = 8192;
+use crate::{Options, convert, memory};
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,7 +41,12 @@ impl GroupReader {
         });
         let projection =
             ProjectionMask::roots(footer.parquet_schema(), wanted.map(|(index, _)| index));
-        let rows_left = footer.metadata().row_group(task.group).num_rows();
+        let group = footer.metadata().row_group(task.group);
+        let leaves = (0..group.num_columns()).filter(|leaf| projection.leaf_included(*leaf));
+        let chunks: Vec<_> = leaves.map(|leaf| group.column(leaf)).collect();
+        let rows_left = group.num_rows();
+        let batch_rows =
+            memory::batch_rows(&file, &chunks, rows_left.unsigned_abs(), options.max_row_mib)?;
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
             file.file.try_clone().map_err(Error::internal)?,
             footer,
@@ -53,7 +54,7 @@ impl GroupReader {
         let batches = builder
             .with_row_groups(vec![task.group])
             .with_projection(projection)
-            .with_batch_size(BATCH_ROWS)
+            .with_batch_size(batch_rows)
             .build();
         Ok(Self {
             options,
@@ -106,10 +107,7 @@ impl GroupReader {
 
 impl SplitReader for GroupReader {
     fn next(&mut self) -> Result<Step> {
-        // The decoder panics on some damaged pages, and that is the file's fault.
-        let decoded = catch_unwind(AssertUnwindSafe(|| self.batches.next()))
-            .map_err(|_| self.file.corrupt("a page cannot be decoded"))?;
-        match decoded.transpose().map_err(|error| self.file.corrupt(error))? {
+        match self.file.decode(|| self.batches.next().transpose())? {
             Some(batch) => {
                 self.rows_left -= batch.num_rows() as i64;
                 self.conform(&batch)

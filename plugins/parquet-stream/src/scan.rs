@@ -99,7 +99,7 @@ impl ParquetScan {
             }
         }
 
-        self.union.add(&file.path, footer.schema(), &self.options, &self.request)?;
+        self.union.add(&file.path, &footer, &self.options, &self.request)?;
         for field in footer.schema().fields().iter().filter(|field| is_zoned_nanos(field)) {
             let fine = Column::new(field.name(), ColumnType::Instant(Precision::Nanos));
             self.fine_columns.extend((!self.fine_columns.contains(&fine)).then_some(fine));

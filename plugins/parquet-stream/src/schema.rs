@@ -2,9 +2,11 @@
 
 use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit, Schema, TimeUnit};
 use loadline_sdk::{Column, ColumnType, Error, Place, Precision, Result, ScanRequest, same_name};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
 use crate::Options;
-use crate::footer::INTERVAL;
+use crate::footer::{INTERVAL, holds_variant};
+use crate::widen::{unite, wider};
 
 /// The columns of the files so far, matched by name.
 #[derive(Default)]
@@ -14,10 +16,11 @@ impl Union {
     pub(crate) fn add(
         &mut self,
         path: &str,
-        file: &Schema,
+        footer: &ArrowReaderMetadata,
         options: &Options,
         request: &ScanRequest,
     ) -> Result<()> {
+        let file = footer.schema();
         let blame = |message: String| Error::data(message).at(Place::file(path));
         for (index, field) in file
             .fields()
@@ -33,6 +36,16 @@ impl Union {
                     "the columns `{}` and `{name}` have the same name",
                     twin.name()
                 )));
+            }
+            // A stream that has stored a variant's encoded parts as a struct goes on doing so.
+            if holds_variant(&footer.parquet_schema().root_schema().get_fields()[index])
+                && !Column::find(&request.known_columns, name)
+                    .is_some_and(|known| known.column_type.to_string().contains("metadata BLOB"))
+            {
+                return Err(blame(format!(
+                    "the column `{name}` holds a VARIANT, which cannot be read"
+                ))
+                .hint("leave it out with `select`, or write it as JSON"));
             }
             let own_type = ColumnType::of(own.data_type());
             if let Some(Column { column_type: declared, .. }) =
@@ -138,51 +151,4 @@ fn loaded_as(field: &Field, request: &ScanRequest) -> Field {
 
 pub(crate) fn is_zoned_nanos(field: &Field) -> bool {
     matches!(field.data_type(), DataType::Timestamp(TimeUnit::Nanosecond, Some(_)))
-}
-
-fn unite(a: &Field, b: &Field) -> Option<Field> {
-    let data_type = match (a.data_type(), b.data_type()) {
-        (one, other) if one == other => one.clone(),
-        (DataType::Null, _) => return Some(b.clone().with_name(a.name())),
-        (one, DataType::Null) => one.clone(),
-        (DataType::List(one), DataType::List(other)) => DataType::List(unite(one, other)?.into()),
-        (DataType::Map(one, sorted), DataType::Map(other, _)) => {
-            DataType::Map(unite(one, other)?.into(), *sorted)
-        }
-        (DataType::Struct(one), DataType::Struct(other))
-            if one.iter().map(|it| it.name()).eq(other.iter().map(|it| it.name())) =>
-        {
-            DataType::Struct(
-                one.iter()
-                    .zip(other)
-                    .map(|(one, other)| unite(one, other))
-                    .collect::<Option<Vec<_>>>()?
-                    .into(),
-            )
-        }
-        (one, other) => wider(&ColumnType::of(one), &ColumnType::of(other))?.arrow()?,
-    };
-    Some(a.clone().with_data_type(data_type).with_nullable(a.is_nullable() || b.is_nullable()))
-}
-
-/// The reader checks that each value survives the cast.
-fn wider(a: &ColumnType, b: &ColumnType) -> Option<ColumnType> {
-    use ColumnType::{Date, Double, Float, Instant, Timestamp};
-    match (a, b) {
-        _ if a == b => Some(a.clone()),
-        (Float | Double, _) | (_, Float | Double) => {
-            (a.is_numeric() && b.is_numeric()).then_some(Double)
-        }
-        _ if a.is_numeric() && b.is_numeric() => Some(a.wider_exact(b)).map(|exact| {
-            if exact.arrow().is_some() {
-                exact
-            } else {
-                ColumnType::Decimal { digits: 20, scale: 0 }
-            }
-        }),
-        (Date, Timestamp(precision)) | (Timestamp(precision), Date) => Some(Timestamp(*precision)),
-        (Timestamp(one), Timestamp(other)) => Some(Timestamp(*one.max(other))),
-        (Instant(one), Instant(other)) => Some(Instant(*one.max(other))),
-        _ => None,
-    }
 }
