@@ -78,6 +78,9 @@ pub(crate) struct Common {
     /// DuckDB's memory limit, such as 2GB
     #[arg(long, global = true, value_name = "SIZE")]
     pub(crate) memory_limit: Option<String>,
+    /// Refuse unknown parameters, and let DuckDB download no extension unasked
+    #[arg(long, global = true)]
+    pub(crate) strict: bool,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,

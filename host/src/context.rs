@@ -44,6 +44,7 @@ impl Context {
         config.lock_timeout = common.lock_timeout.unwrap_or(config.lock_timeout);
         config.plugin_folders = common.plugin_dir.clone();
         config.memory_limit = common.memory_limit.clone().or(profile.memory_limit);
+        config.strict = common.strict || profile.strict;
         Ok(Self {
             loadline: Loadline::new(config),
             project,

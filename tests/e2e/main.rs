@@ -30,4 +30,5 @@ mod project;
 mod recovery;
 mod schema;
 mod streams;
+mod strict;
 mod surroundings;

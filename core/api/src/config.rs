@@ -20,6 +20,8 @@ pub struct Config {
     pub lock_timeout: Duration,
     /// DuckDB's memory limit, such as `2GB`, in place of one that suits each load.
     pub memory_limit: Option<String>,
+    /// Whether an unknown parameter is an error, and DuckDB downloads an extension only on `INSTALL`.
+    pub strict: bool,
 }
 
 impl Default for Config {
@@ -30,6 +32,7 @@ impl Default for Config {
             plugin_folders: Vec::new(),
             lock_timeout: Duration::from_secs(30),
             memory_limit: None,
+            strict: false,
         }
     }
 }

@@ -6,7 +6,7 @@ use loadline_dataset::{
 use loadline_engine::Destination;
 use loadline_model::{Cancellation, Error, Result};
 use loadline_pipeline::Project;
-use loadline_plan::{Origin, SourceSpec, Step};
+use loadline_plan::{Origin, Plan, SourceSpec, Step};
 
 use crate::Loadline;
 use crate::workspace::{Access, Workspace};
@@ -76,6 +76,7 @@ impl Loadline {
 
     fn register(&self, table: &ExternalTable) -> Result<TableProviderMetadata> {
         SourceSpec::of_table(table, Origin::default())?;
+        self.check_plan_parameters(&Plan::new("register", vec![Step::Register(table.clone())]))?;
         if Workspace::open(&self.config, Access::Create, &Cancellation::default())?
             .warehouse
             .register(table)?

@@ -21,6 +21,7 @@ impl Loadline {
                 Error::configuration("--follow needs a database file").hint("give one with --db")
             );
         }
+        self.check_plan_parameters(plan)?;
         let (connectors, cancellation) = (Installed(self.plugins()), &options.cancellation);
         loadline_engine::prepare(plan, &connectors, None)?;
         let workspace = self.open_patiently(cancellation)?;

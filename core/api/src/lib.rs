@@ -19,6 +19,7 @@ mod follow;
 mod plugins;
 mod query;
 mod state;
+mod strict;
 mod watch;
 mod workspace;
 
@@ -65,13 +66,20 @@ impl Loadline {
 
     /// Checks a plan without touching any data, and gives all its errors and warnings.
     pub fn validate(&self, plan: &Plan) -> Result<(Vec<Error>, Vec<String>)> {
-        let scratch = Warehouse::new(&Database::in_memory(&OpenOptions::default())?)?;
-        loadline_engine::check(plan, &Installed(self.plugins()), &scratch)
+        let options = OpenOptions { forbids_downloads: self.config.strict, ..Default::default() };
+        let scratch = Warehouse::new(&Database::in_memory(&options)?)?;
+        let (mut errors, mut warnings) =
+            loadline_engine::check(plan, &Installed(self.plugins()), &scratch)?;
+        let unknown = self.strict_errors(plan);
+        warnings.retain(|warning| unknown.iter().all(|error| error.message != *warning));
+        errors.extend(unknown);
+        Ok((errors, warnings))
     }
 
     /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
     pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
         // A plan that is wrong in itself should not create the database, or wait for it.
+        self.check_plan_parameters(plan)?;
         let connectors = Installed(self.plugins());
         loadline_engine::prepare(plan, &connectors, None)?;
         let access = if options.dry_run { Access::Look } else { Access::Create };

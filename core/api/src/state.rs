@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use loadline_engine::Reset;
 use loadline_model::{Cancellation, Filter, Result};
-use loadline_plan::Load;
+use loadline_plan::{Load, Plan};
 use loadline_state::{Event, Receipt, Selector, Watermark};
 use serde::Serialize;
 
@@ -45,6 +45,7 @@ impl Loadline {
 
     /// The filter that a load of that pipeline would use next. This touches no source.
     pub fn next_filter(&self, pipeline: &str, load: &Load) -> Result<Filter> {
+        self.check_plan_parameters(&Plan::new(pipeline, vec![load.clone().into()]))?;
         loadline_engine::next_filter(
             pipeline,
             load,

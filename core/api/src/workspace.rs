@@ -35,6 +35,7 @@ impl Workspace {
             read_only: access == Access::Look,
             memory_limit: config.memory_limit.clone(),
             cancellation: cancellation.clone(),
+            forbids_downloads: config.strict,
         };
         let database = match &config.database {
             DatabaseLocation::File(path) if access == Access::Create || path.exists() => {

@@ -28,6 +28,8 @@ pub struct OpenOptions {
     pub memory_limit: Option<String>,
     /// Ends the wait for the lock.
     pub cancellation: Cancellation,
+    /// Keeps DuckDB from downloading an extension that a query needs. `INSTALL` still does.
+    pub forbids_downloads: bool,
 }
 
 /// An open database. It closes, and frees its file, when its last session has gone.
@@ -106,6 +108,10 @@ impl Database {
         // Results must not depend on the machine's zone or locale.
         root.execute_batch("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
             .map_err(translate)?;
+        if options.forbids_downloads {
+            root.execute_batch("SET GLOBAL autoinstall_known_extensions = false")
+                .map_err(translate)?;
+        }
         let catalog =
             root.query_row("SELECT current_database()", [], |row| row.get(0)).map_err(translate)?;
         let has_memory_limit = options.memory_limit.is_some();

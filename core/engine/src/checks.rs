@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use loadline_model::{Connector, Descriptor, Error, Params, Result, Source, capability};
-use loadline_plan::{Load, Plan, Settings, SyncMode, WriteMode};
+use loadline_model::{Connector, Error, Result, Source, capability};
+use loadline_plan::{Load, Plan, SyncMode, WriteMode};
 
-/// Other loaders' parameters that mean nothing here and do no harm.
-const TOLERATED: &[&str] = &["batch_size", "timeout_seconds", "combine_files"];
+use crate::parameters::{as_warnings, unknown_parameters};
 
 /// The load's source, and warnings of what looks wrong.
 pub(crate) fn open_source(
@@ -14,7 +13,7 @@ pub(crate) fn open_source(
     connector: &dyn Connector,
 ) -> Result<(Arc<dyn Source>, Vec<String>)> {
     let (spec, settings, descriptor) = (&load.source, &load.source.settings, connector.describe());
-    let mut warnings = unknown_parameters(&spec.params, &descriptor);
+    let mut warnings = as_warnings(unknown_parameters(&spec.params, &descriptor, &spec.origin));
     // A parameter that is missing is most often one that is misspelled.
     let source = connector.source(&spec.params).map_err(|error| match warnings.first() {
         Some(warning) if error.hint.is_none() => error.hint(warning),
@@ -58,26 +57,4 @@ pub(crate) fn require_label(load: &Load, plan: &Plan) -> Result<()> {
         .at(load.source.origin.of("delete_missing")));
     }
     Ok(())
-}
-
-pub(crate) fn unknown_parameters(params: &Params, descriptor: &Descriptor) -> Vec<String> {
-    let own = descriptor.parameters.iter().map(|parameter| parameter.name.as_str());
-    let known: Vec<_> = own
-        .chain(Settings::PARAMETERS.iter().chain(Settings::YIELDING_PARAMETERS).copied())
-        .collect();
-    let warning = |name: &str| {
-        let likeness = |other: &str| strsim::jaro_winkler(&name.to_ascii_lowercase(), other);
-        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let suggestion = nearest.map(|nearest| format!("; the nearest is `{nearest}`"));
-        format!(
-            "`{name}` is not a parameter of {}{}",
-            descriptor.name,
-            suggestion.unwrap_or_default()
-        )
-    };
-    params
-        .names()
-        .filter(|name| !known.contains(name) && !TOLERATED.contains(name))
-        .map(warning)
-        .collect()
 }

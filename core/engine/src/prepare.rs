@@ -6,9 +6,10 @@ use loadline_dataset::ExternalTable;
 use loadline_model::{
     Connector, Descriptor, Error, Place, Result, Sink, Source, TableName, same_name,
 };
-use loadline_plan::{Export, ExportTo, Load, Mode, Plan, Step, Transform, WriteMode};
+use loadline_plan::{Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode};
 
 use crate::external::{ExternalInput, QueryInputs, refusal};
+use crate::parameters::{as_warnings, unknown_options, unknown_parameters};
 use crate::{Destination, RunOptions, checks};
 
 /// Gives connectors by name.
@@ -190,7 +191,7 @@ impl<'a> Preparer<'a> {
         spec.origin = transform
             .place
             .clone()
-            .map(|place| loadline_plan::Origin::new(place, Default::default()))
+            .map(|place| Origin::new(place, Default::default()))
             .unwrap_or_default();
         let mut load =
             Load::new(spec, transform.target.clone(), Some(mode), transform.mode.key().to_vec())?;
@@ -213,23 +214,16 @@ impl<'a> Preparer<'a> {
         if let Some(table) = inputs.followed() {
             return Err(refusal(&table.name, "an export writes its whole result"));
         }
-        let (sink, warnings) = match &export.to {
+        let (sink, unknown) = match &export.to {
             ExportTo::Sink { connector, params } => {
                 let connector = self.connectors.connector(connector)?;
                 crate::export::refuse_escaping(params, &connector.describe())?;
-                (
-                    Some(connector.sink(params)?),
-                    checks::unknown_parameters(params, &connector.describe()),
-                )
+                let unknown = unknown_parameters(params, &connector.describe(), &Origin::default());
+                (Some(connector.sink(params)?), unknown)
             }
-            ExportTo::File(file) => (
-                None,
-                file.ignored
-                    .iter()
-                    .map(|name| format!("`{name}` is not an option of this export"))
-                    .collect(),
-            ),
+            ExportTo::File(file) => (None, unknown_options(file)),
         };
+        let warnings = as_warnings(unknown);
         Ok(PreparedStep {
             action: Action::Export(PreparedExport { export: export.clone(), sink, warnings }),
             inputs,

@@ -24,7 +24,7 @@ struct Written {
     variables: HashMap<String, Option<String>>,
 }
 
-/// Where a profile says that the data and the state are.
+/// Where a profile says that the data and the state are, and how commands are to run.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Surroundings {
@@ -34,6 +34,8 @@ pub struct Surroundings {
     pub memory_limit: Option<String>,
     /// `duckdb`, `duckdb:PATH` or `sqlite:PATH`.
     pub state: Option<String>,
+    /// Whether it has `strict: true`.
+    pub strict: bool,
 }
 
 /// A connector that a profile defines.
@@ -105,7 +107,11 @@ impl Profile {
             }
             None => read(state)?,
         };
-        Ok(Surroundings { database, memory_limit: read(&engine["memory_limit"])?, state })
+        let strict = read(&self.tree["strict"])?.map_or(Ok(false), |word| {
+            let parsed = word.to_ascii_lowercase().parse();
+            parsed.map_err(|_| self.fault(format!("`strict` must be true or false, not `{word}`")))
+        })?;
+        Ok(Surroundings { database, memory_limit: read(&engine["memory_limit"])?, state, strict })
     }
 
     /// The names and definitions of the connectors.

@@ -38,7 +38,9 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
 
 fn test(context: &Context, what: Option<&str>) -> Result<Vec<(String, Result<()>)>> {
     let check = |connector: &str, params: &Params| {
-        context.loadline.plugins().get(connector)?.connector.check(params)
+        let plugin = context.loadline.plugins().get(connector)?;
+        context.loadline.check_parameters(&plugin.descriptor, params)?;
+        plugin.connector.check(params)
     };
     let check_named = |name: String| {
         (

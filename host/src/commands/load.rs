@@ -59,6 +59,7 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
         (Some(target), _) => vec![arguments.one(&connector, params, target)?],
         (None, pattern) => {
             let plugin = context.loadline.plugins().get(&connector)?;
+            context.loadline.check_parameters(&plugin.descriptor, &params)?;
             let tables =
                 plugin.connector.find_tables(&params, pattern.as_deref().unwrap_or_default())?;
             arguments.many(&connector, &params, tables)?

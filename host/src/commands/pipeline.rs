@@ -51,7 +51,11 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
             validate(common, &pipeline::list())
         }
         Command::Validate { pipelines } => validate(common, &pipelines),
-        Command::Compile { pipeline } => output::json(&open(&pipeline)?.1),
+        Command::Compile { pipeline } => {
+            let (context, plan) = open(&pipeline)?;
+            context.loadline.check_plan_parameters(&plan)?;
+            output::json(&plan)
+        }
         Command::List => {
             let entry = |path: &PathBuf| {
                 json!({

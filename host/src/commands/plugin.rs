@@ -99,6 +99,7 @@ fn check(context: &Context, file: &Path, params: &str) -> Outcome {
         Some(name) => context.loadline.plugins().get(name)?.connector.clone(),
         None => Plugin::open(file)?.connector,
     };
+    context.loadline.check_parameters(&connector.describe(), &params)?;
     let findings = loadline_conformance::check(connector, &params);
     output::list(context, &findings, ["check", "result", "detail"], |finding| {
         [

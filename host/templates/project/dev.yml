@@ -1,3 +1,6 @@
+# An unknown parameter is an error, and DuckDB downloads no extension unasked.
+strict: true
+
 engines:
   duckdb:
     mode: persistent
