@@ -1,9 +1,13 @@
 //! The postgres connector, against the servers that `cargo xtask test` starts.
 
 mod connections;
+mod continuity;
+mod cursors;
 mod export;
 mod late_commits;
 mod reading;
+mod row_security;
+mod settings;
 mod types;
 
 use std::cell::RefCell;
@@ -79,6 +83,29 @@ impl Postgres {
         self
     }
 
+    /// Makes a role for this test alone, and gives its name.
+    fn role(&self, suffix: &str) -> String {
+        let role = format!("{}_{suffix}", self.database);
+        self.sql(&format!("CREATE ROLE {role} LOGIN PASSWORD 'hunter2'"));
+        role
+    }
+
+    fn source_as(&self, role: &str, params: &str) -> &Self {
+        self.pipeline(&format!(
+            r#"SOURCE s TYPE POSTGRES PARAMS {{"url": "{}", {params}}}; LOAD t FROM s;"#,
+            self.url_at("port", role)
+        ));
+        self
+    }
+
+    /// Leaves the streams as a version that kept no notes stored them.
+    fn forget_notes(&self) {
+        self.rows(
+            r#"UPDATE _loadline.receipts SET receipt = json_merge_patch(receipt,
+               '{"state": {"notes": null, "definition": null, "position": {"snapshot": null}}}')"#,
+        );
+    }
+
     /// Polls until a query gives a row.
     fn wait_for(&self, sql: &str) {
         until(|| !self.sql(sql).is_empty());
@@ -91,6 +118,11 @@ impl Deref for Postgres {
     fn deref(&self) -> &Project {
         &self.project
     }
+}
+
+/// The parameters of an incremental load of `what`.
+fn by(cursor: &str, what: &str) -> String {
+    format!(r#""sync_mode": "incremental", "cursor_field": {cursor}, {what}"#)
 }
 
 fn connect(port: &str, database: &str) -> Client {

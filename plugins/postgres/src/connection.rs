@@ -26,6 +26,8 @@ pub(crate) struct Connection {
     /// The host, database and table, for errors.
     label: String,
     cancellation: Cancellation,
+    /// What the user gave as `options`, in lower case.
+    options: String,
 }
 
 impl Connection {
@@ -83,7 +85,13 @@ impl Connection {
             runtime,
             label,
             cancellation: cancellation.clone(),
+            options: server.config(application).get_options().unwrap_or_default().to_lowercase(),
         })
+    }
+
+    /// Whether the user's `options` give that setting, as `-c name=value` or `--name=value`.
+    pub(crate) fn was_opened_with(&self, setting: &str) -> bool {
+        self.options.replace('-', "_").contains(&format!("{}=", setting.to_lowercase()))
     }
 
     /// The error, saying where it happened.

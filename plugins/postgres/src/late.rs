@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 
 use loadline_sdk::chrono::{SubsecRound, Utc};
 use loadline_sdk::{
-    ColumnType, Comparison, Filter, Json, Result, ScanRequest, Value, from_json, same_name,
+    ColumnType, Comparison, Error, Filter, Json, Result, ScanRequest, Value, from_json, same_name,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::connection::{Connection, READER};
+use crate::connection::Connection;
 use crate::relation::Relation;
-use crate::snapshot;
+use crate::transactions::{self, Message, Open};
 
 /// A position of any other version is ignored, and nothing is taken to be safe.
 const FORMAT_VERSION: u32 = 1;
@@ -28,7 +28,7 @@ const POLL: Duration = Duration::from_millis(20);
 const COMPARABLE_IDS: u64 = 1 << 30;
 
 /// A value for each cursor column. A column with none has no bound.
-type Bounds = BTreeMap<String, Value>;
+pub(crate) type Bounds = BTreeMap<String, Value>;
 
 /// The connector's position.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub(crate) struct Guard {
     candidates: Vec<Candidate>,
     /// Every transaction before this one had ended by the last snapshot.
     horizon: Option<u64>,
+    /// The last snapshot, as `xmin:xmax:running,running`.
+    #[serde(default)]
+    snapshot: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,12 +49,9 @@ struct Candidate {
     bounds: Bounds,
     /// Virtual transaction ids, and the ids of prepared transactions.
     waits_for: BTreeSet<String>,
-}
-
-/// The open transactions, each with a description of its owner.
-struct Open {
-    running: BTreeMap<String, String>,
-    prepared: BTreeMap<String, String>,
+    /// By process id. A message may begin more transactions when those end, with the same `now()`.
+    #[serde(default)]
+    messages: BTreeMap<String, Message>,
 }
 
 impl Guard {
@@ -82,37 +82,35 @@ impl Guard {
         })
     }
 
-    /// The guard for the next run, and any warning. Call it before the snapshot, in no transaction.
+    /// The guard for the next run, and any warning. `greatest` must have been read already.
+    /// Call it before the snapshot, in no transaction.
     pub(crate) fn advance(
         &self,
         connection: &Connection,
-        relation: &Relation,
-        filter: &Filter,
-        request: &ScanRequest,
+        greatest: Bounds,
     ) -> Result<(Self, Option<String>)> {
         let mut next = self.clone();
-        connection.run(snapshot::BEGIN)?;
-        let bounds = extremes(connection, relation, "max", &relation.condition(filter), request)?;
-        connection.run("ROLLBACK")?;
-        if has_other_sessions(connection)? {
+        let mut before = Open::list(connection)?;
+        let mut open = before.clone();
+        if transactions::has_other_sessions(connection)? {
             // A transaction takes its `now()` an instant before it shows in `pg_locks`.
-            sleep(POLL);
-        }
-        let mut open = Open::list(connection)?;
-        next.candidates.truncate(MAX_CANDIDATES - 1);
-        next.candidates.push(Candidate {
-            bounds,
-            waits_for: open.running.keys().chain(open.prepared.keys()).cloned().collect(),
-        });
-        let started = Instant::now();
-        while !next.strike_off(&open) && started.elapsed() < PATIENCE {
             sleep(POLL);
             open = Open::list(connection)?;
         }
-        let holders = next.candidates.first().map(|oldest| {
-            oldest.waits_for.iter().filter_map(|id| open.owner(id)).collect::<Vec<_>>()
+        next.candidates.truncate(MAX_CANDIDATES - 1);
+        next.candidates.push(Candidate {
+            bounds: greatest,
+            waits_for: open.ids(),
+            messages: before.messages().chain(open.messages()).collect(),
         });
-        let warning = holders.map(|holders| {
+        let started = Instant::now();
+        while !next.strike_off(&before, &open) && started.elapsed() < PATIENCE {
+            sleep(POLL);
+            before = std::mem::replace(&mut open, Open::list(connection)?);
+        }
+        let oldest = next.candidates.iter().find(|candidate| !candidate.waits_for.is_empty());
+        let warning = oldest.map(|oldest| {
+            let holders: Vec<_> = oldest.waits_for.iter().filter_map(|id| open.owner(id)).collect();
             format!(
                 "a transaction is still open ({}); later runs will read again from before it \
                  began, so none of its rows is lost",
@@ -123,49 +121,80 @@ impl Guard {
     }
 
     /// Notes which transactions have ended, and says whether every candidate has become safe.
-    fn strike_off(&mut self, open: &Open) -> bool {
-        for Candidate { waits_for, .. } in &mut self.candidates {
+    /// It takes two lists, since one may fall between two transactions of a message.
+    fn strike_off(&mut self, before: &Open, open: &Open) -> bool {
+        for Candidate { waits_for, messages, .. } in &mut self.candidates {
+            let message_count = messages.len();
+            messages.retain(|process, message| {
+                before.may_be_in(process, *message) || open.may_be_in(process, *message)
+            });
             // One that is gone may only have been prepared, and then has another id.
-            if waits_for.iter().any(|id| id.contains('/') && open.owner(id).is_none()) {
-                waits_for.extend(open.prepared.keys().cloned());
+            if messages.len() < message_count
+                || waits_for.iter().any(|id| id.contains('/') && open.owner(id).is_none())
+            {
+                waits_for.extend(open.prepared_ids());
             }
             waits_for.retain(|id| open.owner(id).is_some());
         }
-        let ended = self.candidates.iter().rposition(|candidate| candidate.waits_for.is_empty());
+        let has_ended = |it: &Candidate| it.waits_for.is_empty() && it.messages.is_empty();
+        let ended = self.candidates.iter().rposition(has_ended);
         for candidate in self.candidates.drain(..ended.map_or(0, |last| last + 1)) {
             self.safe.extend(candidate.bounds);
         }
         self.candidates.is_empty()
     }
 
-    /// Bounds from the rows that have appeared since the last snapshot. They take a scan of the whole
-    /// table, but need no view of the open transactions, which a standby lacks. Call it in the snapshot.
+    /// The filter, reaching down to the rows of `tables` that have appeared since the last snapshot.
+    /// It takes a scan of each, but holds in whatever order the cursor's values were given out.
+    /// Call it in the snapshot that `now` is of.
     pub(crate) fn by_row_age(
         &self,
         connection: &Connection,
-        relation: &Relation,
-        horizon: u64,
+        tables: &[&Relation],
+        now: &Self,
         request: &ScanRequest,
     ) -> Result<Filter> {
-        let Some(last) = self
-            .horizon
-            .filter(|last| horizon.checked_sub(*last).is_some_and(|age| age < COMPARABLE_IDS))
-        else {
+        let Some(last) = self.horizon.filter(|_| self.is_comparable_with(now)) else {
             return Ok(Self::default().widen(&request.filter, &request.cursor));
         };
         let is_recent = format!("age(t.xmin) <= age('{}'::xid)", last as u32);
-        let safe = extremes(connection, relation, "min", &is_recent, request)?;
+        let mut safe = Bounds::new();
+        for table in tables {
+            safe.extend(extremes(connection, table, "min", &is_recent, request)?);
+        }
         let bounded: Vec<_> = safe.keys().cloned().collect();
         Ok(Self { safe, ..Self::default() }.widen(&request.filter, &bounded))
     }
 
-    pub(crate) fn at(self, horizon: u64) -> Self {
-        Self { version: FORMAT_VERSION, horizon: Some(horizon), ..self }
+    /// A condition that passes no row of `t` that the last snapshot saw, and all written by
+    /// transactions that began after it.
+    pub(crate) fn is_written_since(&self, now: &Self) -> Option<String> {
+        let snapshot = self.snapshot.as_ref().filter(|_| self.is_comparable_with(now))?;
+        let ids = snapshot.split([':', ',']).filter_map(|id| id.parse::<u64>().ok());
+        let ids: Vec<_> = ids.map(|id| (id as u32).to_string()).collect();
+        let [_, next, running @ ..] = ids.as_slice() else { return None };
+        Some(format!(
+            "(age(t.xmin) BETWEEN 0 AND age('{next}'::xid) OR t.xmin = ANY ('{{{}}}'::xid[]))",
+            running.join(",")
+        ))
+    }
+
+    fn is_comparable_with(&self, now: &Self) -> bool {
+        let age = now.horizon.zip(self.horizon).and_then(|(now, last)| now.checked_sub(last));
+        age.is_some_and(|age| age < COMPARABLE_IDS)
+    }
+
+    /// The guard as of the connection's snapshot.
+    pub(crate) fn in_snapshot(self, connection: &Connection) -> Result<Self> {
+        let [horizon, snapshot] = connection
+            .row("SELECT txid_snapshot_xmin(txid_current_snapshot()), txid_current_snapshot()")?;
+        let horizon = Some(horizon.parse().map_err(Error::internal)?);
+        Ok(Self { version: FORMAT_VERSION, horizon, snapshot: Some(snapshot), ..self })
     }
 }
 
 /// The least or greatest value of each cursor column, leaving out the future as the host does.
-fn extremes(
+pub(crate) fn extremes(
     connection: &Connection,
     relation: &Relation,
     aggregate: &str,
@@ -201,48 +230,6 @@ fn extremes(
         );
     }
     Ok(bounds)
-}
-
-/// Sessions that could write to this database. Any role can see these columns.
-fn could_write() -> String {
-    format!(
-        "a.pid <> pg_backend_pid() AND a.datname = current_database() AND a.usesysid IS NOT NULL \
-         AND a.application_name NOT IN ('{READER}', 'pg_dump')"
-    )
-}
-
-fn has_other_sessions(connection: &Connection) -> Result<bool> {
-    Ok(!connection
-        .rows(&format!("SELECT 1 FROM pg_stat_activity a WHERE {} LIMIT 1", could_write()))?
-        .is_empty())
-}
-
-impl Open {
-    /// Those running come first, so that one which is prepared meanwhile is in the second list.
-    fn list(connection: &Connection) -> Result<Self> {
-        let list = |sql: &str| {
-            Ok::<_, loadline_sdk::Error>(
-                connection.table(sql)?.into_iter().map(|[id, owner]| (id, owner)).collect(),
-            )
-        };
-        Ok(Self {
-            running: list(&format!(
-                "SELECT l.virtualxid, 'process ' || l.pid FROM pg_locks l
-                   LEFT JOIN pg_stat_activity a ON a.pid = l.pid
-                 WHERE l.locktype = 'virtualxid' AND l.mode = 'ExclusiveLock'
-                   AND (a.pid IS NULL OR {})",
-                could_write()
-            ))?,
-            prepared: list(
-                "SELECT transaction, 'prepared as ' || gid FROM pg_prepared_xacts WHERE database = \
-                 current_database()",
-            )?,
-        })
-    }
-
-    fn owner(&self, id: &str) -> Option<&str> {
-        self.running.get(id).or_else(|| self.prepared.get(id)).map(String::as_str)
-    }
 }
 
 #[cfg(test)]

@@ -1,27 +1,38 @@
 //! The `postgres` connector.
 //!
-//! A `scan` describes its `relation`, learns from `late` how far down it must read, takes a
-//! `snapshot` and cuts the table into splits. Each `reader` runs a binary `COPY` in that snapshot,
+//! A `scan` describes its `relation`, learns from `increment` how far down it must read, and takes a
+//! `snapshot`. It compares what it finds with the stream's `notes`, for `row_security` and
+//! `continuity`, and cuts the table into splits. Each `reader` runs a binary `COPY` in that snapshot,
 //! which `decode` turns straight into Arrow. The `sink` does the reverse, through `encode`.
 
+mod append;
 mod catalog;
 mod connection;
+mod continuity;
+mod cursor;
 mod decode;
 mod encode;
 mod error;
+mod increment;
 mod late;
+mod notes;
 mod numeric;
 mod options;
+mod origin;
 mod passfile;
+mod query;
 mod reader;
 mod relation;
+mod row_security;
 mod scan;
 mod server;
+mod session;
 mod sink;
 mod snapshot;
 mod splits;
 mod survey;
 mod tls;
+mod transactions;
 mod types;
 mod verify;
 

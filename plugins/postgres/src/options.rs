@@ -25,6 +25,8 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("query", "A SELECT to read in place of a table"),
     ("columns", "The columns to read, or an object of types to cast columns to"),
     ("parallel", "Whether a large table is read over several connections (default true)"),
+    ("only", "Whether to leave out the rows of the table's inheritance children (default false)"),
+    ("row_security", "Whether row-level security may hide rows"),
     ("if_exists", "For an export: fail (default), replace or append"),
     ("path", "For an export: what follows TO, a URL or a table"),
 ];
@@ -36,6 +38,9 @@ pub(crate) struct Reading {
     pub(crate) selected: Vec<String>,
     pub(crate) declared: Vec<Column>,
     pub(crate) parallel: bool,
+    pub(crate) only: bool,
+    /// `None` accepts only the policies that the stream has always had.
+    pub(crate) row_security: Option<bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -70,7 +75,14 @@ impl Reading {
             Some(Json::Object(_)) => (Vec::new(), params.typed_columns("columns")?),
             _ => (params.texts("columns")?, Vec::new()),
         };
-        Ok(Self { what, selected, declared, parallel: params.flag("parallel")?.unwrap_or(true) })
+        Ok(Self {
+            what,
+            selected,
+            declared,
+            parallel: params.flag("parallel")?.unwrap_or(true),
+            only: params.flag("only")?.unwrap_or(false),
+            row_security: params.flag("row_security")?,
+        })
     }
 }
 

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::decode::RowDecoder;
 use crate::error::translate;
+use crate::session::Settings;
 
 /// A whole number of DuckDB's vectors.
 const BATCH_ROWS: usize = 8192;
@@ -23,6 +24,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Task {
     pub(crate) snapshot: String,
+    pub(crate) settings: Settings,
     pub(crate) from: String,
     pub(crate) select: String,
 }

@@ -36,15 +36,14 @@ impl Relation {
                     )
                 };
                 let table = catalog::find(connection, option)?.ok_or_else(missing)?;
-                (format!("{} t", table.name), Some(table))
+                // A partitioned table has no rows of its own.
+                let only = if reading.only && table.has_children { "ONLY " } else { "" };
+                (format!("{only}{} t", table.name), Some(table))
             }
         };
         let statement =
             connection.wait(connection.client.prepare(&format!("SELECT * FROM {from}")))?;
-        let all = statement
-            .columns()
-            .iter()
-            .map(|column| Selected::of(column.name(), column.type_(), column.type_modifier()));
+        let all = statement.columns().iter().map(Selected::of);
         let columns =
             choose(all.collect(), reading, request).map_err(|error| connection.blame(error))?;
         let [encoding] = connection.row("SHOW server_encoding")?;
@@ -54,6 +53,12 @@ impl Relation {
             columns,
             sorts_like_utf8: ["UTF8", "SQL_ASCII", "LATIN1"].contains(&encoding.as_str()),
         })
+    }
+
+    /// One of its columns, as another `from` gives it under the same name.
+    pub(crate) fn with_column_from(&self, column: &Selected, from: String) -> Self {
+        let columns = vec![column.clone()];
+        Self { from, table: None, columns, sorts_like_utf8: self.sorts_like_utf8 }
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&Selected> {

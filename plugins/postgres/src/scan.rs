@@ -4,18 +4,23 @@ use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::{Schema, SchemaRef};
 use loadline_sdk::{
-    Cancellation, Error, Filter, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest,
-    Source, Split, SplitReader, from_json, to_json,
+    Cancellation, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, Source, Split,
+    SplitReader, from_json, to_json,
 };
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::connection::Connection;
-use crate::late::Guard;
+use crate::notes::{History, NotedRelation, Notes};
 use crate::options::{Reading, What};
 use crate::reader::{CopyReader, Pool, Task};
 use crate::relation::Relation;
 use crate::server::Server;
-use crate::{snapshot, splits, survey};
+use crate::session::Settings;
+use crate::snapshot::Kind;
+use crate::{continuity, cursor, increment, query, row_security, snapshot, splits, survey};
+
+const CHILDREN_STAY: &str = "the table is now read without its inheritance children, whose rows \
+    the target may still hold; rebuild it with --full-refresh";
 
 pub(crate) struct PostgresSource {
     server: Server,
@@ -33,59 +38,50 @@ impl PostgresSource {
     }
 
     /// Describes and locks the relation in a new snapshot, which stays open.
-    fn begin(&self, connection: &Connection, request: &ScanRequest) -> Result<Relation> {
-        connection.run(snapshot::BEGIN)?;
+    fn begin(
+        &self,
+        connection: &Connection,
+        settings: &Settings,
+        request: &ScanRequest,
+    ) -> Result<Relation> {
+        snapshot::begin(connection, settings)?;
         let relation = Relation::describe(connection, &self.reading, request)?;
+        if request.incremental || !request.filter.is_everything() {
+            cursor::require_order(connection, &relation, &request.cursor)?;
+        }
         snapshot::pin(connection, &relation.from)?;
         Ok(relation)
     }
 
-    /// Begins the snapshot of an incremental load, and gives the filter that loses no late commit.
-    fn begin_guarded(
+    /// Notes what the snapshot reads, and refuses if rows are hidden that were not before.
+    fn take_notes(
         &self,
         connection: &Connection,
-        request: &ScanRequest,
-        outcome: &mut Outcome,
-    ) -> Result<(Relation, Filter)> {
-        let earlier = request.position.as_ref().map(Guard::read);
-        let mut filter = earlier.as_ref().map_or_else(
-            || request.filter.clone(),
-            |guard| guard.widen(&request.filter, &request.cursor),
-        );
-        let mut relation = self.begin(connection, request)?;
-        let mut next = Guard::default();
-        let [is_standby] = connection.row("SELECT pg_is_in_recovery()")?;
-        let has_row_ages =
-            |relation: &Relation| relation.table.as_ref().is_some_and(|table| table.is_heap);
+        relation: &Relation,
+        history: &History,
+        warnings: &mut Vec<String>,
+    ) -> Result<Notes> {
+        let pinned = snapshot::pinned(connection)?;
+        let mut notes = Notes::new();
+        notes.policies = row_security::find(connection, &relation.from, &pinned)?;
+        let earlier = history.notes().map(|earlier| &earlier.policies);
+        let warning = row_security::judge(&notes.policies, earlier, self.reading.row_security);
+        warnings.extend(warning.map_err(|error| connection.blame(error))?);
 
-        let is_hidden = is_standby == "t" && !has_row_ages(&relation);
-        if let Some(cause) = snapshot::filled_elsewhere(connection)?
-            .or(is_hidden.then(|| "a view or query on a standby".to_owned()))
-        {
-            outcome.warnings.push(format!(
-                "rows that commit late cannot be tracked through {cause}; set a `lookback` longer \
-                 than any transaction"
-            ));
-            return Ok((relation, request.filter.clone()));
+        if let What::Query(text) = &self.reading.what {
+            notes.query = Some(query::fingerprint(text));
         }
-        if is_standby != "t" {
-            connection.run("ROLLBACK")?;
-            let warning;
-            (next, warning) = earlier
-                .clone()
-                .unwrap_or_default()
-                .advance(connection, &relation, &filter, request)?;
-            outcome.warnings.extend(warning);
-            relation = self.begin(connection, request)?;
+        if relation.table.as_ref().is_some_and(|table| table.has_children) {
+            notes.read_children = Some(!self.reading.only);
         }
-        let [horizon] = connection.row("SELECT txid_snapshot_xmin(txid_current_snapshot())")?;
-        let horizon = horizon.parse().map_err(Error::internal)?;
-        let has_no_bound = filter.is_everything() && !request.filter.is_everything();
-        if let Some(earlier) = earlier.filter(|_| has_no_bound && has_row_ages(&relation)) {
-            filter = earlier.by_row_age(connection, &relation, horizon, request)?;
-        }
-        outcome.position = Some(to_json(&next.at(horizon))?);
-        Ok((relation, filter))
+        let whole = pinned.into_iter().filter(|it| !it.is_part);
+        notes.relations.extend(whole.map(|it| NotedRelation {
+            oid: it.oid,
+            schema: it.schema,
+            name: it.name,
+            is_view: it.kind == Kind::View,
+        }));
+        Ok(notes)
     }
 }
 
@@ -105,27 +101,64 @@ impl Source for PostgresSource {
 
     fn check(&self) -> Result<()> {
         let connection = self.connect(&Cancellation::default())?;
-        self.begin(&connection, &ScanRequest::default())?;
+        let request = ScanRequest::default();
+        self.begin(&connection, &Settings::standard(request.timezone), &request)?;
         connection.end_reading()
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
         let connection = self.connect(&request.cancellation)?;
-        let mut outcome = Outcome::default();
-        let (mut relation, filter) = match request.incremental {
-            true => self.begin_guarded(&connection, request, &mut outcome)?,
-            false => (self.begin(&connection, request)?, request.filter.clone()),
+        let history = History::read(request.notes.as_ref())?;
+        // A row that is read again must have the text that it had.
+        let kept_settings = match &history {
+            History::New => None,
+            History::Unnoted => Some(Settings::of_session(&connection)?),
+            History::Noted(notes) => notes.settings.clone(),
         };
+        let settings = kept_settings.clone().unwrap_or(Settings::standard(request.timezone));
+        let begin = || self.begin(&connection, &settings, request);
+        let mut relation = begin()?;
+        let increment = match request.incremental {
+            true => Some(increment::plan(&connection, &mut relation, request, begin)?),
+            false => None,
+        };
+
+        let mut outcome = Outcome::default();
+        let mut notes = self.take_notes(&connection, &relation, &history, &mut outcome.warnings)?;
+        notes.settings = kept_settings;
+        let had_children =
+            history.notes().map_or(request.keeps_rows, |it| it.read_children == Some(true));
+        if had_children && request.keeps_rows && notes.read_children == Some(false) {
+            outcome.warnings.push(CHILDREN_STAY.to_owned());
+        }
+        let filter = increment.as_ref().map_or(&request.filter, |it| &it.filter).clone();
         let condition = relation.condition(&filter);
+        let mut discontinuity = None;
+        if let Some(increment) = increment {
+            let earlier = history.notes();
+            let storage = earlier.and_then(|earlier| earlier.storage.as_ref());
+            (notes.storage, discontinuity) =
+                continuity::find_restart(&connection, storage, &increment, request)?;
+            discontinuity = earlier
+                .and_then(|earlier| continuity::compare(earlier, &notes, &increment.origins))
+                .or(discontinuity);
+            outcome.position = increment.guard.as_ref().map(to_json).transpose()?;
+            outcome.warnings.extend(increment.warning);
+            let random = cursor::uuid_warning(&connection, &relation, &request.cursor, &condition)?;
+            outcome.warnings.extend(random);
+        }
+        outcome.notes = Some(to_json(&notes)?);
+
         survey::settle(&connection, &mut relation, &condition, request)?;
         let schema = Schema::new(
             relation.columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>(),
         );
         let mut plan = ScanPlan::new(
             Arc::new(schema),
-            splits::cut(&connection, &relation, &condition, self.reading.parallel)?,
+            splits::cut(&connection, settings, &relation, &condition, self.reading.parallel)?,
         );
         (plan.effective_filter, plan.is_current) = (Some(filter), request.incremental);
+        plan.discontinuity = discontinuity;
         self.pool.put(connection);
         Ok((plan, Box::new(OpenScan { outcome, pool: self.pool.clone() })))
     }
@@ -136,7 +169,7 @@ impl Source for PostgresSource {
             Some(connection) => connection,
             None => {
                 let connection = self.connect(&Cancellation::default())?;
-                snapshot::join(&connection, &task.snapshot, &task.from)?;
+                snapshot::join(&connection, &task.settings, &task.snapshot, &task.from)?;
                 connection
             }
         };

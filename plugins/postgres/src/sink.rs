@@ -7,17 +7,17 @@ use futures_util::SinkExt;
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::sql::name;
-use loadline_sdk::{Cancellation, Error, ErrorKind, Params, Result, Sink, SinkWriter, same_name};
+use loadline_sdk::{Cancellation, Error, ErrorKind, Params, Result, Sink, SinkWriter, TimeZone};
 use tokio_postgres::CopyInSink;
 
+use crate::append::{Append, STAGE};
 use crate::catalog::{self, Table};
 use crate::connection::Connection;
 use crate::decode::{HEADER, TRAILER};
 use crate::encode;
 use crate::options::TableOption;
 use crate::server::Server;
-
-const STAGE: &str = "pg_temp.loadline_export";
+use crate::session::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum IfExists {
@@ -83,8 +83,8 @@ impl Sink for PostgresSink {
             &format!("table {}", self.table),
             &cancellation,
         )?;
-        connection.run("BEGIN")?;
-        let mut last_step = Insertion::default();
+        Settings::standard(TimeZone::UTC).begin(&connection, "BEGIN")?;
+        let mut append = None;
         let (table, prepare) = match (catalog::find(&connection, &self.table)?, self.if_exists) {
             (None, _) => (self.new_name(), format!("CREATE TABLE {} ({columns})", self.new_name())),
             (Some(_), IfExists::Fail) => {
@@ -99,7 +99,7 @@ impl Sink for PostgresSink {
             // Binary values must have exactly their column's type, so the server converts them from
             // a stage.
             (Some(table), IfExists::Append) => {
-                last_step = insertion(&connection, &table, &schema)?;
+                append = Some(Append::plan(&connection, &table, &schema)?);
                 (STAGE.to_owned(), format!("CREATE TABLE {STAGE} ({columns}) ON COMMIT DROP"))
             }
         };
@@ -107,64 +107,17 @@ impl Sink for PostgresSink {
         let rows = Box::pin(connection.wait(
             connection.client.copy_in(&format!("COPY {table} FROM STDIN (FORMAT binary)")),
         )?);
-        let mut writer = Writer { rows, connection, last_step };
+        let mut writer = Writer { rows, connection, append };
         writer.send(HEADER)?;
         Ok(Box::new(writer))
     }
-}
-
-#[derive(Default)]
-struct Insertion {
-    /// Each gives a column's name if the server would round one of its values.
-    changes: Vec<String>,
-    insert: String,
-}
-
-/// Moves the stage into a table, matching columns by name.
-fn insertion(connection: &Connection, table: &Table, schema: &SchemaRef) -> Result<Insertion> {
-    // With no length in the type, a text that is too long fails and is not cut.
-    let sql = format!(
-        "SELECT attname, format_type(atttypid, -1), format_type(atttypid, atttypmod), typcategory \
-         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attnum > 0 \
-         AND NOT attisdropped",
-        table.oid
-    );
-    let existing: Vec<[String; 4]> = connection.table(&sql)?;
-    let (mut names, mut values, mut changes) = (Vec::new(), Vec::new(), Vec::new());
-    for field in schema.fields() {
-        let given = field.name();
-        let found = existing
-            .iter()
-            .find(|[name, ..]| name == given)
-            .or_else(|| existing.iter().find(|[name, ..]| same_name(name, given)));
-        let [column, type_name, exact_type, category] = found.ok_or_else(|| {
-            connection.blame(Error::configuration(format!("it has no column `{given}`")))
-        })?;
-        if ["N", "D"].contains(&category.as_str()) && field.data_type().is_primitive() {
-            let (value, own_type) = (name(given), encode::type_name(field)?);
-            changes.push(format!(
-                "SELECT {} FROM {STAGE} WHERE CAST(CAST({value} AS {exact_type}) AS {own_type}) <> \
-                 {value}",
-                catalog::literal(given)
-            ));
-        }
-        names.push(name(column));
-        values.push(format!("CAST({} AS {type_name})", name(given)));
-    }
-    let insert = format!(
-        "INSERT INTO {} ({}) SELECT {} FROM {STAGE}",
-        table.name,
-        names.join(", "),
-        values.join(", ")
-    );
-    Ok(Insertion { changes, insert })
 }
 
 /// Dropping it closes the connection, which rolls back.
 struct Writer {
     rows: Pin<Box<CopyInSink<Bytes>>>,
     connection: Connection,
-    last_step: Insertion,
+    append: Option<Append>,
 }
 
 impl Writer {
@@ -181,15 +134,9 @@ impl SinkWriter for Writer {
     fn commit(mut self: Box<Self>) -> Result<()> {
         self.send(TRAILER)?;
         self.connection.wait(self.rows.as_mut().finish())?;
-        for change in &self.last_step.changes {
-            if let Some([column]) = self.connection.table(&format!("{change} LIMIT 1"))?.pop() {
-                return Err(self.connection.blame(
-                    Error::data(format!("its column `{column}` would round a value"))
-                        .hint("round it in the query"),
-                ));
-            }
+        if let Some(append) = &self.append {
+            append.run(&self.connection)?;
         }
-        self.connection.run(&self.last_step.insert)?;
         // The commit may have happened, so a retry could double the rows.
         self.connection.run("COMMIT").map_err(|error| match error.kind {
             ErrorKind::Transient => Error::internal(error.message)

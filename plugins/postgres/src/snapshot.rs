@@ -1,26 +1,51 @@
 //! Transactions that all see one state of the database.
 
 use loadline_sdk::{Error, ErrorKind, Result};
+use tokio_postgres::error::SqlState;
 
 use crate::catalog::literal;
 use crate::connection::Connection;
-
-/// Values that arrive as text must not depend on the role's settings.
-pub(crate) const BEGIN: &str =
-    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL DateStyle = 'ISO';
-    SET LOCAL extra_float_digits = 3; SET LOCAL idle_in_transaction_session_timeout = 0";
+use crate::session::Settings;
 
 /// The relations that this session has locked, as the snapshot sees them.
 const LOCKED: &str = "pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation WHERE l.pid = \
     pg_backend_pid() AND l.locktype = 'relation'";
 
+/// A table or view of the user's that the scan reads.
+pub(crate) struct Pinned {
+    pub(crate) oid: u32,
+    pub(crate) schema: String,
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    /// Whether it is a partition or a child that is read through its parent.
+    pub(crate) is_part: bool,
+    /// Whether logical replication writes to it.
+    pub(crate) is_subscribed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Table,
+    View,
+    MaterializedView,
+    ForeignTable,
+}
+
+pub(crate) fn begin(connection: &Connection, settings: &Settings) -> Result<()> {
+    settings.begin(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+}
+
 /// Joins a snapshot that another connection has exported.
-pub(crate) fn join(connection: &Connection, id: &str, from: &str) -> Result<()> {
+pub(crate) fn join(
+    connection: &Connection,
+    settings: &Settings,
+    id: &str,
+    from: &str,
+) -> Result<()> {
+    begin(connection, settings)?;
     // An ALTER that waits for the first connection would else hold this one up for ever.
-    let joined = connection.run(&format!(
-        "{BEGIN}; SET LOCAL lock_timeout = '3s'; SET TRANSACTION SNAPSHOT {}",
-        literal(id)
-    ));
+    let joined = connection
+        .run(&format!("SET LOCAL lock_timeout = '3s'; SET TRANSACTION SNAPSHOT {}", literal(id)));
     // The snapshot ends with the connection that exported it.
     joined.map_err(|mut error| {
         error.kind =
@@ -44,11 +69,49 @@ pub(crate) fn pin(connection: &Connection, from: &str) -> Result<()> {
     }
 }
 
-/// Names a pinned relation whose rows are written somewhere that this server's locks do not show.
-pub(crate) fn filled_elsewhere(connection: &Connection) -> Result<Option<String>> {
-    let kind =
-        "CASE c.relkind WHEN 'f' THEN 'the foreign table ' ELSE 'the materialized view ' END";
-    let found = connection
-        .table(&format!("SELECT {kind} || c.relname FROM {LOCKED} AND c.relkind IN ('f', 'm')"))?;
-    Ok(found.into_iter().next().map(|[description]| description))
+/// Lists what [`pin`] has locked.
+pub(crate) fn pinned(connection: &Connection) -> Result<Vec<Pinned>> {
+    let rows = connection.table(&format!(
+        "WITH locked AS (SELECT c.oid FROM {LOCKED})
+         SELECT c.oid, n.nspname, c.relname, c.relkind,
+                EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND inhparent IN (TABLE locked)),
+                EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid)
+         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+         WHERE c.oid IN (TABLE locked) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+           AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+         ORDER BY c.oid"
+    ))?;
+    let parse = |[oid, schema, name, kind, is_part, is_subscribed]: [String; 6]| {
+        Ok(Pinned {
+            oid: oid.parse().map_err(Error::internal)?,
+            schema,
+            name,
+            kind: match kind.as_str() {
+                "v" => Kind::View,
+                "m" => Kind::MaterializedView,
+                "f" => Kind::ForeignTable,
+                _ => Kind::Table,
+            },
+            is_part: is_part == "t",
+            is_subscribed: is_subscribed == "t",
+        })
+    };
+    rows.into_iter().map(parse).collect()
+}
+
+/// Tries a step that the server may refuse, and undoes it, so that the transaction goes on.
+/// Gives `None` if the role lacks a privilege for it.
+pub(crate) fn attempt<T>(
+    connection: &Connection,
+    step: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<Option<T>> {
+    connection.run("SAVEPOINT attempt")?;
+    let outcome = connection.wait(async {
+        match step.await {
+            Err(error) if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    })?;
+    connection.run("ROLLBACK TO attempt; RELEASE attempt")?;
+    Ok(outcome)
 }

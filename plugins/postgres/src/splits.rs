@@ -5,6 +5,7 @@ use loadline_sdk::{Error, Json, Result, Split, serde_json, to_json};
 use crate::connection::Connection;
 use crate::reader::Task;
 use crate::relation::Relation;
+use crate::session::Settings;
 
 const SPLIT_BYTES: u64 = 16 << 20;
 const MAX_SPLITS: u64 = 1024;
@@ -13,6 +14,7 @@ const SCANNED_SHARE: f64 = 0.25;
 
 pub(crate) fn cut(
     connection: &Connection,
+    settings: Settings,
     relation: &Relation,
     condition: &str,
     may_split: bool,
@@ -20,7 +22,7 @@ pub(crate) fn cut(
     let select = relation.select(condition);
     let (rows, width) = estimate(connection, &select)?;
     let [snapshot] = connection.row("SELECT pg_export_snapshot()")?;
-    let split = Task { snapshot, from: relation.from.clone(), select: select.clone() };
+    let split = Task { snapshot, settings, from: relation.from.clone(), select: select.clone() };
     let heap = relation.table.as_ref().filter(|table| table.is_heap && may_split);
     let (pages, bytes) = heap.map_or(Ok((0, 0)), |table| size(connection, table.oid))?;
     let count = (bytes / SPLIT_BYTES).min(MAX_SPLITS).min(pages);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use loadline_sdk::sql::name;
 use loadline_sdk::{ColumnType, Decimal, NUMBERS_AS_TEXT};
+use tokio_postgres::Column;
 use tokio_postgres::types::{Kind, Type};
 
 /// One column of the `COPY`.
@@ -15,6 +16,10 @@ pub(crate) struct Selected {
     pub(crate) expression: String,
     pub(crate) field: Field,
     pub(crate) open: Option<Open>,
+    /// The server's type, unless the user has declared another.
+    pub(crate) server_type: Option<Type>,
+    /// The table or view and the column that it is taken from, unless it is computed.
+    pub(crate) taken_from: Option<(u32, i16)>,
 }
 
 /// What only the values can settle.
@@ -28,12 +33,22 @@ pub(crate) enum Open {
 
 impl Selected {
     /// The column `column` of the relation `t`.
-    pub(crate) fn of(column: &str, column_type: &Type, modifier: i32) -> Self {
+    pub(crate) fn of(column: &Column) -> Self {
+        Self {
+            server_type: Some(base(column.type_()).clone()),
+            taken_from: column.table_oid().zip(column.column_id()),
+            ..Self::typed(column.name(), column.type_(), column.type_modifier())
+        }
+    }
+
+    fn typed(column: &str, column_type: &Type, modifier: i32) -> Self {
         let value = format!("t.{}", name(column));
         let selected = |expression, field: Field, open| Self {
             expression,
             field: field.with_name(column),
             open,
+            server_type: None,
+            taken_from: None,
         };
         let (text, column_type) = (plain(DataType::Utf8), base(column_type));
         if let Kind::Array(member) = column_type.kind() {
@@ -94,6 +109,7 @@ impl Selected {
             ColumnType::Instant(_) => (Type::TIMESTAMPTZ, -1),
             _ => {
                 self.fall_back_to_text();
+                self.server_type = None;
                 return self;
             }
         };
@@ -101,7 +117,8 @@ impl Selected {
             if pg_type == Type::NUMERIC { to.to_string() } else { pg_type.name().to_owned() };
         Self {
             expression: format!("CAST({} AS {type_name})", self.expression),
-            ..Self::of(self.field.name(), &pg_type, modifier)
+            taken_from: self.taken_from,
+            ..Self::typed(self.field.name(), &pg_type, modifier)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The sink: all of an export's rows appear, or none.
 
 use super::Postgres;
-use crate::project::{RUN, assert_says};
+use crate::project::{RUN, assert_says, stdout};
 
 fn export<'a>(p: &'a Postgres, query: &str, if_exists: &str) -> &'a Postgres {
     let to = p.url_at("port", "postgres");
@@ -51,4 +51,51 @@ fn a_failed_export_leaves_the_table_as_it_was() {
         assert_says(&export(&p, query, if_exists).fails(RUN), &[cause]);
         assert_eq!(p.sql(r#"TABLE "Out'put""#), "1,a");
     }
+}
+
+#[test]
+fn an_append_neither_cuts_nor_rounds() {
+    let p = Postgres::with(
+        "CREATE DOMAIN code AS varchar(3); CREATE DOMAIN codes AS code[];
+         CREATE DOMAIN price AS numeric(5, 2); CREATE DOMAIN whole AS int",
+    );
+    let mut accepted = Vec::new();
+    // A column's type, a value that it would change, and one that it holds.
+    for (column_type, changed, kept, stored) in [
+        ("code", "'abcdef'", "'abc'", "abc"),
+        ("code", "12345", "123", "123"),
+        ("codes", "['abcdef']", "['abc', NULL]", "{abc,NULL}"),
+        ("varchar(3)", "'ab    '", "'ab '", "ab "),
+        ("char(3)[]", "['abcd']", "['ab']", r#"{"ab "}"#),
+        ("name", "repeat('x', 64)", "'x'", "x"),
+        (r#""char""#, "'xy'", "'x'", "x"),
+        ("int[]", "[1.5]", "[1.0]", "{1}"),
+        ("whole[]", "[1.5::DOUBLE]", "[1::DOUBLE]", "{1}"),
+        ("numeric(5, 2)", "'1.239'", "'1.2'", "1.20"),
+        ("price[]", "'{1.239}'", "[1.230]", "{1.23}"),
+        ("money", "'$1.239'", "2", "$2.00"),
+        ("real", "'16777217'", "'0.1'", "0.1"),
+        ("bool", "2", "1", "t"),
+        ("date", "'2024-01-02 03:00'", "'2024-01-02'", "2024-01-02"),
+        ("date[]", "[TIMESTAMP '2024-01-02 03:00:00']", "[TIMESTAMP '2024-01-02']", "{2024-01-02}"),
+        ("timestamp(0)", "'2024-01-02 03:00:00.5'", "'2024-01-02'", "2024-01-02 00:00:00"),
+        ("timestamp", "'2024-01-02 03:00+02'", "'2024-01-02 03:00Z'", "2024-01-02 03:00:00"),
+        ("time", "'03:00:00.0000001'", "'03:00:00.000001000'", "03:00:00.000001"),
+        ("interval day", "INTERVAL '25 hours'", "INTERVAL '1 day'", "1 day"),
+    ] {
+        p.sql(&format!(
+            r#"DROP TABLE IF EXISTS "Out'put"; CREATE TABLE "Out'put" (v {column_type})"#
+        ));
+        let run =
+            |value| export(&p, &format!("SELECT {value} AS v"), "append").command(RUN).output();
+        let output = run(changed).unwrap();
+        if output.status.success() {
+            accepted.push((column_type, changed));
+            continue;
+        }
+        assert_says(&String::from_utf8_lossy(&output.stderr), &["`v`", "cut or round"]);
+        stdout(&run(kept).unwrap());
+        assert_eq!(p.sql(r#"TABLE "Out'put""#), stored);
+    }
+    assert_eq!(accepted, []);
 }

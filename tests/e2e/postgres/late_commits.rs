@@ -1,15 +1,11 @@
 //! Rows that commit below the watermark, after the run that set it.
 
-use super::{Postgres, rows, try_connect};
+use super::{Postgres, SERVERS, by, rows, try_connect};
 use crate::project::until;
 
 const TABLE: &str = "CREATE TABLE src (id serial, ts timestamptz DEFAULT now()); CREATE VIEW seen \
     AS SELECT * FROM src;";
 const INSERT: &str = "INSERT INTO src DEFAULT VALUES;";
-
-fn by(cursor: &str, what: &str) -> String {
-    format!(r#""sync_mode": "incremental", "cursor_field": {cursor}, {what}"#)
-}
 
 #[test]
 fn p1_a_transaction_that_was_open_loses_no_row() {
@@ -97,14 +93,15 @@ fn an_index_serves_the_ordinary_run_while_a_transaction_is_open() {
              current_database() AND usename = 'reader')",
         );
         p.sql("SELECT pg_stat_force_next_flush()");
-        p.sql("SELECT seq_tup_read FROM pg_stat_user_tables")
+        p.sql("SELECT seq_tup_read FROM pg_stat_user_tables").parse::<u64>().unwrap()
     };
     let (before, _open) = (scans(), p.session("BEGIN"));
     for processed in [2, 3] {
         p.sql(INSERT);
         assert_eq!(p.run().counts(), [processed, 1, 0]);
     }
-    assert_eq!(scans(), before);
+    // Each run looks at one old row, to know that the table was not filled anew.
+    assert!(scans() <= before + 2);
 }
 
 #[test]
@@ -127,4 +124,70 @@ fn a_constant_term_is_never_widened() {
     p.sql("INSERT INTO src VALUES (2, 600), (3, 2000)");
     p.run();
     assert_eq!(p.column("id"), "1 | 3");
+}
+
+#[test]
+fn a_late_commit_that_reaches_a_logical_subscriber_is_loaded() {
+    let publisher = Postgres::with(&format!("{TABLE} CREATE PUBLICATION everything FOR TABLE src"));
+    let name = &publisher.database;
+    // A subscription cannot make its own slot on the server that it runs on.
+    publisher.sql(&format!("SELECT pg_create_logical_replication_slot('{name}', 'pgoutput')"));
+    let p = Postgres::with(TABLE);
+    p.sql(&format!(
+        "CREATE SUBSCRIPTION {name} CONNECTION 'host=127.0.0.1 port={} user=postgres \
+         dbname={name}' PUBLICATION everything WITH (create_slot = false, copy_data = false)",
+        SERVERS["port"]
+    ));
+    let mut count = 0;
+    for (cursor, what) in [(r#""id""#, r#""table": "src""#), (r#""ts""#, r#""table": "seen""#)] {
+        let mut slow = publisher.session(&format!("BEGIN; {INSERT}"));
+        publisher.sql(INSERT);
+        p.wait_for(&format!("SELECT 1 FROM src HAVING count(*) = {count} + 1"));
+        p.source(&by(cursor, what)).run_with(&["--full-refresh"]).without_warnings();
+        p.run().without_warnings();
+        slow.batch_execute("COMMIT").unwrap();
+        count += 2;
+        p.wait_for(&format!("SELECT 1 FROM src HAVING count(*) = {count}"));
+        p.run().without_warnings();
+        assert_eq!(p.column("id"), p.sql("SELECT id FROM src ORDER BY id"));
+    }
+    p.source(&by(r#""id""#, r#""query": "SELECT id + 0 AS id FROM src""#))
+        .run_with(&["--full-refresh"])
+        .warns(&["subscription", "lookback"]);
+    p.sql(&format!("DROP SUBSCRIPTION {name}"));
+}
+
+#[test]
+fn the_second_transaction_of_a_message_loses_no_row() {
+    // Only the second role may see when another's transaction began.
+    for role in ["reader", "postgres"] {
+        let p = Postgres::with(&format!(
+            "{TABLE} {INSERT} SELECT pg_advisory_lock(1), pg_advisory_lock(2)"
+        ));
+        p.source_as(role, &by(r#""ts""#, r#""table": "src""#)).run();
+        let waits_for = |lock: u8| {
+            p.wait_for(&format!(
+                "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database
+                 WHERE datname = current_database() AND objid = {lock} AND NOT granted"
+            ));
+        };
+        let mut slow = p.session("");
+        let message = std::thread::spawn(move || {
+            slow.batch_execute(&format!(
+                "BEGIN; SELECT pg_advisory_xact_lock(1); COMMIT;
+                 BEGIN; {INSERT} SELECT pg_advisory_xact_lock(2); COMMIT"
+            ))
+        });
+        for lock in [1, 2] {
+            waits_for(lock);
+            p.sql(INSERT);
+            p.run();
+            p.run();
+            p.sql(&format!("SELECT pg_advisory_unlock({lock})"));
+        }
+        message.join().unwrap().unwrap();
+        p.run();
+        assert_eq!(p.column("id"), "1 | 2 | 3 | 4");
+        assert_eq!(p.run().without_warnings().counts(), [1, 0, 0]);
+    }
 }

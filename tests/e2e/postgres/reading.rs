@@ -2,6 +2,8 @@
 
 use std::process::{Child, Command, Stdio};
 
+use serde_json::json;
+
 use super::{Postgres, SERVERS, connect};
 use crate::project::{Load, Project, RUN, assert_says, stdout};
 
@@ -31,7 +33,8 @@ fn finish(child: Child) -> Load {
 fn p2_a_parallel_read_sees_one_snapshot() {
     let p = Postgres::with(&format!("{LARGE} {GATE} SELECT pg_advisory_lock(1)"));
     let run = start(p.source(
-        r#""table": "src", "sync_mode": "incremental", "cursor_field": "n", "primary_key": "id""#,
+        r#""table": "src", "sync_mode": "incremental", "cursor_field": "n", "primary_key": "id",
+           "row_security": true"#,
     ));
     p.sql("UPDATE src SET n = 2 WHERE id % 100 = 0");
     p.sql("SELECT pg_advisory_unlock(1)");
@@ -179,4 +182,29 @@ fn a_whole_schema_loads_with_its_own_keys() {
     );
     assert_eq!(p.rows("FROM keyed, (SELECT count(*) FROM log)"), "1,1,2,2");
     assert_says(&p.fails(&["load", &p.url(), "--tables", "none*"]), &["no table matches"]);
+}
+
+const FAMILY: &str = "CREATE TABLE parent (id int PRIMARY KEY, n int);
+    CREATE TABLE child (extra text) INHERITS (parent); CREATE TABLE youngest () INHERITS (child);
+    INSERT INTO parent VALUES (1, 1); INSERT INTO child VALUES (1, 2, 'x');
+    INSERT INTO youngest VALUES (1, 3, 'y')";
+
+#[test]
+fn a_family_of_tables_that_all_match_gives_each_row_to_its_own_table() {
+    let p = Postgres::with(FAMILY);
+    let load = || p.json(&["load", &p.url(), "--tables", "public.*", "--cursor", "n"]);
+    load();
+    p.sql("UPDATE ONLY parent SET n = 4");
+    assert!(load()["loads"].as_array().unwrap().iter().all(|it| it["warnings"] == json!([])));
+    assert_eq!(p.rows("FROM parent, child, youngest"), "1,4,1,2,x,1,3,y");
+    p.forget_notes();
+    assert_says(&load().to_string(), &["children", "--full-refresh"]);
+}
+
+#[test]
+fn a_parent_that_is_read_with_its_children_has_no_key() {
+    let p = Postgres::with(FAMILY);
+    let run = p.json(&["load", &p.url(), "--tables", "parent,child", "--cursor", "n"]);
+    assert_eq!(run["loads"].as_array().unwrap().len(), 1);
+    assert_eq!(p.rows("FROM parent ORDER BY n"), "1,1 | 1,2 | 1,3");
 }
