@@ -100,7 +100,7 @@ impl Condition<'_, '_> {
                 (Some(_), _) if !self.is_used => None,
                 (Some(reference), _) => scanner
                     .variables
-                    .borrow()
+                    .borrow_mut()
                     .find(reference)
                     .map_err(|error| error.at(scanner.place(start)))?,
                 (None, Some(character)) => Some(scanner.take(character.len_utf8()).to_owned()),

@@ -15,6 +15,7 @@
 //! ```
 
 mod condition;
+mod expansion;
 mod external;
 mod files;
 mod json;

@@ -79,7 +79,11 @@ impl<'a> Parser<'a> {
             } else if !is_taken {
                 sql::skip_statement(scanner)?;
             } else if let Err(error) = self.statement(scanner, start) {
-                self.errors.push(error.at(scanner.place(start)));
+                let error = error.at(scanner.place(start));
+                if self.variables.borrow().expansion.is_past_limit() {
+                    return Err(error);
+                }
+                self.errors.push(error);
                 scanner.rewind(start);
                 if sql::skip_statement(scanner).is_err() {
                     scanner.take(scanner.rest().len());

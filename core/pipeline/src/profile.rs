@@ -8,6 +8,7 @@ use loadline_plan::connector_name;
 use serde::Deserialize;
 
 use crate::Variables;
+use crate::expansion::Expansion;
 use crate::files::read_text;
 
 /// Its strings are expanded only when used, so an unset password stops only what needs it.
@@ -52,6 +53,7 @@ impl Profile {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let file = path.to_string_lossy().into_owned();
         let text = read_text(path)?;
+        Expansion::check_yaml(&text).map_err(|error| error.at(Place::file(&file)))?;
         let written =
             serde_norway::from_str::<Written>(&text).map(|it| it.variables).unwrap_or_default();
         let parsed = serde_norway::from_str::<serde_norway::Value>(&text)
@@ -88,8 +90,11 @@ impl Profile {
     }
 
     pub(crate) fn surroundings(&self, variables: &Variables) -> Result<Surroundings> {
-        let read =
-            |value: &Json| text(value).map(|text| variables.expand_profile_text(&text)).transpose();
+        let read = |value: &Json| {
+            text(value)
+                .map(|text| variables.expand_profile_text(&text, &mut Expansion::default()))
+                .transpose()
+        };
         let (engine, state) = (&self.tree["engines"]["duckdb"], &self.tree["state"]);
         let database = match read(&engine["mode"])?.map(|mode| mode.to_ascii_lowercase()).as_deref()
         {
@@ -135,8 +140,12 @@ impl Profile {
             );
         };
         // Parameters may stand beside `type` as well as under `params`.
-        let mut params =
-            Params::from(expand(definition, variables)?.as_object().cloned().unwrap_or_default());
+        let mut params = Params::from(
+            expand(definition, variables, &mut Expansion::default())?
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
+        );
         let connector = params
             .remove("type")
             .as_ref()
@@ -153,13 +162,15 @@ fn text(value: &Json) -> Option<String> {
     value.as_str().map(str::to_owned).or_else(|| (!value.is_null()).then(|| value.to_string()))
 }
 
-fn expand(value: &Json, variables: &Variables) -> Result<Json> {
+fn expand(value: &Json, variables: &Variables, expansion: &mut Expansion) -> Result<Json> {
     match value {
-        Json::String(text) => variables.expand_profile_text(text).map(Json::String),
-        Json::Array(members) => members.iter().map(|member| expand(member, variables)).collect(),
+        Json::String(text) => variables.expand_profile_text(text, expansion).map(Json::String),
+        Json::Array(members) => {
+            members.iter().map(|member| expand(member, variables, expansion)).collect()
+        }
         Json::Object(members) => members
             .iter()
-            .map(|(name, member)| Ok((name.clone(), expand(member, variables)?)))
+            .map(|(name, member)| Ok((name.clone(), expand(member, variables, expansion)?)))
             .collect(),
         plain => Ok(plain.clone()),
     }

@@ -1,11 +1,13 @@
 //! A project: the profile and variables with which pipelines are read.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use loadline_model::{Error, Place, Result};
 use loadline_plan::Plan;
 
+use crate::expansion::Expansion;
 use crate::files::{FOLDER, read_text};
 use crate::parser::Parser;
 use crate::profile::Profile;
@@ -55,15 +57,7 @@ impl Project {
             None => Profile::default(),
         };
         if let Some(path) = seek(&[".env".to_owned()]) {
-            // The parser's own message quotes the line, which may hold a password.
-            let unreadable = |_| {
-                Error::configuration("a line is not NAME=value")
-                    .at(Place::file(path.to_string_lossy()))
-                    .hint("put quotes around a value with spaces")
-            };
-            variables.of_env_file = dotenvy::from_read_iter(read_text(&path)?.as_bytes())
-                .collect::<Result<_, _>>()
-                .map_err(unreadable)?;
+            variables.of_env_file = read_env_file(&path)?;
         }
         (variables.of_profile, variables.reads_environment) = (profile.variables(), true);
         Ok(Self { variables, profile })
@@ -114,4 +108,23 @@ impl Project {
             parser.errors,
         )
     }
+}
+
+fn read_env_file(path: &Path) -> Result<HashMap<String, String>> {
+    let (text, place) = (read_text(path)?, || Place::file(path.to_string_lossy()));
+    let references = text.matches('$').count();
+    let mut values = HashMap::new();
+    for line in dotenvy::from_read_iter(text.as_bytes()) {
+        // The parser's own message quotes the line, which may hold a password.
+        let (name, value) = line.map_err(|_| {
+            Error::configuration("a line is not NAME=value")
+                .at(place())
+                .hint("put quotes around a value with spaces")
+        })?;
+        // The parser fills in references itself, so each is taken to be one to this value.
+        let at_most = value.len().saturating_mul(references);
+        Expansion::default().add(at_most).map_err(|error| error.at(place()))?;
+        values.insert(name, value);
+    }
+    Ok(values)
 }

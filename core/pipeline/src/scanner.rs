@@ -169,7 +169,7 @@ impl<'a> Scanner<'a> {
             return Ok(None);
         }
         self.variables
-            .borrow()
+            .borrow_mut()
             .resolve(reference)
             .map(Some)
             .map_err(|error| error.at(self.place(start)))

@@ -5,6 +5,7 @@ use loadline_model::{Params, Result, TableName, same_name};
 use loadline_plan::{
     Export, Load, Mode, Origin, SourceSpec, Transform, Window, WriteMode, unbounded_table,
 };
+use serde::Serialize;
 
 use crate::scanner::Scanner;
 use crate::sql::{self, End};
@@ -22,6 +23,7 @@ pub(crate) fn source(
         let named = project
             .connector(&name_or_text(scanner, "a connector's name")?)
             .map_err(|error| error.at(scanner.place(at)))?;
+        scanner.variables.borrow_mut().expansion.add(size(&named.params))?;
         (named.connector, named.params)
     } else {
         scanner.expect_keyword("TYPE")?;
@@ -42,6 +44,11 @@ pub(crate) fn source(
     let table =
         source.settings.unbounded.then(|| unbounded_table(name, &connector, params)).transpose()?;
     Ok((source, table))
+}
+
+/// About how many bytes a value takes.
+fn size(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
 fn name_or_text(scanner: &mut Scanner<'_>, what: &str) -> Result<String> {
@@ -153,6 +160,9 @@ pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<
             .error(start, format!("there is no source `{name}`"))
             .hint("define it with SOURCE, above this line")
     })?;
+
+    // Each load has its own copy of the source.
+    scanner.variables.borrow_mut().expansion.add(size(source))?;
 
     let mode = if scanner.keyword("MODE")? { Some(mode(scanner)?) } else { None };
     let has_key = matches!(mode, Some(Mode::Merge | Mode::Historic))

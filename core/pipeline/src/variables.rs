@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use loadline_model::{Error, Json, Result};
 
+use crate::expansion::Expansion;
+
 /// Values by name. Strongest first: those given, the profile's, those of `SET`, those of `.env`,
 /// the environment, and a reference's own default.
 #[derive(Clone, Default)]
@@ -15,6 +17,8 @@ pub struct Variables {
     pub(crate) of_pipeline: HashMap<String, String>,
     pub(crate) of_env_file: HashMap<String, String>,
     pub(crate) reads_environment: bool,
+    /// What a pipeline has used so far.
+    pub(crate) expansion: Expansion,
 }
 
 impl Variables {
@@ -24,26 +28,34 @@ impl Variables {
     }
 
     /// The value of what stands between `${` and `}`, if it has one.
-    pub(crate) fn find(&self, reference: &str) -> Result<Option<String>> {
+    pub(crate) fn find(&mut self, reference: &str) -> Result<Option<String>> {
         let (name, default) = split(reference)?;
-        Ok(match (self.given.get(name), self.of_profile.get(name)) {
+        let value = match (self.given.get(name), self.of_profile.get(name)) {
             (Some(given), _) => Some(given.clone()),
-            (None, Some(of_profile)) => Some(self.expand_profile_text(of_profile)?),
+            (None, Some(of_profile)) => {
+                Some(self.expand_profile_text(of_profile, &mut Expansion::default())?)
+            }
             (None, None) => self
                 .of_pipeline
                 .get(name)
                 .cloned()
                 .or_else(|| self.of_surroundings(name))
                 .or(default),
-        })
+        };
+        self.expansion.add(value.as_ref().map_or(0, String::len))?;
+        Ok(value)
     }
 
-    pub(crate) fn resolve(&self, reference: &str) -> Result<String> {
+    pub(crate) fn resolve(&mut self, reference: &str) -> Result<String> {
         self.find(reference)?.ok_or_else(|| unset(reference))
     }
 
     /// Fills in the references of a string in a profile.
-    pub(crate) fn expand_profile_text(&self, mut text: &str) -> Result<String> {
+    pub(crate) fn expand_profile_text(
+        &self,
+        mut text: &str,
+        expansion: &mut Expansion,
+    ) -> Result<String> {
         let mut expanded = String::new();
         while let Some((before, (reference, after))) =
             text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
@@ -51,10 +63,9 @@ impl Variables {
             let (name, default) = split(reference)?;
             let value =
                 self.given.get(name).cloned().or_else(|| self.of_surroundings(name)).or(default);
-            expanded.extend([
-                before,
-                &value.ok_or_else(|| unset(reference).context("in the profile"))?,
-            ]);
+            let value = value.ok_or_else(|| unset(reference).context("in the profile"))?;
+            expansion.add(value.len()).map_err(|error| error.context("in the profile"))?;
+            expanded.extend([before, &value]);
             text = after;
         }
         Ok(expanded + text)
