@@ -9,7 +9,7 @@ use duckdb::{AccessMode, Config, Connection};
 use loadline_model::{Cancellation, Error, ErrorKind, Result};
 
 use crate::claim::Claim;
-use crate::{Session, translate};
+use crate::{Session, memory, translate};
 
 /// Begins the name of a folder in which a file is made. The dot hides it from a load that watches.
 pub const SCRATCH_PREFIX: &str = ".loadline-";
@@ -41,7 +41,7 @@ struct Instance {
     root: Mutex<Connection>,
     claim: Option<Claim>,
     catalog: String,
-    has_memory_limit: bool,
+    default_memory_limit: Option<u64>,
 }
 
 impl Database {
@@ -114,8 +114,16 @@ impl Database {
         }
         let catalog =
             root.query_row("SELECT current_database()", [], |row| row.get(0)).map_err(translate)?;
-        let has_memory_limit = options.memory_limit.is_some();
-        Ok(Self(Arc::new(Instance { root: Mutex::new(root), claim, catalog, has_memory_limit })))
+        let default_memory_limit = match options.memory_limit {
+            Some(_) => None,
+            None => Some(memory::fit_container(&root).map_err(translate)?),
+        };
+        Ok(Self(Arc::new(Instance {
+            root: Mutex::new(root),
+            claim,
+            catalog,
+            default_memory_limit,
+        })))
     }
 
     /// A connection of its own, with its own transactions.
@@ -144,7 +152,12 @@ impl Database {
 
     /// Whether the user chose its memory limit.
     pub fn has_memory_limit(&self) -> bool {
-        self.0.has_memory_limit
+        self.0.default_memory_limit.is_none()
+    }
+
+    /// Its memory limit in bytes, which fits the machine or the container, unless the user chose one.
+    pub fn default_memory_limit(&self) -> Option<u64> {
+        self.0.default_memory_limit
     }
 }
 

@@ -12,6 +12,7 @@ mod claim;
 mod database;
 mod error;
 mod interrupt;
+mod memory;
 mod session;
 
 pub use database::{Database, OpenOptions, SCRATCH_PREFIX, create_parent};
