@@ -5,6 +5,7 @@
 mod authoring;
 mod bad_input;
 mod commands;
+mod comparisons;
 mod csv;
 mod csv_forms;
 mod cursors;
@@ -29,6 +30,7 @@ mod postgres;
 mod project;
 mod recovery;
 mod schema;
+mod sizes;
 mod streams;
 mod strict;
 mod surroundings;

@@ -4,8 +4,9 @@ use loadline_engine::{Overlap, Target, Written};
 use loadline_model::{Result, same_name};
 use loadline_sql::name;
 
+use crate::fingerprint::{Fingerprint, SIGNS, VALUES};
 use crate::stage::Stage;
-use crate::text::{ORDINAL, join, list, literal};
+use crate::text::{ORDINAL, list, literal};
 
 pub(crate) fn write(
     stage: &Stage<'_>,
@@ -24,23 +25,42 @@ pub(crate) fn write(
     Ok(())
 }
 
-/// Of a row that the target holds n times, drops the first n copies.
+/// Of a row that the target holds n times, drops n copies.
+///
+/// A stored `0.0` may stand for a staged `-0.0`, since the column may have been a decimal when the
+/// row was loaded. So the signs of zeros only decide which of the copies are dropped.
 fn drop_held(stage: &Stage<'_>, overlap: &Overlap) -> Result<u64> {
-    let Stage { table, target, .. } = stage;
-    let (columns, candidates) = (list(&overlap.columns), candidates(stage, overlap)?);
-    let is_new = stage.is_new();
-    let is_equal = join(&overlap.columns, " AND ", |column| {
-        format!("s.{column} IS NOT DISTINCT FROM t.{column}")
-    });
-    stage.session.run(&format!(
-        "DELETE FROM {table} WHERE {ORDINAL} IN (
-           SELECT s.{ORDINAL} FROM (FROM {table} WHERE NOT ({is_new})) s
-           JOIN (SELECT {columns}, count(*) AS _loadline_copies,
-             row_number() OVER () AS _loadline_group
-                 FROM {target} WHERE {candidates} GROUP BY {columns}) t ON {is_equal}
-           QUALIFY row_number() OVER (PARTITION BY _loadline_group
-             ORDER BY s.{ORDINAL}) <= _loadline_copies)"
-    ))
+    let Stage { session, table, target, .. } = stage;
+    let fingerprint = Fingerprint::of(stage, &overlap.columns);
+    let read_again = format!("FROM {table} WHERE NOT ({})", stage.is_new());
+    let staged = fingerprint.select(&[ORDINAL], &read_again);
+    let stored =
+        fingerprint.select(&[], &format!("FROM {target} WHERE {}", candidates(stage, overlap)?));
+    let held = |staged: &str, equal_in: &str, order: &str| {
+        format!(
+            "SELECT {ORDINAL} FROM {staged} s
+             JOIN (SELECT {equal_in}, count(*) AS _loadline_copies,
+                     row_number() OVER () AS _loadline_group
+                   FROM {stored} GROUP BY {equal_in}) t USING ({equal_in})
+             QUALIFY row_number() OVER (PARTITION BY _loadline_group ORDER BY {order})
+               <= _loadline_copies"
+        )
+    };
+    let has_mixed_signs = match &fingerprint.signs {
+        Some(signs) => session.exists(&format!(
+            "SELECT 1 FROM (SELECT hash({signs}) AS signs {read_again})
+             HAVING min(signs) <> max(signs)"
+        ))?,
+        None => false,
+    };
+    let dropped = if has_mixed_signs {
+        let exact = held(&staged, &format!("{VALUES}, {SIGNS}"), ORDINAL);
+        let marked = format!("(SELECT *, {ORDINAL} IN ({exact}) AS _loadline_exact FROM {staged})");
+        held(&marked, VALUES, &format!("_loadline_exact DESC, {ORDINAL}"))
+    } else {
+        held(&staged, VALUES, ORDINAL)
+    };
+    session.run(&format!("DELETE FROM {table} WHERE {ORDINAL} IN ({dropped})"))
 }
 
 /// The target's rows that could equal a staged one. The cursor's range lets DuckDB skip the rest.

@@ -10,8 +10,8 @@ use loadline_model::{Error, Result};
 use loadline_plan::{ExportFile, FileFormat};
 use loadline_state::Failpoint;
 
-use crate::formulas;
 use crate::text::literal;
+use crate::{catalog, formulas};
 
 pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result<u64> {
     let failed = |error: io::Error| {
@@ -40,6 +40,10 @@ pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result
                 quote = literal(quote)
             )
         }
+        // DuckDB's dictionary would store `1 month` and `30 days` as one value.
+        FileFormat::Parquet if has_intervals(session, &query)? => {
+            "FORMAT parquet, DICTIONARY_SIZE_LIMIT 0".to_owned()
+        }
         FileFormat::Parquet => "FORMAT parquet".to_owned(),
         FileFormat::Json { array } => format!("FORMAT json, ARRAY {array}"),
     };
@@ -54,6 +58,11 @@ pub(crate) fn write(session: &Session, query: &str, file: &ExportFile) -> Result
     Failpoint::BeforeExportRename.reach();
     fs::rename(&unfinished, &file.path).map_err(failed)?;
     Ok(rows)
+}
+
+fn has_intervals(session: &Session, query: &str) -> Result<bool> {
+    let columns = catalog::describe(session, &format!("FROM (\n{query}\n)"))?;
+    Ok(columns.iter().any(|column| column.column_type.to_string().contains("INTERVAL")))
 }
 
 /// Of exports to this file that were killed.

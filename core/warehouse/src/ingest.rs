@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -19,9 +19,27 @@ use crate::text::ORDINAL;
 use crate::vectors;
 
 /// The most rows that DuckDB takes at once.
-const VECTOR_SIZE: usize = 2048;
+pub(crate) const VECTOR_SIZE: usize = 2048;
 
-type Slot = Arc<Mutex<Option<Arc<Feed>>>>;
+/// How much has been read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Volume {
+    pub(crate) rows: u64,
+    /// As Arrow holds the rows.
+    pub(crate) bytes: u64,
+}
+
+#[derive(Default)]
+struct Reading {
+    feed: Option<Arc<Feed>>,
+    volume: Volume,
+}
+
+type Slot = Arc<Mutex<Reading>>;
+
+fn lock(slot: &Slot) -> MutexGuard<'_, Reading> {
+    slot.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A registered table function, and the feed that it reads just now.
 pub(crate) struct Inlet {
@@ -44,11 +62,15 @@ impl Inlet {
 
     /// Gives `statement` a table expression of the feed's columns and [`ORDINAL`], to read once.
     pub(crate) fn with<T>(&self, feed: Arc<Feed>, statement: impl FnOnce(&str) -> T) -> T {
-        let put = |feed| *self.slot.lock().unwrap_or_else(PoisonError::into_inner) = feed;
-        put(Some(feed));
+        *lock(&self.slot) = Reading { feed: Some(feed), volume: Volume::default() };
         let result = statement(&format!("{}()", self.function));
-        put(None);
+        lock(&self.slot).feed = None;
         result
+    }
+
+    /// What was read of the last feed.
+    pub(crate) fn volume(&self) -> Volume {
+        lock(&self.slot).volume
     }
 }
 
@@ -57,6 +79,7 @@ struct FeedFunction;
 struct Bound {
     feed: Arc<Feed>,
     schema: SchemaRef,
+    slot: Slot,
 }
 
 impl VTab for FeedFunction {
@@ -67,11 +90,7 @@ impl VTab for FeedFunction {
         #[allow(unsafe_code)]
         // SAFETY: `register` gave a `Slot` as the extra info, and the catalog keeps it alive.
         let slot = unsafe { &*bind.get_extra_info::<Slot>() };
-        let feed = slot
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-            .ok_or("no load is running")?;
+        let feed = lock(slot).feed.clone().ok_or("no load is running")?;
         let fields =
             feed.schema().fields().iter().map(|field| storable_field(field).with_nullable(true));
         let fields: Vec<_> = fields.chain([Field::new(ORDINAL, DataType::Int64, false)]).collect();
@@ -80,7 +99,7 @@ impl VTab for FeedFunction {
                 .map_err(|error| format!("`{}`: {error}", field.name()))?;
             bind.add_result_column(field.name(), column_type);
         }
-        Ok(Bound { feed, schema: Arc::new(Schema::new(fields)) })
+        Ok(Bound { feed, schema: Arc::new(Schema::new(fields)), slot: slot.clone() })
     }
 
     fn init(init: &InitInfo) -> Result<(), Box<dyn Error>> {
@@ -95,7 +114,7 @@ impl VTab for FeedFunction {
         func: &TableFunctionInfo<Self>,
         output: &mut DataChunkHandle,
     ) -> Result<(), Box<dyn Error>> {
-        let Bound { feed, schema } = func.get_bind_data();
+        let Bound { feed, schema, slot } = func.get_bind_data();
         let Some(Chunk { batch, first_ordinal }) = feed.next(VECTOR_SIZE)? else {
             output.set_len(0);
             return Ok(());
@@ -103,9 +122,15 @@ impl VTab for FeedFunction {
         let ordinals =
             Int64Array::from_iter_values(first_ordinal..first_ordinal + batch.num_rows() as i64);
         let arrays = batch.columns().iter().cloned().chain([Arc::new(ordinals) as ArrayRef]);
+        let mut bytes = 0;
         for (column, (array, field)) in arrays.zip(schema.fields()).enumerate() {
-            vectors::fill(output, column, &convert(&array, field)?)?;
+            let array = convert(&array, field)?;
+            bytes += array.to_data().get_slice_memory_size()?;
+            vectors::fill(output, column, &array)?;
         }
+        let volume = &mut lock(slot).volume;
+        volume.rows += batch.num_rows() as u64;
+        volume.bytes += bytes as u64;
         output.set_len(batch.num_rows());
         Ok(())
     }

@@ -12,6 +12,7 @@ mod deletes;
 mod duplicates;
 mod evolve;
 mod export;
+mod fingerprint;
 mod formulas;
 mod history;
 mod ingest;

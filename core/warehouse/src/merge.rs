@@ -6,6 +6,7 @@ use loadline_engine::{Target, Written};
 use loadline_model::{Column, Result, same_name};
 use loadline_sql::name;
 
+use crate::fingerprint::{Fingerprint, SIGNS, VALUES};
 use crate::stage::{CHANGES, Stage};
 use crate::text::{ORDINAL, join, list, row};
 use crate::{history, system};
@@ -101,26 +102,50 @@ fn find_changes(stage: &Stage<'_>, kept: &[&str], same_key: &str) -> Result<()> 
     stage.session.run(&sql).map(drop)
 }
 
-/// Whether the staged row differs from the stored one. Another cursor settles that, so the target's
-/// other columns are read only where the cursors are equal, and most row groups are skipped.
+/// Whether the staged row differs from the stored one. Another cursor settles that, so the other
+/// columns are read only where the cursors can be equal, and most row groups are skipped.
 fn differs(stage: &Stage<'_>, same_key: &str) -> Result<String> {
-    let [compared, cursor] = [stage.names(), stage.cursor()].map(|mut columns| {
+    let [compared, mut cursor] = [stage.names(), stage.cursor()].map(|mut columns| {
         columns.retain(|it| !stage.write.system.bookkeeping().any(|own| same_name(own, it)));
         columns
     });
-    let in_any_column = format!("{} IS DISTINCT FROM {}", row("s", &compared), row("t", &compared));
-    if cursor.is_empty() || stage.has_null_in(&cursor)? {
-        return Ok(in_any_column);
+    if !cursor.is_empty() && stage.has_null_in(&cursor)? {
+        cursor.clear();
     }
-    let same_cursor = join(&cursor, " AND ", |column| format!("s.{column} = t.{column}"));
+    let may_tie = match cursor.first() {
+        Some(column) => shared_range(stage, column)?,
+        None => Some("TRUE".to_owned()),
+    };
+    let Some(may_tie) = may_tie else { return Ok("TRUE".to_owned()) };
+
+    let mut joined: Vec<_> = stage.write.key.iter().map(String::as_str).collect();
+    joined.extend(cursor.iter().filter(|it| !stage.write.key.iter().any(|key| same_name(key, it))));
+    let fingerprint = Fingerprint::of(stage, &compared);
+    let staged = fingerprint.select(
+        &[joined.as_slice(), &[ORDINAL]].concat(),
+        &format!("FROM {} WHERE {may_tie}", stage.table),
+    );
+    let stored = fingerprint.select(
+        &joined,
+        &format!("FROM {} t WHERE {may_tie} AND {}", stage.target, history::is_current(stage)),
+    );
+    let same_cursor = join(&cursor, "", |column| format!(" AND s.{column} = t.{column}"));
     Ok(format!(
-        "({same_cursor}) IS NOT TRUE OR s.{ORDINAL} IN (
-           SELECT s.{ORDINAL} FROM {} s JOIN {} t ON {same_key} AND {same_cursor}
-           WHERE {} AND {in_any_column})",
-        stage.table,
-        stage.target,
-        history::is_current(stage),
+        "(TRUE{same_cursor}) IS NOT TRUE OR s.{ORDINAL} IN (
+           SELECT s.{ORDINAL} FROM {staged} s JOIN {stored} t ON {same_key}{same_cursor}
+           WHERE s.{VALUES} <> t.{VALUES} OR s.{SIGNS} <> t.{SIGNS})"
     ))
+}
+
+/// A condition for the range in which both the stage and the target have values of a column.
+/// `None` if every staged value lies above the stored ones.
+fn shared_range(stage: &Stage<'_>, column: &str) -> Result<Option<String>> {
+    let quoted = name(column);
+    let greatest = format!("SELECT CAST(max({quoted}) AS VARCHAR) FROM {}", stage.target);
+    let Some(greatest) = stage.session.text(&greatest)? else { return Ok(None) };
+    let is_low = format!("{quoted} <= {}", stage.literal(column, &greatest));
+    let least = stage.extreme("min", column, &is_low)?;
+    Ok(least.map(|least| format!("{quoted} >= {} AND {is_low}", stage.literal(column, &least))))
 }
 
 /// Joins `s`, the stage, to `t`. NULL matches NULL, but plain equality lets DuckDB skip row groups.

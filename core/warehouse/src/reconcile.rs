@@ -6,6 +6,7 @@ use loadline_plan::Shape;
 use loadline_sql::name;
 
 use crate::deletes;
+use crate::fingerprint::{Fingerprint, VALUES};
 use crate::stage::{CHANGES, MISSING, Stage};
 use crate::text::{ORDINAL, join, list, literal};
 
@@ -100,20 +101,22 @@ pub(crate) fn fill_columns(stage: &Stage<'_>, target: &Target, shared: &[String]
     let (session, is_stored) = (stage.session, is_stored_row(stage));
     let names = target.columns.iter().map(|column| column.name.as_str());
     let kept: Vec<_> = names.filter(|name| !lacking.iter().any(|it| same_name(it, name))).collect();
+    let values = Fingerprint::of(stage, shared).values;
     let numbered = |table: &str, order: &str, rows: &str| {
-        let copy = format!("row_number() OVER (PARTITION BY {} ORDER BY {order})", list(shared));
-        format!("(SELECT *, {copy} AS _loadline_copy FROM {table} t WHERE {rows})")
+        let copy = format!("row_number() OVER (PARTITION BY {VALUES} ORDER BY {order})");
+        let rows = format!("SELECT *, {values} AS {VALUES} FROM {table} t WHERE {rows}");
+        format!("(SELECT *, {copy} AS _loadline_copy FROM ({rows}))")
     };
     // A column may be named `rowid`, so rows cannot be updated one by one, and all are written anew.
     session.run(&format!(
         "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
          SELECT {}, {}, s._loadline_copy IS NOT NULL AS _loadline_found
-         FROM {} t LEFT JOIN {} s ON s._loadline_copy = t._loadline_copy{}",
+         FROM {} t LEFT JOIN {} s ON s._loadline_copy = t._loadline_copy
+           AND s.{VALUES} = t.{VALUES}",
         join(&kept, ", ", |it| format!("t.{it}")),
         join(&lacking, ", ", |it| format!("if(s._loadline_copy IS NULL, t.{it}, s.{it}) AS {it}")),
         numbered(&stage.target, &list(&lacking), &is_stored),
         numbered(&stage.table, ORDINAL, &format!("NOT ({})", stage.is_new())),
-        join(shared, "", |it| format!(" AND s.{it} IS NOT DISTINCT FROM t.{it}")),
     ))?;
     session.run(&format!("DELETE FROM {} t WHERE {is_stored}", stage.target))?;
     let columns = list(&[kept, lacking].concat());

@@ -123,9 +123,12 @@ fn hash_of_value(column: &Column) -> String {
         format!("CASE WHEN {is_exact} THEN {} ELSE {as_text} END", hash(&widened))
     };
     let hashed = match own_type {
-        ColumnType::Integer { bits: ..=32, .. } | ColumnType::Float | ColumnType::Double => {
+        ColumnType::Integer { bits: ..=32, .. } => hash(&format!("{value}::DOUBLE")),
+        // As a number, `-0.0` would hash like `0.0`.
+        ColumnType::Float | ColumnType::Double => format!(
+            "CASE WHEN {value} = 0 AND signbit({value}) THEN {as_text} ELSE {} END",
             hash(&format!("{value}::DOUBLE"))
-        }
+        ),
         ColumnType::Integer { .. } | ColumnType::Decimal { .. } => as_wider("DOUBLE"),
         ColumnType::Timestamp(Precision::Micros) | ColumnType::Instant(_) => hash(&value),
         ColumnType::Date | ColumnType::Timestamp(_) => as_wider("TIMESTAMP"),

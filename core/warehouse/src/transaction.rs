@@ -5,6 +5,7 @@ use loadline_engine::{Input, LedgerUpdate, Relabelling, Staged, Transaction, Wri
 use loadline_model::{Cancellation, Filter, Item, RejectedRow, Result};
 use loadline_state::{Receipt, StreamId};
 
+use crate::ingest::Volume;
 use crate::stage::{SCRATCH_TABLES, Stage};
 use crate::{Warehouse, ledger, receipts, rejects, relabel, row_hashes};
 
@@ -29,12 +30,15 @@ impl Transaction for OpenTransaction<'_> {
         input: Input<'_>,
         filter: &Filter,
     ) -> Result<Box<dyn Staged + 'a>> {
-        let Warehouse { session, tuning, .. } = self.warehouse;
+        let Warehouse { session, tuning, inlet } = self.warehouse;
+        let is_fed = matches!(input, Input::Feed(_));
         if let Input::Feed(feed) = &input {
             tuning.apply(session, feed, write)?;
         }
         let stage = Stage::fill(self.warehouse, write, input, filter);
-        Ok(Box::new(stage.map_err(|error| tuning.relax_after(error))?))
+        let stage = stage.map_err(|error| tuning.relax_after(error))?;
+        tuning.fit(session, if is_fed { inlet.volume() } else { Volume::default() })?;
+        Ok(Box::new(stage))
     }
 
     fn clear_ledger(&mut self, stream: &StreamId) -> Result<()> {

@@ -1,0 +1,86 @@
+//! Reduces a row to two short values, so that rows are compared exactly, whatever their size.
+//!
+//! SQL's own equality will not do. It takes `1 month` for `30 days`, `0.0` for `-0.0`, and under a
+//! collation `a` for `A`. It is also slow to plan for many columns, and holds whole rows in memory.
+//!
+//! A fingerprint lasts for one statement, and is never stored.
+
+use loadline_model::{Column, same_name};
+use loadline_sql::name;
+
+use crate::stage::Stage;
+
+/// Equal for two rows exactly if all their values are, but for the signs of zeros.
+pub(crate) const VALUES: &str = "_loadline_values";
+/// Among rows of equal [`VALUES`], equal exactly if their zeros have the same signs.
+pub(crate) const SIGNS: &str = "_loadline_signs";
+
+/// A row of this many bytes or more is compared by its SHA-256.
+const LONG_ROW: usize = 1024;
+
+/// The stage's columns that are compared. The target's must have the same types.
+pub(crate) struct Fingerprint {
+    /// An expression for the bytes of a row's values, at their full length.
+    pub(crate) values: String,
+    /// An expression that tells the signs of a row's zeros, if the columns can hold floats.
+    pub(crate) signs: Option<String>,
+}
+
+impl Fingerprint {
+    pub(crate) fn of(stage: &Stage<'_>, names: &[impl AsRef<str>]) -> Self {
+        let is_named =
+            |column: &&Column| names.iter().any(|it| same_name(it.as_ref(), &column.name));
+        let columns = stage.columns.iter().filter(is_named);
+        let signs: Vec<_> = columns
+            .clone()
+            .filter_map(|column| zero_signs(&name(&column.name), &column.column_type.to_string()))
+            .collect();
+        Self {
+            values: as_bytes(columns.map(|column| name(&column.name)).collect()),
+            signs: (!signs.is_empty()).then(|| as_bytes(signs)),
+        }
+    }
+
+    /// A subquery of the `rows`, which gives the columns `kept`, [`VALUES`] and [`SIGNS`].
+    pub(crate) fn select(&self, kept: &[&str], rows: &str) -> String {
+        let kept: String = kept.iter().map(|column| name(column) + ", ").collect();
+        format!(
+            "(SELECT {kept}{} AS {VALUES}, {} AS {SIGNS}
+              FROM (SELECT {kept}{} AS _loadline_all_values, {} AS _loadline_all_signs {rows}))",
+            shortened("_loadline_all_values"),
+            shortened("_loadline_all_signs"),
+            self.values,
+            self.signs.as_deref().unwrap_or("''::BLOB"),
+        )
+    }
+}
+
+/// A sort key holds every value, at any depth, as it is stored. Only floats are normalised.
+fn as_bytes(values: Vec<String>) -> String {
+    format!("create_sort_key(row({}), 'ASC NULLS LAST')", values.join(", "))
+}
+
+/// No sort key begins with the byte that marks a digest.
+fn shortened(bytes: &str) -> String {
+    format!(
+        r"CASE WHEN octet_length({bytes}) < {LONG_ROW} THEN {bytes}
+            ELSE '\xFF'::BLOB || unhex(sha256({bytes})) END"
+    )
+}
+
+/// Tells which of a value's zeros are negative. DuckDB does not store the sign of a NaN reliably,
+/// so that must not count.
+fn zero_signs(value: &str, type_name: &str) -> Option<String> {
+    const MEMBER: &str = "_loadline_member";
+    if let Some((member_type, _)) = type_name.strip_suffix(']').and_then(|it| it.rsplit_once('[')) {
+        let signs = zero_signs(MEMBER, member_type)?;
+        return Some(format!("list_transform({value}, lambda {MEMBER}: {signs})"));
+    }
+    match type_name {
+        "FLOAT" | "DOUBLE" => Some(format!("({value} = 0 AND signbit({value})) IS TRUE")),
+        _ if type_name.contains("FLOAT") || type_name.contains("DOUBLE") => {
+            Some(format!("replace(CAST({value} AS VARCHAR), '-nan', 'nan')"))
+        }
+        _ => None,
+    }
+}
