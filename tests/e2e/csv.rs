@@ -1,6 +1,50 @@
 //! The csv connector: every value as it was written, however the file is cut.
 
-use crate::project::{Project, RUN, assert_says, on_both_backends};
+use serde_json::Value;
+
+use crate::project::{Load, Project, RUN, assert_says, incremental_source, on_both_backends};
+
+/// Loads a text once, with these further parameters, into a new project.
+pub(crate) fn load(text: &str, params: Value) -> (Project, Load) {
+    let p = project(text, params);
+    let load = p.run();
+    (p, load)
+}
+
+/// A project whose pipeline replaces `t` with this text.
+pub(crate) fn project(text: &str, mut params: Value) -> Project {
+    params["path"] = "in.csv".into();
+    let p = Project::new();
+    p.csv(text).pipeline(&format!("SOURCE s TYPE CSV PARAMS {params}; LOAD t FROM s;"));
+    p
+}
+
+/// A project that loads the folder `in` incrementally.
+pub(crate) fn folder(params: &str) -> Project {
+    let p = Project::new();
+    p.pipeline(&format!("{} LOAD t FROM s;", incremental_source("s", "in", params)));
+    p
+}
+
+/// The header and the rows of `t` in their order, as `id/s | 1/a`, with no quoting.
+pub(crate) fn cells(p: &Project) -> String {
+    let names = p.rows("SELECT column_name FROM (DESCRIBE t)").replace(" | ", "/");
+    let sql = "SELECT concat_ws('/', *COLUMNS(*)) AS row FROM (SELECT coalesce(COLUMNS(*)::TEXT, '') \
+               FROM t)";
+    let rows: Vec<Value> = serde_json::from_str(&p.ok(&["query", "--format=json", sql])).unwrap();
+    let rows = rows.iter().map(|row| row["row"].as_str().unwrap());
+    [names.as_str()].into_iter().chain(rows).collect::<Vec<_>>().join(" | ")
+}
+
+/// Each text must load with no warning, and give those [`cells`].
+#[track_caller]
+pub(crate) fn check_quiet(params: &Value, cases: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        let (p, load) = load(text, params.clone());
+        assert_eq!(cells(&p), *expected, "{text}");
+        assert_eq!(load.0["warnings"].to_string(), "[]", "{text}");
+    }
+}
 
 const WHOLE: &str =
     r#"SOURCE s TYPE CSV PARAMS {"path": "in.csv", "split_size": 4096}; LOAD t FROM s;"#;

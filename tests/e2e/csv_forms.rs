@@ -175,7 +175,7 @@ fn a_reading_that_may_be_wrong_is_warned_of() {
         ("id;v\n1;1.234\n", "decimal points"),
         ("id;v\n1;10.100.200.123\n", "stay text"),
         ("name,,\nann,x,y\nbob,z,w\n", "title"),
-        ("id, name\n1, \"Ann\"\n", "space before their quote"),
+        ("id,name\n1, \"Ann\"\n", "space before their quote"),
         ("id,v\n1,5\nTotal,\n", "totals"),
     ] {
         assert_says(&Project::new().csv(text).json(&["load", "in.csv", "t"]).to_string(), &[words]);

@@ -55,8 +55,10 @@ impl Backlog {
 
     pub(crate) fn succeeded(&mut self, outcome: &Outcome) {
         let had_items = !self.tried.is_empty();
-        let consumed: HashSet<_> = outcome.items_consumed.iter().map(|item| &item.id).collect();
-        let deferred = self.tried.drain(..).filter(|item| !consumed.contains(&item.id));
+        let consumed: HashSet<_> =
+            outcome.items_consumed.iter().map(|it| (&it.id, &it.version)).collect();
+        // A source that is not done with an item records it under another version.
+        let deferred = self.tried.drain(..).filter(|it| !consumed.contains(&(&it.id, &it.version)));
         self.set_aside
             .extend(deferred.map(|item| (item.id, (item.version, Instant::now() + SET_ASIDE))));
         self.has_more = outcome.more || (self.has_more && had_items);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::boundary::{QuoteFault, whole_records};
+use crate::dialect::Dialect;
 use crate::file::CsvFile;
 use crate::header::Header;
 
@@ -65,13 +66,16 @@ pub(crate) fn cut(
     let unchanged = unchanged(file, complete, cancellation)?;
     let mut blocks = Vec::new();
     let mut buffer = Vec::new();
-    let mut offset = header.rows_start;
-    while offset < file.length {
+    let mut offset = header.rows.start;
+    while offset < header.rows.end {
         cancellation.check()?;
         let block = match unchanged.binary_search_by_key(&offset, |block| block.offset) {
-            Ok(index) => unchanged[index],
-            Err(_) => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
+            Ok(index) if unchanged[index].range().end <= header.rows.end => unchanged[index],
+            _ => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
         };
+        if block.length == 0 {
+            break;
+        }
         offset += block.length;
         blocks.push(block);
     }
@@ -110,12 +114,15 @@ fn cut_one(
     let offset = at_least.start;
     let mut slack = USUAL_RECORD_BYTES;
     loop {
-        let end = file.length.min(at_least.end + slack);
+        let end = header.rows.end.min(at_least.end + slack);
         file.read_into(offset..end, buffer)?;
-        let (at_end, at_limit) = (end == file.length, slack >= MAX_RECORD_BYTES);
-        match whole_records(buffer, (at_least.end - offset) as usize, header.dialect) {
+        let (at_end, at_limit) = (end == header.rows.end, slack >= MAX_RECORD_BYTES);
+        match whole_records(buffer, (at_least.end - offset) as usize, header.dialect()) {
             Ok(Some(length)) => return Ok(Block::of(offset, &buffer[..length])),
             Ok(None) if at_end => return Ok(Block::of(offset, buffer)),
+            Err(QuoteFault::Unclosed(_)) if at_end && end < file.length => {
+                return before_footer(file, offset..end, header.dialect());
+            }
             Err(fault) if at_end || matches!(fault, QuoteFault::Misclosed(_)) => {
                 return Err(fault.error(file, offset));
             }
@@ -127,4 +134,14 @@ fn cut_one(
             Ok(None) | Err(_) => slack *= 2,
         }
     }
+}
+
+/// The block without its last record, which goes on into the footer's lines and so is a part of it.
+fn before_footer(file: &CsvFile, rows: Range<u64>, dialect: Dialect) -> Result<Block> {
+    let bytes = file.read(rows.start..file.length)?;
+    let length = (rows.end - rows.start) as usize;
+    whole_records(&bytes, length, dialect).map_err(|fault| fault.error(file, rows.start))?;
+    let mut records = dialect.records(&bytes[..length]);
+    let last = std::iter::from_fn(|| records.next().map(|record| record.start)).last();
+    Ok(Block::of(rows.start, &bytes[..last.unwrap_or(0)]))
 }

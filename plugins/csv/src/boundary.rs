@@ -8,6 +8,7 @@ use memchr::{memchr, memchr2};
 
 use crate::dialect::{Dialect, is_line_end};
 use crate::file::CsvFile;
+use crate::lexer::{End, Lexer};
 
 /// A quoted field that is broken, by the offset of its opening quote.
 #[derive(Debug, PartialEq, Eq)]
@@ -27,7 +28,8 @@ impl QuoteFault {
                 (at, "a quote opens on this line and does not close at the end of a field")
             }
         };
-        let hint = "close the quote, write a quote within a field as two, or set `quote_char`";
+        let hint = "close the quote, write a quote within a field as two, or set `escape_char` or \
+                    `quote_char`, which is empty if no field is quoted";
         file.blame(start + *opened as u64, Error::data(message).hint(hint))
     }
 }
@@ -41,11 +43,19 @@ pub(crate) fn whole_records(
 ) -> Result<Option<usize>, QuoteFault> {
     let line_end_from = |from: usize| Some(from + memchr2(b'\n', b'\r', bytes.get(from..)?)?);
     let mut line_end = line_end_from(at_least.saturating_sub(1));
+    let (Some(delimiter), Some(quote)) = (dialect.simple_delimiter(), dialect.quoting.quote) else {
+        let searched = &bytes[..line_end.unwrap_or(bytes.len())];
+        let mut special = [dialect.quoting.quote, dialect.quoting.escape].into_iter().flatten();
+        if special.any(|byte| memchr(byte, searched).is_some()) {
+            return field_by_field(bytes, at_least, dialect);
+        }
+        return Ok(line_end.map(|end| end + 1));
+    };
     let mut at = 0;
-    while let Some(found) = memchr(dialect.quote, &bytes[at..line_end.unwrap_or(bytes.len())]) {
-        let quote = at + found;
-        let opens = quote == 0 || ends_field(bytes[quote - 1], dialect);
-        at = if opens { end_of_quoted(bytes, quote, dialect)? } else { quote + 1 };
+    while let Some(found) = memchr(quote, &bytes[at..line_end.unwrap_or(bytes.len())]) {
+        let found = at + found;
+        let opens = found == 0 || ends_field(bytes[found - 1], delimiter);
+        at = if opens { end_of_quoted(bytes, found, delimiter)? } else { found + 1 };
         if line_end.is_some_and(|end| end < at) {
             line_end = line_end_from(at);
         }
@@ -53,28 +63,46 @@ pub(crate) fn whole_records(
     Ok(line_end.map(|end| end + 1))
 }
 
+fn field_by_field(
+    bytes: &[u8],
+    at_least: usize,
+    dialect: Dialect,
+) -> Result<Option<usize>, QuoteFault> {
+    let mut lexer = Lexer::new(bytes, dialect);
+    loop {
+        let field = lexer.next_field();
+        match (field.fault, field.end) {
+            (Some(fault), _) => return Err(fault),
+            (None, End::Input) => return Ok(None),
+            (None, End::Line) if lexer.position() >= at_least => return Ok(Some(lexer.position())),
+            (None, _) => {}
+        }
+    }
+}
+
 /// Fails if any quoted field in `bytes` is broken.
 pub(crate) fn check_quotes(bytes: &[u8], dialect: Dialect) -> Result<(), QuoteFault> {
     whole_records(bytes, usize::MAX, dialect).map(drop)
 }
 
-fn end_of_quoted(bytes: &[u8], opening: usize, dialect: Dialect) -> Result<usize, QuoteFault> {
+fn end_of_quoted(bytes: &[u8], opening: usize, delimiter: u8) -> Result<usize, QuoteFault> {
+    let quote = bytes[opening];
     let mut at = opening + 1;
     loop {
-        at += memchr(dialect.quote, &bytes[at..]).ok_or(QuoteFault::Unclosed(opening))? + 1;
-        if bytes.get(at) != Some(&dialect.quote) {
+        at += memchr(quote, &bytes[at..]).ok_or(QuoteFault::Unclosed(opening))? + 1;
+        if bytes.get(at) != Some(&quote) {
             break;
         }
         at += 1;
     }
-    match bytes[at..].iter().find(|&&byte| byte != b' ' || byte == dialect.delimiter) {
-        Some(&next) if !ends_field(next, dialect) => Err(QuoteFault::Misclosed(opening)),
+    match bytes[at..].iter().find(|&&byte| byte != b' ' || byte == delimiter) {
+        Some(&next) if !ends_field(next, delimiter) => Err(QuoteFault::Misclosed(opening)),
         _ => Ok(at),
     }
 }
 
-fn ends_field(byte: u8, dialect: Dialect) -> bool {
-    byte == dialect.delimiter || is_line_end(byte)
+fn ends_field(byte: u8, delimiter: u8) -> bool {
+    byte == delimiter || is_line_end(byte)
 }
 
 #[cfg(test)]
@@ -83,11 +111,21 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::dialect::{Delimiter, Quoting};
 
-    const PLAIN: Dialect = Dialect { delimiter: b',', quote: b'"' };
+    const PLAIN: Dialect =
+        Dialect { delimiter: Delimiter::COMMA, is_spaced: false, quoting: Quoting::USUAL };
 
-    fn parse(bytes: &[u8]) -> Vec<csv::ByteRecord> {
-        let mut records = PLAIN.records(bytes);
+    fn any_dialect() -> impl Strategy<Value = Dialect> {
+        any::<[bool; 5]>().prop_map(|[is_long, is_spaced, quotes, escapes, escapes_unquoted]| {
+            let delimiter = if is_long { ",," } else { "," }.to_owned().try_into().unwrap();
+            let (quote, escape) = (quotes.then_some(b'"'), escapes.then_some(b'\\'));
+            Dialect { delimiter, is_spaced, quoting: Quoting { quote, escape, escapes_unquoted } }
+        })
+    }
+
+    fn parse(bytes: &[u8], dialect: Dialect) -> Vec<csv::ByteRecord> {
+        let mut records = dialect.records(bytes);
         std::iter::from_fn(|| records.next().map(|record| record.fields.clone())).collect()
     }
 
@@ -106,12 +144,24 @@ mod tests {
         })]
 
         #[test]
-        fn a_cut_never_changes_the_records(text in "[a ,\"\r\n]{0,24}", at_least in 1..20_usize) {
-            let bytes = text.as_bytes();
-            if let Ok(Some(cut)) = whole_records(bytes, at_least, PLAIN) {
+        fn a_cut_never_changes_the_records(
+            text in "[a ,\"\r\n\\\\]{0,24}",
+            at_least in 1..20_usize,
+            dialect in prop_oneof![Just(PLAIN), any_dialect()],
+        ) {
+            let (bytes, parse) = (text.as_bytes(), |bytes| parse(bytes, dialect));
+            if let Ok(Some(cut)) = whole_records(bytes, at_least, dialect) {
                 prop_assert!(cut >= at_least);
                 prop_assert_eq!([parse(&bytes[..cut]), parse(&bytes[cut..])].concat(), parse(bytes));
             }
+        }
+
+        #[test]
+        fn the_lexer_agrees_with_the_csv_crate(text in "[a ,\"\r\n]{0,24}") {
+            let unused_escape = Quoting { escape: Some(b'\\'), ..Quoting::USUAL };
+            let (bytes, general) = (text.as_bytes(), Dialect { quoting: unused_escape, ..PLAIN });
+            prop_assert_eq!(parse(bytes, general), parse(bytes, PLAIN));
+            prop_assert_eq!(check_quotes(bytes, general), check_quotes(bytes, PLAIN));
         }
     }
 }

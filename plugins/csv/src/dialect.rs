@@ -5,47 +5,133 @@ use std::io::{Chain, Read};
 use csv::ByteRecord;
 use serde::{Deserialize, Serialize};
 
+use crate::lexer::{End, Lexer};
 use crate::spelling::Spelling;
 
-const DOS_END_OF_FILE: u8 = 0x1A;
+pub(crate) const DOS_END_OF_FILE: u8 = 0x1A;
 /// Read before each block. Else the reader would drop a byte-order mark from the block's first row
 /// and no other, and a value would depend on where the file is split.
 const LEAD: &[u8] = b"\n";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dialect {
-    pub(crate) delimiter: u8,
-    pub(crate) quote: u8,
+    pub(crate) delimiter: Delimiter,
+    /// Whether a space after a delimiter belongs to it.
+    pub(crate) is_spaced: bool,
+    pub(crate) quoting: Quoting,
+}
+
+/// The text between two fields. It is held inline, so that a dialect can be copied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Delimiter {
+    bytes: [u8; Self::LONGEST],
+    length: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Quoting {
+    /// `None` if no field is quoted.
+    pub(crate) quote: Option<u8>,
+    /// Makes a quote, a delimiter, a line end or another of itself stand for itself.
+    pub(crate) escape: Option<u8>,
+    /// Whether the escape acts in a field that is not quoted, too.
+    pub(crate) escapes_unquoted: bool,
+}
+
+impl Delimiter {
+    const LONGEST: usize = 16;
+    pub(crate) const COMMA: Self = Self::of(b',');
+    pub(crate) const SEMICOLON: Self = Self::of(b';');
+    pub(crate) const TAB: Self = Self::of(b'\t');
+    pub(crate) const BAR: Self = Self::of(b'|');
+
+    const fn of(byte: u8) -> Self {
+        let mut bytes = [0; Self::LONGEST];
+        bytes[0] = byte;
+        Self { bytes, length: 1 }
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+}
+
+impl TryFrom<String> for Delimiter {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.is_empty() || text.len() > Self::LONGEST || text.contains(['\r', '\n']) {
+            return Err("not a delimiter");
+        }
+        let mut bytes = [0; Self::LONGEST];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Ok(Self { bytes, length: text.len() })
+    }
+}
+
+impl From<Delimiter> for String {
+    fn from(delimiter: Delimiter) -> Self {
+        Self::from_utf8_lossy(delimiter.as_bytes()).into_owned()
+    }
+}
+
+impl Quoting {
+    pub(crate) const USUAL: Self = Self { quote: Some(b'"'), ..Self::OFF };
+    pub(crate) const OFF: Self = Self { quote: None, escape: None, escapes_unquoted: false };
+
+    pub(crate) fn has_quote_in(self, bytes: &[u8]) -> bool {
+        self.quote.is_some_and(|quote| memchr::memchr(quote, bytes).is_some())
+    }
 }
 
 impl Dialect {
     /// Another file's decimal commas say nothing of one whose fields commas separate.
     pub(crate) fn admits(self, spelling: Spelling) -> Spelling {
-        if self.delimiter == b',' && spelling == Spelling::DecimalComma {
+        if self.delimiter == Delimiter::COMMA && spelling == Spelling::DecimalComma {
             Spelling::Plain
         } else {
             spelling
         }
     }
 
+    /// The delimiter, if this is a dialect that the `csv` crate reads. Any other needs a [`Lexer`].
+    pub(crate) fn simple_delimiter(self) -> Option<u8> {
+        match self.delimiter.as_bytes() {
+            [byte] if !self.is_spaced && self.quoting.escape.is_none() => Some(*byte),
+            _ => None,
+        }
+    }
+
     /// Reads `bytes`, which must start where a record starts.
     pub(crate) fn records(self, bytes: &[u8]) -> Records<'_> {
-        let reader = csv::ReaderBuilder::new()
-            .delimiter(self.delimiter)
-            .quote(self.quote)
-            .has_headers(false)
-            .flexible(true)
-            .buffer_capacity(64 << 10)
-            .from_reader(LEAD.chain(bytes));
-        Records { bytes, reader, record: ByteRecord::new() }
+        let parser = match self.simple_delimiter() {
+            Some(delimiter) => Parser::Simple(
+                csv::ReaderBuilder::new()
+                    .delimiter(delimiter)
+                    .quoting(self.quoting.quote.is_some())
+                    .quote(self.quoting.quote.unwrap_or(b'"'))
+                    .has_headers(false)
+                    .flexible(true)
+                    .buffer_capacity(64 << 10)
+                    .from_reader(LEAD.chain(bytes)),
+            ),
+            None => Parser::General(Lexer::new(bytes, self)),
+        };
+        Records { bytes, parser, record: ByteRecord::new() }
     }
 }
 
 /// The records of some bytes, without the empty ones.
 pub(crate) struct Records<'a> {
     bytes: &'a [u8],
-    reader: csv::Reader<Chain<&'a [u8], &'a [u8]>>,
+    parser: Parser<'a>,
     record: ByteRecord,
+}
+
+enum Parser<'a> {
+    Simple(csv::Reader<Chain<&'a [u8], &'a [u8]>>),
+    General(Lexer<'a>),
 }
 
 /// One record, and where its text lies.
@@ -59,9 +145,8 @@ impl Records<'_> {
     #[inline]
     pub(crate) fn next(&mut self) -> Option<Record<'_>> {
         loop {
-            let after_last = self.position();
-            // Flexible byte records from memory cannot fail.
-            if !self.reader.read_byte_record(&mut self.record).ok()? {
+            let after_last = self.parser.position();
+            if !self.parser.read(&mut self.record) {
                 return None;
             }
             if !self
@@ -72,14 +157,40 @@ impl Records<'_> {
             {
                 let blank =
                     self.bytes[after_last..].iter().take_while(|&&byte| is_line_end(byte)).count();
-                let end = self.position();
+                let end = self.parser.position();
                 return Some(Record { fields: &self.record, start: after_last + blank, end });
             }
         }
     }
+}
 
+impl Parser<'_> {
+    /// Fills in the next record, and says whether there was one.
+    #[inline]
+    fn read(&mut self, record: &mut ByteRecord) -> bool {
+        match self {
+            // Flexible byte records from memory cannot fail.
+            Self::Simple(reader) => reader.read_byte_record(record).unwrap_or(false),
+            Self::General(lexer) if lexer.rest().is_empty() => false,
+            Self::General(lexer) => {
+                record.clear();
+                loop {
+                    let end = lexer.next_field().end;
+                    record.push_field(lexer.value());
+                    if end != End::Delimiter {
+                        return true;
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
     fn position(&self) -> usize {
-        (self.reader.position().byte() as usize).saturating_sub(LEAD.len())
+        match self {
+            Self::Simple(reader) => (reader.position().byte() as usize).saturating_sub(LEAD.len()),
+            Self::General(lexer) => lexer.position(),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use loadline_sdk::iso::Moment;
 use loadline_sdk::{ColumnType, Decimal, Precision};
 
 use crate::field;
+use crate::notes::Rules;
 
 /// Decimals of up to this many digits are stored in 64 bits, which is much faster.
 const SHORT_DECIMAL_DIGITS: u8 = 18;
@@ -47,6 +48,10 @@ mod seen {
     pub(super) const ZONE: u16 = 1 << 7;
     pub(super) const NANOS: u16 = 1 << 8;
     pub(super) const BEYOND_NANOS: u16 = 1 << 9;
+    /// As in `12E3`, which may be a code.
+    pub(super) const BARE_EXPONENT: u16 = 1 << 10;
+    /// A point or a signed exponent, which shows that the column's exponents are meant as such.
+    pub(super) const MEASURE: u16 = 1 << 11;
 }
 
 #[derive(Debug, Clone, Default)]
@@ -70,13 +75,16 @@ impl Evidence {
             ColumnType::Decimal { digits, scale } => {
                 evidence.scale = scale.into();
                 evidence.note(seen::BEYOND_BIGINT, true);
+                evidence.note(seen::MEASURE, scale > 0);
                 // Only the storage class is kept. The target checks its own values if it must widen.
                 if digits > SHORT_DECIMAL_DIGITS {
                     evidence.whole_digits =
                         usize::from(SHORT_DECIMAL_DIGITS + 1).saturating_sub(scale.into());
                 }
             }
-            ColumnType::Float | ColumnType::Double => evidence.note(seen::ONLY_DOUBLE, true),
+            ColumnType::Float | ColumnType::Double => {
+                evidence.note(seen::ONLY_DOUBLE | seen::MEASURE, true);
+            }
             ColumnType::Timestamp(precision) | ColumnType::Instant(precision) => {
                 evidence.note(seen::TIME_OF_DAY, true);
                 evidence.note(seen::NANOS, precision == Precision::Nanos);
@@ -85,6 +93,11 @@ impl Evidence {
             _ => {}
         }
         evidence
+    }
+
+    /// Under the first rules, `12E3` is a number whatever stands beside it.
+    pub(crate) fn follow(&mut self, rules: Rules) {
+        self.note(seen::MEASURE, rules == Rules::First);
     }
 
     /// Takes in a field that is not NULL, and gives its family. Mere spaces have none.
@@ -120,15 +133,23 @@ impl Evidence {
 
     fn observe_number(&mut self, text: &[u8]) -> bool {
         let Some(number) = field::decimal(text, false) else {
-            let is_double = field::double(text, false).is_some();
-            self.note(seen::ONLY_DOUBLE, is_double);
-            return is_double;
+            if field::double(text, false).is_none() {
+                return false;
+            }
+            let has_exponent = text.iter().any(|byte| matches!(byte, b'e' | b'E'));
+            let is_measure = text.contains(&b'.')
+                || (has_exponent && text[1..].iter().any(|byte| matches!(byte, b'+' | b'-')));
+            let is_bare = has_exponent && !is_measure;
+            self.note(seen::MEASURE, is_measure);
+            self.note(if is_bare { seen::BARE_EXPONENT } else { seen::ONLY_DOUBLE }, true);
+            return true;
         };
         let scale = usize::from(number.scale());
         let units = number.units_at(number.scale()).unwrap_or_default();
         let digits = units.unsigned_abs().checked_ilog10().map_or(0, |power| power as usize + 1);
         (self.scale, self.scales) = (self.scale.max(scale), self.scales | 1 << scale);
         self.whole_digits = self.whole_digits.max(digits.saturating_sub(scale));
+        self.note(seen::MEASURE, scale > 0);
         self.note(seen::BEYOND_BIGINT, scale > 0 || i64::try_from(units).is_err());
         if digits >= field::DOUBLE_DIGITS {
             self.note(seen::PRINTED_FLOAT, scale >= PRINTED_FLOAT_SCALE);
@@ -150,14 +171,23 @@ impl Evidence {
         let mut families = Family::ALL.into_iter().filter(|&family| self.count(family) > 0);
         match (families.next(), families.next()) {
             (None, _) if !self.has(seen::BLANK) => ColumnType::Null,
-            (Some(only), None) => self.resolve_within(only),
+            (Some(only), None) if !self.has_codes() => self.resolve_within(only),
             _ => ColumnType::Text,
         }
     }
 
+    /// Whether there are values such as `12E3`, and none that shows them to be numbers.
+    pub(crate) fn has_codes(&self) -> bool {
+        self.has(seen::BARE_EXPONENT) && !self.has(seen::MEASURE)
+    }
+
+    fn needs_double(&self) -> bool {
+        self.has(seen::ONLY_DOUBLE) || (self.has(seen::BARE_EXPONENT) && self.has(seen::MEASURE))
+    }
+
     /// Whether two spellings, such as `1.1` and `1.10`, could become one number.
     pub(crate) fn may_blur(&self) -> bool {
-        self.has(seen::ONLY_DOUBLE) || self.scales.count_ones() > 1
+        self.needs_double() || self.scales.count_ones() > 1
     }
 
     /// Whether every point is followed by three digits, as one between thousands would be.
@@ -171,7 +201,7 @@ impl Evidence {
             |family| self.count(family) > 0 && self.count(family) >= self.count(Family::Text);
         if self.count(Family::Moment) > 0 {
             Some(Family::Moment)
-        } else if mostly(Family::Number) && !self.has(seen::PADDED_DIGITS) {
+        } else if mostly(Family::Number) && !self.has(seen::PADDED_DIGITS) && !self.has_codes() {
             Some(Family::Number)
         } else {
             mostly(Family::Time).then_some(Family::Time)
@@ -200,7 +230,7 @@ impl Evidence {
         let fitting = [SHORT_DECIMAL_DIGITS, Decimal::MAX_DIGITS]
             .into_iter()
             .find(|&digits| needed <= digits.into());
-        let decimal = fitting.filter(|_| !self.has(seen::ONLY_DOUBLE));
+        let decimal = fitting.filter(|_| !self.needs_double());
         match decimal {
             _ if !self.has(seen::NOT_DOUBLE)
                 && (decimal.is_none() || self.has(seen::PRINTED_FLOAT)) =>
@@ -211,6 +241,11 @@ impl Evidence {
             Some(digits) => ColumnType::Decimal { digits, scale: self.scale as u8 },
             None => ColumnType::Text,
         }
+    }
+
+    /// How many values there were.
+    pub(crate) fn total(&self) -> u64 {
+        self.counts.iter().sum()
     }
 
     fn count(&self, family: Family) -> u64 {
@@ -255,6 +290,9 @@ mod tests {
             ("0.30000000000000004|9007199254740993", "DECIMAL(38,17)"),
             ("1e3|9007199254740993", "VARCHAR"),
             ("1234567890123456789012345678901234567891", "VARCHAR"),
+            ("12E3|4512|7E10", "VARCHAR"),
+            ("12E3|1.5", "DOUBLE"),
+            ("12E3|7E+10", "DOUBLE"),
             ("1e400", "VARCHAR"),
             ("1e-400", "VARCHAR"),
             ("1|00501", "VARCHAR"),

@@ -1,118 +1,178 @@
-//! The top of a file: its dialect, its columns' names, and where its rows begin.
+//! A file's header: its dialect, its columns' names, and where its rows lie.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
+use loadline_sdk::serde_json::json;
 use loadline_sdk::{Error, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::boundary;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, is_line_end};
 use crate::file::CsvFile;
-use crate::layout::Layout;
+use crate::head::{Head, line_hash, skip_lines};
+use crate::layout::{Guide, Layout};
+use crate::notes::{Reading, Rules};
 use crate::options::Options;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const MAX_COLUMNS: usize = 4096;
-const MAX_HEAD_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Header {
-    pub(crate) dialect: Dialect,
+    pub(crate) reading: Reading,
+    /// One for each of the header's fields. Those past the reading's width are spare: they are
+    /// empty, as after a trailing delimiter, and become columns only if a row fills them.
     pub(crate) names: Vec<String>,
-    /// How many empty fields may end a row, as they end the header.
-    pub(crate) spare_fields: usize,
-    pub(crate) warning: Option<String>,
-    pub(crate) rows_start: u64,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) rows: Range<u64>,
+    pub(crate) has_long_row: bool,
     /// Changes with anything that makes the same bytes mean other rows.
     pub(crate) fingerprint: u64,
 }
 
 impl Header {
     /// `None` if the file has no row at all.
-    pub(crate) fn read(file: &CsvFile, options: &Options) -> Result<Option<Self>> {
-        let head = file.read(0..file.length.min(MAX_HEAD_BYTES))?;
-        let unmarked = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head);
-        let text = skip_lines(unmarked, options.skip_rows);
-        let start = (head.len() - text.len()) as u64;
-        let cut_short = file.length > MAX_HEAD_BYTES;
-        let layout = Layout::find(text, options).map_err(|error| {
-            match file.require_utf8(start, &text[..text.len().min(2)]) {
-                Ok(()) => file.blame(start, error),
-                Err(not_text) => not_text,
-            }
-        })?;
+    pub(crate) fn read(
+        file: &CsvFile,
+        head: &Head,
+        options: &Options,
+        guide: Guide,
+    ) -> Result<Option<Self>> {
+        let text = head.text();
+        let footer_start = head.footer_start.saturating_sub(head.start) as usize;
+        let layout =
+            Layout::find(text, footer_start, options, guide).map_err(|error| {
+                match file.require_utf8(head.start, &text[..text.len().min(2)]) {
+                    Ok(()) => file.blame(head.start, error),
+                    Err(not_text) => not_text,
+                }
+            })?;
         let (dialect, text, start) =
-            (layout.dialect, &text[layout.header_start..], start + layout.header_start as u64);
-        let mut records = dialect.records(text);
-        let first = records.next();
-        if cut_short && first.as_ref().is_none_or(|first| first.end == text.len()) {
+            (layout.dialect, &text[layout.header_start..], head.start + layout.header_start as u64);
+        let too_long = || {
             let error = Error::data("the header does not end within the limit of 1 MiB");
-            return Err(file.blame(start, error.hint("look for a quote that is not closed")));
+            file.blame(start, error.hint("look for a quote that is not closed"))
+        };
+        let mut records = dialect.records(text);
+        let Some(first) = records.next() else {
+            return if head.is_cut_short { Err(too_long()) } else { Ok(None) };
+        };
+        let header_end = if options.has_header { first.end } else { 0 };
+        let rows_start = after_lines(text, header_end, options.skip_after_header, dialect);
+        if head.is_cut_short && rows_start.max(first.end) == text.len() {
+            return Err(too_long());
         }
-        let Some(first) = first else { return Ok(None) };
         let raw = &text[..first.end];
         file.require_utf8(start, raw)?;
         boundary::check_quotes(raw, dialect).map_err(|fault| fault.error(file, start))?;
 
-        let (names, rows_start) = if options.has_header {
-            let cells = first
-                .fields
-                .iter()
-                .take(layout.width)
-                .map(|cell| String::from_utf8_lossy(cell).trim().to_owned());
-            let names = column_names(cells.collect());
-            (
-                names.map_err(|error| file.blame(start + first.start as u64, error))?,
-                start + first.end as u64,
-            )
+        let line_start = start + first.start as u64;
+        let names = if options.has_header {
+            let cells = first.fields.iter().map(String::from_utf8_lossy);
+            column_names(cells.map(|cell| cell.trim().to_owned()).collect())
+                .map_err(|error| file.blame(line_start, error))?
         } else {
-            (made_up_names(first.fields.len(), options), start)
+            made_up_names(first.fields.len(), options)
         };
-        if names.len() > MAX_COLUMNS {
-            return Err(file.blame(
-                start,
-                Error::data(format!(
-                    "there are {} columns, past the limit of {MAX_COLUMNS}",
-                    names.len()
-                )),
-            ));
+        if layout.width > MAX_COLUMNS {
+            let message =
+                format!("there are {} columns, past the limit of {MAX_COLUMNS}", layout.width);
+            return Err(file.blame(start, Error::data(message)));
         }
-        let meaning =
-            loadline_sdk::to_json(&(dialect, &names, &options.null_values, &options.formats))?;
+        let rows_start = start + rows_start as u64;
         Ok(Some(Self {
-            dialect,
+            reading: Reading {
+                parameters: options.layout_hash()?,
+                header_line: line_hash(&text[first.start..]),
+                dialect,
+                width: layout.width,
+                relies_on_quoting: guide.rules == Rules::First
+                    || guide.quoting != options.quoting
+                    || guide.kept.is_some_and(|kept| kept.relies_on_quoting),
+            },
+            fingerprint: fingerprint(dialect, &names[..layout.width], options),
             names,
-            spare_fields: first.fields.len().saturating_sub(layout.width),
-            warning: layout.warning(&file.path),
-            rows_start,
-            fingerprint: xxh3_64(meaning.to_string().as_bytes()),
+            warnings: warnings(file, line_start, &layout, options)?,
+            rows: rows_start..head.footer_start.max(rows_start),
+            has_long_row: layout.has_long_row,
         }))
     }
-}
 
-fn skip_lines(mut text: &[u8], count: u64) -> &[u8] {
-    for _ in 0..count {
-        let Some(end) = memchr::memchr2(b'\n', b'\r', text) else { return &[] };
-        text = text[end..].strip_prefix(b"\r\n").unwrap_or(&text[end + 1..]);
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.reading.dialect
     }
-    text
 }
 
+/// Where the rows start, if so many lines are skipped after the header's record.
+fn after_lines(text: &[u8], header_end: usize, count: u64, dialect: Dialect) -> usize {
+    if count == 0 {
+        return header_end;
+    }
+    // A record ends after the CR of a CRLF.
+    let is_in_line_end =
+        text[..header_end].ends_with(b"\r") && text.get(header_end) == Some(&b'\n');
+    let below = &text[header_end + usize::from(is_in_line_end)..];
+    let skipped = below.len() - skip_lines(below, count).len();
+    // A quoted cell that begins in those lines is skipped whole.
+    let filled = below[..skipped].iter().rposition(|byte| !is_line_end(*byte));
+    let whole = boundary::whole_records(below, filled.map_or(0, |last| last + 1), dialect);
+    text.len() - below.len() + whole.ok().flatten().unwrap_or(0).max(skipped)
+}
+
+fn warnings(file: &CsvFile, start: u64, layout: &Layout, options: &Options) -> Result<Vec<String>> {
+    let (mut warnings, path) = (Vec::new(), &file.path);
+    if layout.skips_cells {
+        warnings.push(format!(
+            "line {} of `{path}` was taken for the header, and the lines above it for a title; \
+             set `skip_rows` to confirm or correct that",
+            file.line_at(start)?
+        ));
+    }
+    if layout.header_looks_like_data && !options.given.has_header {
+        warnings.push(format!(
+            "the header of `{path}`, line {}, looks like data; set `has_header` to false if it is \
+             a row, or to true if it is not",
+            file.line_at(start)?
+        ));
+    }
+    Ok(warnings)
+}
+
+/// Stored indexes hold this hash, so its input must stay as it is for every file that was readable
+/// before. A guessed way of quoting is left out: it changes only while no loaded row relies on it.
+fn fingerprint(dialect: Dialect, names: &[String], options: &Options) -> u64 {
+    let dialect = Dialect { quoting: options.quoting, ..dialect };
+    let skipped = (options.skip_after_header, options.skip_footer);
+    let form = match (dialect.simple_delimiter(), dialect.quoting.quote, skipped) {
+        (Some(delimiter), Some(quote), (0, 0)) => json!({"delimiter": delimiter, "quote": quote}),
+        _ => json!([dialect, skipped]),
+    };
+    xxh3_64(json!([form, names, options.null_values, options.formats]).to_string().as_bytes())
+}
+
+/// A name that is repeated or made up gets a number, if another column has it.
 fn column_names(cells: Vec<String>) -> Result<Vec<String>> {
     if cells.iter().any(|cell| cell.contains('\0')) {
         return Err(Error::data("the header holds NUL bytes, so this is not UTF-8 text")
             .hint(r#"set `encoding`, such as "utf-16le", or save the file as CSV in UTF-8"#));
     }
-    let name = |(index, cell): (usize, String)| if cell.is_empty() { unnamed(index) } else { cell };
-    let names: Vec<_> = cells.into_iter().enumerate().map(name).collect();
-    let mut seen = HashMap::new();
-    match names.iter().find_map(|name| Some((seen.insert(name.to_ascii_lowercase(), name)?, name)))
-    {
-        Some((first, second)) => {
-            Err(Error::data(format!("the columns `{first}` and `{second}` have the same name"))
-                .hint("rename one of them"))
+    let mut taken = HashSet::new();
+    let is_first = |cell: &String| !cell.is_empty() && taken.insert(cell.to_ascii_lowercase());
+    let firsts: Vec<_> = cells.iter().map(is_first).collect();
+    let mut last_numbers = HashMap::new();
+    let name = |(index, cell): (usize, String)| {
+        if firsts[index] {
+            return cell;
         }
-        None => Ok(names),
-    }
+        let stem = if cell.is_empty() { unnamed(index) } else { cell };
+        let number = last_numbers.entry(stem.to_ascii_lowercase()).or_insert(0);
+        let mut name = stem.clone();
+        while !taken.insert(name.to_ascii_lowercase()) {
+            *number += 1;
+            name = format!("{stem}_{number}");
+        }
+        name
+    };
+    Ok(cells.into_iter().enumerate().map(name).collect())
 }
 
 /// `columns` supplies the names if it lists every column.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blocks::Block;
 use crate::file::CsvFile;
+use crate::notes::Reading;
 use crate::spelling::Spelling;
 
 /// An index of any other version is ignored, which costs one full read and nothing else.
@@ -15,6 +16,8 @@ pub(crate) struct Index {
     version: u32,
     pub(crate) basis: Basis,
     pub(crate) entries: Vec<Entry>,
+    #[serde(default)]
+    pub(crate) reading: Option<Reading>,
 }
 
 /// All that the bounds depend on, besides the blocks' own bytes.
@@ -35,8 +38,8 @@ pub(crate) struct Entry {
 }
 
 impl Index {
-    pub(crate) fn new(basis: Basis, entries: Vec<Entry>) -> Self {
-        Self { version: FORMAT_VERSION, basis, entries }
+    pub(crate) fn new(basis: Basis, entries: Vec<Entry>, reading: Reading) -> Self {
+        Self { version: FORMAT_VERSION, basis, entries, reading: Some(reading) }
     }
 
     pub(crate) fn from_position(position: &Json) -> Option<Self> {

@@ -3,10 +3,13 @@
 use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
 
 use crate::blocks::Block;
+use crate::dialect::Delimiter;
 use crate::evidence::{Evidence, Family};
+use crate::notes::Rules;
 use crate::options::Options;
 use crate::part::Part;
 use crate::spelling::{Spelling, Spellings, is_other_spelling};
+use crate::stray;
 use crate::survey::{Question, Survey, survey};
 
 /// Enough to notice that a column of known type is now spelled in another way.
@@ -19,13 +22,16 @@ pub(crate) struct Inference<'a> {
     pub(crate) blocks: Vec<(&'a Part, Block)>,
     pub(crate) options: &'a Options,
     pub(crate) request: &'a ScanRequest,
+    pub(crate) rules: Rules,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Types {
     pub(crate) columns: Vec<Column>,
     pub(crate) spellings: Spellings,
     pub(crate) warnings: Vec<String>,
+    /// Why columns are text. A restart takes them to be so, and would not find these again.
+    pub(crate) text_warnings: Vec<String>,
 }
 
 impl Types {
@@ -47,7 +53,9 @@ impl Inference<'_> {
             ColumnType::Text => 0,
             _ => GLANCE_ROWS,
         };
-        Ok(self.decide(&self.blocks[..first.count()], rows, spellings)?.0)
+        let (mut types, _) = self.decide(&self.blocks[..first.count()], rows, spellings)?;
+        types.text_warnings.extend(self.stray_warnings(&types, |_| false)?);
+        Ok(types)
     }
 
     /// Types that every row fits, and a note on the values that made them differ from `tried`.
@@ -74,7 +82,28 @@ impl Inference<'_> {
                 ));
             }
         }
+        let strays = self.stray_warnings(&types, was_text)?;
+        causes.extend(strays.clone());
+        types.text_warnings.extend(tried.text_warnings.iter().cloned().chain(strays));
         Ok((types, causes.join("; ")))
+    }
+
+    /// Warnings of the lines that alone make a column text, if it has only now become that.
+    fn stray_warnings(
+        &self,
+        types: &Types,
+        was_text: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>> {
+        let is_new_text = |index: &usize| {
+            let Column { name, column_type } = &types.columns[*index];
+            *column_type == ColumnType::Text
+                && *self.settled_type(name) != ColumnType::Text
+                && !was_text(name)
+        };
+        let columns: Vec<_> = (0..self.names.len()).filter(is_new_text).collect();
+        let mut parts: Vec<_> = self.blocks.iter().map(|(part, _)| *part).collect();
+        parts.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        stray::warnings(&parts, &columns, self.names, self.options, &self.request.cancellation)
     }
 
     fn settled_type(&self, name: &str) -> &ColumnType {
@@ -91,11 +120,10 @@ impl Inference<'_> {
         Ok(questions
             .iter()
             .map(|question| {
-                if question.rows > 0 {
-                    answers.next().unwrap_or_default()
-                } else {
-                    Survey::default()
-                }
+                let answer = if question.rows > 0 { answers.next() } else { None };
+                let mut survey = answer.unwrap_or_default();
+                survey.evidence.follow(self.rules);
+                survey
             })
             .collect())
     }
@@ -116,6 +144,12 @@ impl Inference<'_> {
         let mut surveys =
             self.survey(blocks, &self.names.iter().enumerate().map(question).collect::<Vec<_>>())?;
         for (column, survey) in surveys.iter_mut().enumerate() {
+            // A point further down would show that what looks like codes is numbers.
+            if survey.evidence.has_codes() && survey.first_text.is_none() {
+                let spelling = types.spelling(&self.names[column]);
+                let whole = Question { column, spelling, rows: usize::MAX, is_trial: false };
+                *survey = self.survey(&self.blocks, &[whole])?.swap_remove(0);
+            }
             if let Some(rivals) = survey
                 .first_text
                 .as_ref()
@@ -140,7 +174,8 @@ impl Inference<'_> {
                 )?;
             }
         }
-        let has_semicolons = blocks.iter().any(|(part, _)| part.header.dialect.delimiter == b';');
+        let has_semicolons =
+            blocks.iter().any(|(part, _)| part.header.dialect().delimiter == Delimiter::SEMICOLON);
         for (name, survey) in self
             .names
             .iter()
@@ -201,7 +236,7 @@ impl Inference<'_> {
             .collect();
         // Between commas, a quoted `1,2` may as well be a list.
         let has_comma_fields =
-            self.blocks.iter().any(|(part, _)| part.header.dialect.delimiter == b',');
+            self.blocks.iter().any(|(part, _)| part.header.dialect().delimiter == Delimiter::COMMA);
         let is_ambiguous = match fitting.as_slice() {
             [] => return Ok(()),
             [(_, one), (_, other)] => one.reading != other.reading,
@@ -251,7 +286,7 @@ impl Inference<'_> {
                 .at(survey.first_text.as_ref().map(|text| text.place(self.options)).transpose()?)
                 .hint(remedy));
         }
-        types.warnings.push(format!("{message}, so they stay text; {remedy}"));
+        types.text_warnings.push(format!("{message}, so they stay text; {remedy}"));
         survey.evidence = Evidence::at_least(&ColumnType::Text);
         Ok(())
     }

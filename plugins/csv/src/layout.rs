@@ -1,49 +1,67 @@
 //! Finds a file's delimiter, and the header below any title.
 
 use loadline_sdk::{Error, Result};
+use memchr::memmem;
 
-use crate::dialect::Dialect;
-use crate::evidence::{Evidence, Family};
+use crate::cell::{Cell, Line, filled_cells};
+use crate::dialect::{Delimiter, Dialect, Quoting, is_line_end};
+use crate::lexer::{End, Lexer};
+use crate::notes::{Reading, Rules};
 use crate::options::Options;
-use crate::spelling::is_other_spelling;
 
-const USUAL_DELIMITERS: &[u8] = b",;\t|";
+const USUAL_DELIMITERS: &[Delimiter] =
+    &[Delimiter::COMMA, Delimiter::SEMICOLON, Delimiter::TAB, Delimiter::BAR];
 const ROWS_TO_JUDGE_BY: usize = 30;
+
+/// What is settled before a layout is looked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Guide {
+    pub(crate) rules: Rules,
+    pub(crate) quoting: Quoting,
+    /// How the stream has read this file before.
+    pub(crate) kept: Option<Reading>,
+    /// Where the header's line of that reading is now.
+    pub(crate) kept_header: Option<usize>,
+    /// Whether the file still begins with the rows that were read that way.
+    pub(crate) has_kept_rows: bool,
+}
 
 pub(crate) struct Layout {
     pub(crate) dialect: Dialect,
     pub(crate) header_start: usize,
     /// Without empty columns at the end, which a trailing delimiter makes.
     pub(crate) width: usize,
+    /// A line of one cell above typed columns is plainly a title. This says that another was skipped.
+    pub(crate) skips_cells: bool,
+    pub(crate) header_looks_like_data: bool,
+    /// Whether one of the first rows has more fields than the header.
+    pub(crate) has_long_row: bool,
     rows_alike: usize,
-    skips_cells: bool,
     /// The first row could be a title, or the header of rows that are too long.
     is_doubtful: bool,
 }
 
-/// One of the first records.
-struct Line {
-    start: usize,
-    cells: Vec<Cell>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Cell {
-    Empty,
-    Text,
-    /// A number, a date or the like, which no header has.
-    Value,
+/// The text that a layout is judged by.
+struct Sample<'a> {
+    text: &'a [u8],
+    footer_start: usize,
+    options: &'a Options,
+    guide: Guide,
 }
 
 impl Layout {
-    pub(crate) fn find(head: &[u8], options: &Options) -> Result<Self> {
+    pub(crate) fn find(
+        text: &[u8],
+        footer_start: usize,
+        options: &Options,
+        guide: Guide,
+    ) -> Result<Self> {
+        let sample = Sample { text, footer_start, options, guide };
+        if let Some(layout) = sample.kept_layout() {
+            return Ok(layout);
+        }
         let delimiters = options.delimiter.as_ref().map_or(USUAL_DELIMITERS, std::slice::from_ref);
-        let mut layouts: Vec<_> = delimiters
-            .iter()
-            .map(|&delimiter| {
-                Self::under(head, Dialect { delimiter, quote: options.quote }, options)
-            })
-            .collect();
+        let mut layouts: Vec<_> = delimiters.iter().map(|it| sample.guess(*it)).collect();
         let score = |it: &Self| {
             if it.width > 1 {
                 (2, it.rows_alike, it.width)
@@ -51,20 +69,18 @@ impl Layout {
                 (usize::from(it.is_doubtful), 0, 0)
             }
         };
+        let shown = |it: &Self| format!("'{}'", String::from(it.dialect.delimiter).escape_debug());
         layouts.sort_by_key(|layout| std::cmp::Reverse(score(layout)));
         match layouts.as_slice() {
             [best, next, ..] if best.width > 1 && score(best) == score(next) => {
-                let [one, other] = [best, next].map(|layout| char::from(layout.dialect.delimiter));
-                Err(Error::data(format!("the delimiter could be {one:?} or {other:?}"))
+                let [one, other] = [best, next].map(shown);
+                Err(Error::data(format!("the delimiter could be {one} or {other}"))
                     .hint("set `delimiter`"))
             }
-            [best, ..]
-                if best.is_doubtful
-                    && (options.delimiter.is_none() || best.dialect.delimiter != b',') =>
-            {
+            [best, ..] if best.is_doubtful && options.delimiter != Some(Delimiter::COMMA) => {
                 Err(Error::data(format!(
-                    "the first row has one field, but those below it are separated by {:?}",
-                    char::from(best.dialect.delimiter)
+                    "the first row has one field, but those below it are separated by {}",
+                    shown(best)
                 ))
                 .hint(
                     "set `skip_rows` to skip a title, or `delimiter` to \",\" if there is one \
@@ -74,99 +90,144 @@ impl Layout {
             _ => Ok(layouts.swap_remove(0)),
         }
     }
+}
 
-    fn under(head: &[u8], dialect: Dialect, options: &Options) -> Self {
-        let mut records = dialect.records(head);
-        let line = || {
-            records.next().map(|record| Line {
-                start: record.start,
-                cells: record.fields.iter().map(Cell::of).collect(),
-            })
+impl Sample<'_> {
+    /// The layout that the file had, if it still has that header. More rows must not change it.
+    fn kept_layout(&self) -> Option<Layout> {
+        let (kept, start) = (self.guide.kept?, self.guide.kept_header?);
+        let dialect = Dialect { quoting: self.guide.quoting, ..kept.dialect };
+        let lines = self.lines(dialect);
+        let header = lines.iter().position(|line| line.start == start)?;
+        // A file that held only a title and a remark may hold a table below that title today.
+        let is_header = (header == 0 || self.options.seeks_header)
+            && (lines[header].filled() > 1 || self.guide.has_kept_rows);
+        if !is_header {
+            return None;
+        }
+        let mut layout = self.layout(dialect, &lines, header);
+        let cells = &lines[header].cells;
+        let named = cells.iter().rposition(|cell| *cell != Cell::Empty).map_or(0, |last| last + 1);
+        layout.width = kept.width.clamp(named, cells.len());
+        Some(layout)
+    }
+
+    fn guess(&self, delimiter: Delimiter) -> Layout {
+        let under = |is_spaced| {
+            let dialect = Dialect { delimiter, is_spaced, quoting: self.guide.quoting };
+            let lines = self.lines(dialect);
+            let header = (1..lines.len())
+                .find(|&index| self.options.seeks_header && self.is_below_title(&lines, index))
+                .unwrap_or(0);
+            let table = &self.text[lines.get(header).map_or(0, |line| line.start)
+                ..lines.last().map_or(0, |line| line.end)];
+            (self.layout(dialect, &lines, header), table)
         };
-        let lines: Vec<_> = std::iter::from_fn(line).take(ROWS_TO_JUDGE_BY).collect();
-        let header = (1..lines.len())
-            .find(|&index| options.seeks_header && is_below_title(&lines, index))
-            .unwrap_or(0);
+        if let Some(kept) = self.guide.kept.filter(|kept| kept.dialect.delimiter == delimiter) {
+            return under(kept.dialect.is_spaced).0;
+        }
+        let (plain, table) = under(false);
+        let may_be_spaced = self.guide.rules != Rules::First
+            && !delimiter.as_bytes().ends_with(b" ")
+            && memmem::find(table, &[delimiter.as_bytes(), b" "].concat()).is_some();
+        if may_be_spaced {
+            let (spaced, table) = under(true);
+            if spaced.width > 1 && has_space_after_each_delimiter(table, spaced.dialect) {
+                return spaced;
+            }
+        }
+        plain
+    }
+
+    /// The first records. A footer is left out, unless the header may be among its lines.
+    fn lines(&self, dialect: Dialect) -> Vec<Line> {
+        let mut records = dialect.records(self.text);
+        let mut lines: Vec<_> = std::iter::from_fn(|| records.next().map(|it| Line::of(&it)))
+            .take(ROWS_TO_JUDGE_BY)
+            .collect();
+        lines.truncate(lines.partition_point(|line| line.start < self.footer_start).max(1));
+        lines
+    }
+
+    /// The rows below a header.
+    fn rows<'a>(&self, lines: &'a [Line], header: usize) -> &'a [Line] {
+        let first = (header + 1).saturating_add(self.options.skip_after_header as usize);
+        lines.get(first..).unwrap_or_default()
+    }
+
+    fn layout(&self, dialect: Dialect, lines: &[Line], header: usize) -> Layout {
         let (above, table) = lines.split_at(header);
-        let mut width = table.first().map_or(0, |header| header.cells.len());
-        let rows_alike = table.iter().filter(|line| line.cells.len() == width).count();
-        let is_doubtful = width == 1
-            && table.iter().filter(|line| line.cells.len() > 1).count() * 2 > table.len();
-        while options.has_header
+        let rows = self.rows(lines, header);
+        let fields = table.first().map_or(0, |header| header.cells.len());
+        let mut width = fields;
+        while self.options.has_header
             && width > 1
-            && table
-                .iter()
-                .all(|line| line.cells.get(width - 1).is_none_or(|cell| *cell == Cell::Empty))
+            && filled_cells(table, width - 1).next().is_none()
         {
             width -= 1;
         }
-        let header_start = table.first().filter(|_| header > 0).map_or(0, |header| header.start);
-        Self {
+        let is_plainly_header = table.first().is_some_and(|line| line.values().next().is_none())
+            && rows.iter().any(|row| row.values().next().is_some());
+        Layout {
             dialect,
-            header_start,
+            header_start: table.first().filter(|_| header > 0).map_or(0, |header| header.start),
             width,
-            rows_alike,
-            skips_cells: above.iter().any(|line| {
-                line.filled() > 1 || !table.iter().any(|row| row.cells.contains(&Cell::Value))
-            }),
-            is_doubtful,
+            skips_cells: above.iter().any(|line| line.filled() > 1 || !is_plainly_header),
+            header_looks_like_data: table.first().is_some_and(|line| line.looks_like_data(rows)),
+            has_long_row: rows.iter().any(|row| row.cells.len() > fields),
+            rows_alike: table.iter().filter(|line| line.cells.len() == fields).count(),
+            is_doubtful: fields == 1
+                && table.iter().filter(|line| line.cells.len() > 1).count() * 2 > table.len(),
         }
     }
 
-    /// A line of one cell above typed columns is plainly a title. Any other is worth a word.
-    pub(crate) fn warning(&self, path: &str) -> Option<String> {
-        self.skips_cells.then(|| {
-            format!(
-                "the lines above the header of `{path}` were taken for a title; see `skip_rows`"
-            )
-        })
+    /// Whether this line is a header, and all above it a title.
+    fn is_below_title(&self, lines: &[Line], index: usize) -> bool {
+        let (above, header, below) = (&lines[..index], &lines[index], self.rows(lines, index));
+        let is_latest = self.guide.rules != Rules::First;
+        let names = header.filled();
+        let is_title = |line: &Line| {
+            line.filled() < names
+                && (line.cells.len() < header.cells.len()
+                    || line.filled() * 2 <= names
+                    || line.values().next().is_some())
+        };
+        // Names over values are a header beyond doubt. Over text, the title must be beyond doubt.
+        let tops_values = (0..header.cells.len()).any(|column| {
+            header.cells[column] == Cell::Text
+                && filled_cells(below, column).next().is_some_and(Cell::is_value)
+        });
+        let is_plain_title = above.iter().all(|line| {
+            let is_one_heading = line.filled() == 1
+                && line.cells[0] != Cell::Empty
+                && (line.cells.len() > 1 || names > 2);
+            is_one_heading || (is_latest && line.filled() * 3 <= names)
+        });
+        let names_years = is_latest
+            && is_plain_title
+            && header.values().count() > 1
+            && header.values().all(Cell::is_year)
+            && !header.looks_like_data(below);
+        names > 1
+            && (header.values().next().is_none() || names_years)
+            && above.iter().all(is_title)
+            && (tops_values || is_plain_title)
     }
 }
 
-/// Whether this line is a header, and all above it a title.
-fn is_below_title(lines: &[Line], index: usize) -> bool {
-    let (above, header, below) = (&lines[..index], &lines[index], &lines[index + 1..]);
-    let names = header.filled();
-    let is_title = |line: &Line| {
-        line.filled() < names
-            && (line.cells.len() < header.cells.len()
-                || line.filled() * 2 <= names
-                || line.cells.contains(&Cell::Value))
-    };
-    // Names over values are a header beyond doubt. Over text, the title must be beyond doubt.
-    let tops_values = (0..header.cells.len()).any(|column| {
-        let mut filled = below
-            .iter()
-            .filter_map(|line| line.cells.get(column))
-            .filter(|cell| **cell != Cell::Empty)
-            .peekable();
-        header.cells[column] == Cell::Text && filled.peek() == Some(&&Cell::Value)
-    });
-    let is_plain_title = above.iter().all(|line| {
-        line.filled() == 1 && line.cells[0] != Cell::Empty && (line.cells.len() > 1 || names > 2)
-    });
-    names > 1
-        && !header.cells.contains(&Cell::Value)
-        && above.iter().all(is_title)
-        && (tops_values || is_plain_title)
-}
-
-impl Line {
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| **cell != Cell::Empty).count()
-    }
-}
-
-impl Cell {
-    fn of(field: &[u8]) -> Self {
-        match Evidence::default().observe(field) {
-            None => Self::Empty,
-            Some(Family::Text)
-                if !is_other_spelling(field) && !field.iter().all(u8::is_ascii_digit) =>
-            {
-                Self::Text
+/// An empty field may go without its space, as an editor trims it from the end of a line.
+fn has_space_after_each_delimiter(table: &[u8], dialect: Dialect) -> bool {
+    let mut lexer = Lexer::new(table, dialect);
+    loop {
+        match (lexer.next_field().end, lexer.rest()) {
+            (End::Input, _) => return true,
+            (End::Delimiter, rest @ [next, ..]) => {
+                let is_empty = is_line_end(*next) || rest.starts_with(dialect.delimiter.as_bytes());
+                if *next != b' ' && !is_empty {
+                    return false;
+                }
             }
-            Some(_) => Self::Value,
+            _ => {}
         }
     }
 }
@@ -181,12 +242,19 @@ mod tests {
     fn header(text: &str) -> String {
         let mut params = Params::default();
         params.set("path", "a.csv");
-        match Layout::find(text.as_bytes(), &Options::read(&params).unwrap()) {
+        let guide = Guide {
+            rules: Rules::LATEST,
+            quoting: Quoting::USUAL,
+            kept: None,
+            kept_header: None,
+            has_kept_rows: false,
+        };
+        match Layout::find(text.as_bytes(), text.len(), &Options::read(&params).unwrap(), guide) {
             Ok(layout) => text[layout.header_start..]
                 .lines()
                 .next()
                 .unwrap()
-                .split(char::from(layout.dialect.delimiter))
+                .split(&String::from(layout.dialect.delimiter))
                 .take(layout.width)
                 .collect::<Vec<_>>()
                 .join("+"),

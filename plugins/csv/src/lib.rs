@@ -1,29 +1,38 @@
 //! The `csv` connector.
 //!
-//! For each file, a `part` reads the `header`, cuts the text into `blocks` that end where records
-//! end, and drops those that the last run's `index` rules out. The `scan` makes each other block a
-//! split, which a `reader` parses straight into Arrow. If a value does not fit its guessed type, the
-//! scan `infer`s the types from all of its blocks and asks for a restart.
+//! For each file, a `part` finds the `table`: it reads the `header`, guessing the `layout` unless the
+//! stream's `notes` or the last run's `index` say how the file was read, and cuts the rows into
+//! `blocks` that end where records end. It drops those that the index rules out. The `scan` makes
+//! each other block a split, which a `reader` parses straight into Arrow. If a value does not fit
+//! its guessed type, the scan `infer`s the types from all of its blocks and asks for a restart.
 
 mod blocks;
 mod boundary;
 mod builder;
+mod cell;
 mod dialect;
 mod evidence;
 mod field;
 mod file;
+mod head;
 mod header;
 mod index;
 mod infer;
 mod layout;
+mod lexer;
+mod notes;
 mod options;
 mod part;
+mod quotes;
 mod reader;
 mod recognise;
 mod scan;
+mod signature;
 mod spelling;
 mod spool;
+mod stray;
 mod survey;
+mod table;
 mod tail;
 #[cfg(test)]
 mod tests;

@@ -4,19 +4,25 @@ use std::sync::Mutex;
 
 use encoding_rs::Encoding;
 use loadline_sdk::files::FileSet;
-use loadline_sdk::{Column, Error, Params, Result};
+use loadline_sdk::{Column, Error, Params, Result, to_json};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::builder;
-use crate::spelling::{Formats, Spellings};
+use crate::dialect::{Delimiter, Quoting};
+use crate::infer::Types;
+use crate::spelling::Formats;
 use crate::spool::Spool;
 
 pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("has_header", "Whether the first row names the columns (default true)"),
     ("header", "Another name for has_header"),
-    ("delimiter", "The character between fields (default: found from the first rows)"),
-    ("quote_char", "The character around a field that holds delimiters (default \")"),
+    ("delimiter", "The text between fields (default: found from the first rows)"),
+    ("quote_char", "The character around a field that holds delimiters (default \"), or empty"),
+    ("escape_char", "The character before a quote that stands for itself (default: another quote)"),
     ("encoding", "Such as windows-1252 (default: UTF-8, or what a byte-order mark says)"),
     ("skip_rows", "Lines to skip before the header"),
+    ("skip_after_header", "Lines to skip below the header, such as a row of units"),
+    ("skip_footer", "Lines to skip at the end, such as a total"),
     ("null_values", "Texts that mean NULL, besides the empty field"),
     ("decimal_separator", "A point or a comma (default: found from the values)"),
     ("date_format", "Such as %d/%m/%Y"),
@@ -31,10 +37,13 @@ const MAX_SPLIT_SIZE: u64 = 256 << 20;
 pub(crate) struct Options {
     pub(crate) files: FileSet,
     pub(crate) has_header: bool,
-    pub(crate) delimiter: Option<u8>,
-    pub(crate) quote: u8,
+    pub(crate) delimiter: Option<Delimiter>,
+    pub(crate) quoting: Quoting,
+    pub(crate) given: Given,
     pub(crate) encoding: &'static Encoding,
     pub(crate) skip_rows: u64,
+    pub(crate) skip_after_header: u64,
+    pub(crate) skip_footer: u64,
     /// With `skip_rows`, no title is looked for.
     pub(crate) seeks_header: bool,
     pub(crate) null_values: Vec<String>,
@@ -42,41 +51,66 @@ pub(crate) struct Options {
     pub(crate) declared: Vec<Column>,
     pub(crate) split_size: u64,
     pub(crate) spool: Spool,
-    /// What the scan that asked for a restart had found, which the host's types do not carry.
-    pub(crate) restart_spellings: Mutex<Spellings>,
+    /// What the scan that asked for a restart had found, of which the host carries only the columns.
+    pub(crate) restart_types: Mutex<Types>,
+}
+
+/// Which parameters the user set. What was set is neither guessed nor questioned.
+pub(crate) struct Given {
+    pub(crate) has_header: bool,
+    pub(crate) quote: bool,
+    pub(crate) escape: bool,
 }
 
 impl Options {
     pub(crate) fn read(params: &Params) -> Result<Self> {
-        let (has_header, skip_rows) = (
-            params.flag("has_header")?.or(params.flag("header")?).unwrap_or(true),
-            params.count("skip_rows")?,
-        );
+        let header = params.flag("has_header")?.or(params.flag("header")?);
+        let has_header = header.unwrap_or(true);
+        let skip_rows = params.count("skip_rows")?;
+        let quote = character(params, "quote_char")?;
+        let escape = character(params, "escape_char")?;
+        let given = Given {
+            has_header: header.is_some(),
+            quote: quote.is_some(),
+            escape: escape.is_some(),
+        };
+        let quote = quote.unwrap_or(Quoting::USUAL.quote);
+        // A quote always escapes another.
+        let escape = escape.flatten().filter(|escape| Some(*escape) != quote);
         let options = Self {
             files: FileSet::new(params, &["csv", "tsv"])?,
             has_header,
-            delimiter: character(params, "delimiter")?,
-            quote: character(params, "quote_char")?.unwrap_or(b'"'),
+            delimiter: params.read("delimiter", "1 to 16 bytes with no line end", |value| {
+                unescaped(value.as_str()?).try_into().ok()
+            })?,
+            quoting: Quoting { quote, escape, escapes_unquoted: escape.is_some() },
+            given,
             encoding: params
                 .read("encoding", "one such as utf-8, utf-16le or windows-1252", |value| {
                     encoding(value.as_str()?)
                 })?
                 .unwrap_or(encoding_rs::UTF_8),
             skip_rows: skip_rows.unwrap_or(0),
+            skip_after_header: params.count("skip_after_header")?.unwrap_or(0),
+            skip_footer: params.count("skip_footer")?.unwrap_or(0),
             seeks_header: has_header && skip_rows.is_none(),
             null_values: params.texts("null_values")?,
             formats: Formats::read(params)?,
             declared: params.typed_columns("columns")?,
             split_size: params.count("split_size")?.unwrap_or(DEFAULT_SPLIT_SIZE),
             spool: Spool::default(),
-            restart_spellings: Mutex::default(),
+            restart_types: Mutex::default(),
         };
         options
             .declared
             .iter()
             .try_for_each(|column| builder::arrow_type(&column.column_type).map(drop))?;
-        if options.delimiter == Some(options.quote) {
-            return Err(Error::configuration("`delimiter` and `quote_char` must differ"));
+        for (name, byte) in [("quote_char", quote), ("escape_char", escape)] {
+            let delimiter = options.delimiter.as_ref().map_or(&[][..], Delimiter::as_bytes);
+            if byte.is_some_and(|byte| delimiter.contains(&byte)) {
+                return Err(Error::configuration(format!("`delimiter` and `{name}` must differ"))
+                    .hint("they may share no character"));
+            }
         }
         if !(1..=MAX_SPLIT_SIZE).contains(&options.split_size) {
             return Err(Error::configuration(format!(
@@ -84,6 +118,13 @@ impl Options {
             )));
         }
         Ok(options)
+    }
+
+    /// The hash of the parameters that decide a file's dialect and which line is its header.
+    pub(crate) fn layout_hash(&self) -> Result<u64> {
+        let quoting = (self.quoting, self.given.quote, self.given.escape);
+        let all = (self.delimiter, quoting, self.has_header, self.seeks_header, self.skip_rows);
+        Ok(xxh3_64(to_json(&all)?.to_string().as_bytes()))
     }
 
     #[inline]
@@ -97,12 +138,20 @@ impl Options {
     }
 }
 
-fn character(params: &Params, name: &str) -> Result<Option<u8>> {
-    params.read(name, "one ASCII character", |value| match value.as_str()?.as_bytes() {
-        b"\\t" | b"tab" => Some(b'\t'),
-        [byte] if !b"\r\n".contains(byte) => Some(*byte),
-        _ => None,
+/// The inner `None` is for an empty text, which turns the character off.
+fn character(params: &Params, name: &str) -> Result<Option<Option<u8>>> {
+    params.read(name, "one ASCII character, or empty", |value| {
+        match unescaped(value.as_str()?).as_bytes() {
+            [] => Some(None),
+            [byte] if !b"\r\n".contains(byte) => Some(Some(*byte)),
+            _ => None,
+        }
     })
+}
+
+/// A tab is hard to type on a command line.
+fn unescaped(text: &str) -> String {
+    if text == "tab" { "\t".to_owned() } else { text.replace("\\t", "\t") }
 }
 
 /// Python's names differ a little from the web's.

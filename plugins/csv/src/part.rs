@@ -5,18 +5,21 @@ use std::time::SystemTime;
 use loadline_sdk::files::OnChange;
 use loadline_sdk::{Error, Item, Result, ScanRequest};
 
-use crate::blocks::{self, Block};
+use crate::blocks::Block;
 use crate::file::CsvFile;
 use crate::header::Header;
 use crate::index::{Basis, Entry, Index};
+use crate::notes::Notes;
 use crate::options::Options;
-use crate::tail::{self, Tail};
+use crate::table::{Finder, Table};
+use crate::tail::{self, Tail, Wait};
 
 pub(crate) struct Part {
     pub(crate) item: Item,
     pub(crate) path: String,
     pub(crate) header: Header,
     /// For each of the file's columns, its place in the scan's, if it is wanted.
+    /// The header's spare fields have none, unless a row fills them.
     pub(crate) slots: Vec<Option<usize>>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) wanted: Wanted,
@@ -47,6 +50,7 @@ impl Part {
         is_listed: bool,
         options: &Options,
         request: &ScanRequest,
+        notes: &Notes,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Self>> {
         let path = options.files.path_of(&item.id);
@@ -54,7 +58,10 @@ impl Part {
         if tail == Tail::Moving && !request.incremental {
             return Err(file.rewritten());
         }
-        let Some(header) = Header::read(&file, options)? else {
+        let earlier = item.position.as_ref().and_then(Index::from_position);
+        let noted = notes.reading_of(&item.id);
+        let finder = Finder::new(&file, options, notes.rules, earlier.as_ref(), noted)?;
+        let Some(Table { header, mut blocks }) = finder.find(&request.cancellation)? else {
             let message = format!("`{path}` is empty: it has no header");
             warnings.push(message.clone());
             return if request.incremental {
@@ -63,26 +70,36 @@ impl Part {
                 Err(Error::data(message).hint("check that the export finished"))
             };
         };
-        warnings.extend(header.warning.clone());
 
-        let earlier = item.position.as_ref().and_then(Index::from_position);
-        let same_header = earlier.as_ref().filter(|index| index.basis.header == header.fingerprint);
-        let mut blocks = blocks::cut(
-            &file,
-            &header,
-            options.split_size,
-            &same_header.map(Index::blocks).unwrap_or_default(),
-            &request.cancellation,
-        )?;
-        if request.incremental && tail::hold_back(&file, &header, tail, &mut blocks)? {
+        // A file that had no rows has only grown, whatever its header was.
+        let same_header = earlier
+            .as_ref()
+            .filter(|index| index.basis.header == header.fingerprint || index.entries.is_empty());
+        let grown_from = |blocks: &[Block]| match same_header {
+            Some(index) if index.is_prefix_of(&file, blocks)? => Ok(Some(index.end())),
+            _ => Ok::<_, Error>(None),
+        };
+        let mut item = item.clone();
+        // A line that has been loaded stays so, even if the file is touched.
+        if request.incremental
+            && tail != Tail::Ended
+            && grown_from(&blocks)? != Some(file.length)
+            && let Some(wait) =
+                tail::hold_back(&file, &header, tail, &mut blocks, options, request)?
+        {
             warnings.push(format!(
                 "the last line of `{path}` looks unfinished, so it waits for a later run"
             ));
+            if wait == Wait::ForStillness {
+                // The host then offers the file again, though it has not changed.
+                item.version.push_str("-unfinished");
+            }
         }
-        let grown_from = match same_header {
-            Some(index) if index.is_prefix_of(&file, &blocks)? => Some(index.end()),
-            _ => None,
-        };
+        let grown_from = grown_from(&blocks)?;
+        // What was guessed of a file that has only grown has been said before.
+        if grown_from.is_none_or(|end| end == 0) {
+            warnings.extend(header.warnings.clone());
+        }
         let was_continued = grown_from.map_or(Ok(false), |end| tail::was_continued(&file, end))?;
         if let Some(end) = grown_from.filter(|_| was_continued) {
             warnings.push(format!(
@@ -115,7 +132,7 @@ impl Part {
         }
         let new_from = grown_from.or((is_listed && item.position.is_none()).then_some(0));
         Ok(Some(Self {
-            item: item.clone(),
+            item,
             path,
             header,
             slots: Vec::new(),
@@ -127,6 +144,26 @@ impl Part {
             earlier,
             stamp: file.stamp(),
         }))
+    }
+
+    /// How many of the header's fields some row fills, or at least its columns.
+    pub(crate) fn filled_width(&self, options: &Options, request: &ScanRequest) -> Result<usize> {
+        let (mut width, fields) = (self.slots.len(), self.header.names.len());
+        for block in &self.blocks {
+            if width == fields {
+                break;
+            }
+            request.cancellation.check()?;
+            let bytes = block.read(&CsvFile::open(&self.path, options)?)?;
+            let mut records = self.header.dialect().records(&bytes);
+            while let Some(row) = records.next() {
+                let is_filled = |index: &usize| !row.fields[*index].trim_ascii().is_empty();
+                if row.fields.len() <= fields {
+                    width = (width..row.fields.len()).rfind(is_filled).map_or(width, |it| it + 1);
+                }
+            }
+        }
+        Ok(width)
     }
 
     /// The entry that a block keeps if it need not be read.

@@ -17,7 +17,9 @@ use crate::dialect::{Dialect, Record};
 use crate::evidence::Evidence;
 use crate::file::{CsvFile, line_ends};
 use crate::infer::shorten;
+use crate::notes::Rules;
 use crate::options::Options;
+use crate::quotes::swallows_rows;
 use crate::spelling::{Spelling, Spellings};
 
 /// The data of a split.
@@ -28,7 +30,15 @@ pub(crate) struct Task {
     pub(crate) dialect: Dialect,
     /// For each of the file's columns, its place in the schema, if it has one.
     pub(crate) slots: Vec<Option<usize>>,
-    pub(crate) spare_fields: usize,
+    /// A row with fewer fields is short.
+    pub(crate) least_fields: usize,
+    /// A row with more fields is bad.
+    pub(crate) most_fields: usize,
+    pub(crate) rules: Rules,
+    /// Where in the file its rows lie.
+    pub(crate) rows: Range<u64>,
+    /// Rows before this offset were in the file at the last run.
+    pub(crate) new_from: u64,
     pub(crate) spellings: Spellings,
     /// The cursor's columns, by their place in the schema.
     pub(crate) cursor: Vec<usize>,
@@ -53,6 +63,10 @@ pub(crate) struct Report {
     pub(crate) total_rows: u64,
     /// Fields whose quote follows a space, and so is a part of them.
     pub(crate) spaced_quotes: u64,
+    /// Whether the block holds a quote, and so may read otherwise in another way of quoting.
+    pub(crate) has_quotes: bool,
+    /// Where the first new record starts that may be several rows between stray quotes.
+    pub(crate) swallowed_rows: Option<u64>,
     /// New rows that the filter turns away.
     pub(crate) late_rows: u64,
     /// Zoned columns that took a value with no zone.
@@ -73,23 +87,56 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
     let bytes = task.block.read(&file)?;
     file.require_utf8(task.block.offset, &bytes)?;
 
-    let mut rows = Rows::new(options, task, &schema, &bytes);
+    let newlines = memchr::memchr_iter(b'\n', &bytes).count();
+    // A full row has a byte for each column, however many newlines its fields hold.
+    let expected = newlines.min(bytes.len() / task.slots.len().max(1)) + 1;
+    let mut rows = Rows::new(options, task, &schema, expected);
+    let has_quotes = task.dialect.quoting.has_quote_in(&bytes);
+    let mut doubts_quotes = has_quotes && !options.given.quote;
     let mut bad_rows = Vec::new();
     let mut records = task.dialect.records(&bytes);
     while let Some(record) = records.next() {
+        let offset = task.block.offset + record.start as u64;
+        if doubts_quotes
+            && offset >= task.new_from
+            && swallows_rows(&bytes[record.start..record.end], task.dialect, record.fields.len())
+        {
+            rows.report.swallowed_rows = Some(offset);
+            doubts_quotes = false;
+        }
         match rows.push(&record) {
             Ok(()) => {}
             Err(Fault::Misfit) => return Ok(Steps([Step::Misfit].into())),
-            Err(Fault::Bad(error)) => bad_rows.push((record.start..record.end, error)),
+            Err(Fault::Bad(error)) => {
+                let span = record.start..record.end;
+                bad_rows.push((span.clone(), with_skip_hint(error, task, &bytes, span)));
+            }
         }
     }
 
-    let (batch, report) = rows.finish(schema)?;
+    let (batch, mut report) = rows.finish(schema)?;
+    report.has_quotes = has_quotes;
     let mut steps = VecDeque::from([Step::Batch(batch), Step::End(to_json(&report)?)]);
     if !bad_rows.is_empty() {
         steps.push_front(Step::Rejected(locate(&file, task.block, &bytes, bad_rows)?));
     }
     Ok(Steps(steps))
+}
+
+/// A bad row at either end of the table may be no row at all.
+fn with_skip_hint(error: Error, task: &Task, bytes: &[u8], span: Range<usize>) -> Error {
+    let is_blank = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_whitespace);
+    // A block may begin or end between a CR and its LF.
+    let block = task.block.range();
+    let option = if block.end + 1 >= task.rows.end && is_blank(&bytes[span.end..]) {
+        "skip_footer"
+    } else if block.start <= task.rows.start + 1 && is_blank(&bytes[..span.start]) {
+        "skip_after_header"
+    } else {
+        return error;
+    };
+    let earlier = error.hint.as_ref().map(|hint| format!("{hint}; ")).unwrap_or_default();
+    error.hint(format!("{earlier}if this line is not a row, set `{option}`"))
 }
 
 fn locate(
@@ -139,11 +186,7 @@ struct FileColumn {
 }
 
 impl<'a> Rows<'a> {
-    fn new(options: &'a Options, task: &'a Task, schema: &SchemaRef, bytes: &[u8]) -> Self {
-        // A full row has a byte for each column, however many newlines its fields hold.
-        let expected =
-            memchr::memchr_iter(b'\n', bytes).count().min(bytes.len() / task.slots.len().max(1))
-                + 1;
+    fn new(options: &'a Options, task: &'a Task, schema: &SchemaRef, expected: usize) -> Self {
         let column = |slot: usize| {
             let column = Column::of(schema.field(slot));
             let spelling = task.dialect.admits(
@@ -181,10 +224,13 @@ impl<'a> Rows<'a> {
         if offset < self.task.from {
             return Ok(());
         }
-        if given > width
-            && (given > width + self.task.spare_fields
-                || record.fields.iter().skip(width).any(|field| !field.is_empty()))
-        {
+        let is_filled = |field: &[u8]| !field.trim_ascii().is_empty();
+        let is_long = given > self.task.most_fields;
+        if given > width && (is_long || record.fields.iter().skip(width).any(is_filled)) {
+            // The header has a field for this value, which must now become a column.
+            if !is_long && self.task.rules != Rules::First {
+                return Err(Fault::Misfit);
+            }
             let error = Error::data(format!(
                 "this row has {given} fields, but the file has {width} columns"
             ));
@@ -194,10 +240,11 @@ impl<'a> Rows<'a> {
             )));
         }
         let mut fields = record.fields.iter();
+        // With no quoting, this is a start that no field has.
+        let spaced_quote = [b' ', self.task.dialect.quoting.quote.unwrap_or(b'\n')];
         for index in 0..width {
             let field = fields.next().unwrap_or_default();
-            self.report.spaced_quotes +=
-                u64::from(field.starts_with(&[b' ', self.task.dialect.quote]));
+            self.report.spaced_quotes += u64::from(field.starts_with(&spaced_quote));
             if self.columns[index].as_mut().is_some_and(|column| !column.push(field, self.options))
             {
                 self.columns[..index]
@@ -207,7 +254,7 @@ impl<'a> Rows<'a> {
                 return Err(self.judge(index, field));
             }
         }
-        self.report.short_rows += u64::from(given < width);
+        self.report.short_rows += u64::from(given < self.task.least_fields);
         self.report.total_rows += u64::from(
             record.fields[0].eq_ignore_ascii_case(b"total")
                 && record.fields.iter().any(<[u8]>::is_empty),
@@ -233,6 +280,7 @@ impl<'a> Rows<'a> {
             )));
         }
         let mut evidence = Evidence::at_least(column_type);
+        evidence.follow(self.task.rules);
         evidence.observe(
             spelling
                 .and_then(|it| self.options.formats.respell(field, it))

@@ -8,7 +8,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::file::CsvFile;
 use crate::index::Index;
+use crate::notes::Rules;
 use crate::options::Options;
+use crate::table::Finder;
 
 pub(crate) struct LoadedFiles<'a> {
     options: &'a Options,
@@ -44,8 +46,8 @@ impl<'a> LoadedFiles<'a> {
     }
 
     fn has_header_of(&self, file: &CsvFile, index: &Index) -> Result<bool> {
-        Ok(crate::header::Header::read(file, self.options)?
-            .is_some_and(|it| it.fingerprint == index.basis.header))
+        let finder = Finder::new(file, self.options, Rules::LATEST, Some(index), None)?;
+        Ok(finder.header()?.is_some_and(|it| it.fingerprint == index.basis.header))
     }
 }
 

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::blocks::Block;
 use crate::builder::arrow_type;
+use crate::file::CsvFile;
 use crate::index::{Basis, Entry, Index};
 use crate::infer::{Inference, Types};
+use crate::notes::{Notes, Reading, Rules};
 use crate::options::Options;
 use crate::part::{Part, Wanted};
 use crate::reader::{Growth, Report, Task};
@@ -36,6 +38,7 @@ struct CsvScan {
     options: Arc<Options>,
     request: ScanRequest,
     is_listed: bool,
+    notes: Notes,
     parts: Vec<Part>,
     /// The files' own columns. Those from their paths follow in the schema.
     names: Vec<String>,
@@ -52,9 +55,12 @@ pub(crate) fn plan(
     options.spool.clear();
     let mut position: Position =
         request.position.as_ref().and_then(|position| from_json(position).ok()).unwrap_or_default();
-    position
-        .spellings
-        .append(&mut options.restart_spellings.lock().unwrap_or_else(PoisonError::into_inner));
+    let notes = Notes::of(request)?;
+    let mut restart = options.restart_types.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    if !request.known_columns.starts_with(&restart.columns) {
+        restart = Types::default();
+    }
+    position.spellings.append(&mut restart.spellings);
     let is_listed = request.incremental && !options.files.is_one_file();
     let mut items = if is_listed { request.items.clone() } else { options.files.list_some()? };
     if let Some(only) = items.first_mut().filter(|_| !is_listed) {
@@ -63,7 +69,7 @@ pub(crate) fn plan(
 
     let (mut parts, mut outcome) = (Vec::new(), Outcome::default());
     for item in items {
-        match Part::open(&item, is_listed, options, request, &mut outcome.warnings)? {
+        match Part::open(&item, is_listed, options, request, &notes, &mut outcome.warnings)? {
             Some(part) => parts.push(part),
             // It counts as new again when it gets a header.
             None => outcome
@@ -74,13 +80,17 @@ pub(crate) fn plan(
     if parts.is_empty() {
         let mut plan = ScanPlan::new(Arc::new(Schema::empty()), Vec::new());
         options.files.complete(&mut plan, request, Vec::new());
+        outcome.notes = Some(to_json(&notes)?);
         return Ok((plan, Box::new(outcome)));
     }
-    let names = unite(&mut parts, options, request)?;
+    let widths: Vec<_> =
+        parts.iter().map(|part| known_width(part, notes.rules, options, request)).collect();
+    let names = unite(&mut parts, &widths, options, request)?;
     let mut scan = CsvScan {
         options: options.clone(),
         request: request.clone(),
         is_listed,
+        notes,
         parts,
         names,
         types: Types::default(),
@@ -89,16 +99,36 @@ pub(crate) fn plan(
     };
     scan.to_read = scan.blocks(|_, _| true);
     scan.types = scan.inference().guess(position.spellings)?;
+    scan.types.text_warnings.append(&mut restart.text_warnings);
+    scan.types.warnings.append(&mut restart.warnings);
     scan.to_read =
         scan.blocks(|part, block| part.skipped(block, &scan.basis(part), request).is_none());
     tracing::info!("reading {} blocks", scan.to_read.len());
     Ok((scan.plan()?, Box::new(scan)))
 }
 
-/// The wanted columns of all the files, matched by name.
-fn unite(parts: &mut [Part], options: &Options, request: &ScanRequest) -> Result<Vec<String>> {
+/// How many of a header's fields are columns. A spare one is, once the stream knows it as one.
+/// One that is not wanted counts too, so that a value in it is passed over.
+fn known_width(part: &Part, rules: Rules, options: &Options, request: &ScanRequest) -> usize {
+    let is_column = |name: &String| {
+        Column::find(&request.known_columns, name).is_some()
+            || options.is_declared(name)
+            || !options.files.wants(name, request)
+    };
+    let width = part.header.reading.width;
+    let last = part.header.names[width..].iter().rposition(is_column);
+    last.filter(|_| rules != Rules::First).map_or(width, |last| width + last + 1)
+}
+
+/// The wanted columns among the first so many of each file, matched by name.
+fn unite(
+    parts: &mut [Part],
+    widths: &[usize],
+    options: &Options,
+    request: &ScanRequest,
+) -> Result<Vec<String>> {
     let mut names: Vec<String> = Vec::new();
-    for part in parts.iter_mut() {
+    for (part, width) in parts.iter_mut().zip(widths) {
         let slot = |name: &String| {
             let known = names.iter().position(|known| same_name(known, name));
             options.files.wants(name, request).then(|| {
@@ -108,10 +138,10 @@ fn unite(parts: &mut [Part], options: &Options, request: &ScanRequest) -> Result
                 })
             })
         };
-        part.slots = part.header.names.iter().map(slot).collect();
+        part.slots = part.header.names[..*width].iter().map(slot).collect();
     }
-    let is_stray =
-        |column: &&Column| !parts[0].header.names.iter().any(|name| same_name(name, &column.name));
+    let own = &parts[0].header.names[..widths[0]];
+    let is_stray = |column: &&Column| !own.iter().any(|name| same_name(name, &column.name));
     match options
         .declared
         .iter()
@@ -122,7 +152,7 @@ fn unite(parts: &mut [Part], options: &Options, request: &ScanRequest) -> Result
             "`columns` names `{}`, which the file lacks",
             stray.name
         ))
-        .hint(format!("its columns are: {}", parts[0].header.names.join(", ")))),
+        .hint(format!("its columns are: {}", own.join(", ")))),
         None => Ok(names),
     }
 }
@@ -143,7 +173,13 @@ impl CsvScan {
     fn inference(&self) -> Inference<'_> {
         let blocks =
             self.to_read.iter().map(|(index, block)| (&self.parts[*index], *block)).collect();
-        Inference { names: &self.names, blocks, options: &self.options, request: &self.request }
+        Inference {
+            names: &self.names,
+            blocks,
+            options: &self.options,
+            request: &self.request,
+            rules: self.notes.rules,
+        }
     }
 
     /// The cursor's columns among the files' own. The host reports any that are missing.
@@ -208,9 +244,13 @@ impl CsvScan {
             let task = Task {
                 file: part.item.id.clone(),
                 block,
-                dialect: part.header.dialect,
+                dialect: part.header.dialect(),
                 slots: part.slots.clone(),
-                spare_fields: part.header.spare_fields,
+                least_fields: part.header.reading.width,
+                most_fields: part.header.names.len(),
+                rules: self.notes.rules,
+                rows: part.header.rows.clone(),
+                new_from: part.new_from.unwrap_or(0),
                 spellings: self.types.spellings.clone(),
                 cursor: self.cursor(),
                 timezone: self.request.timezone,
@@ -239,10 +279,14 @@ impl CsvScan {
         Ok(plan)
     }
 
-    fn restart(&self) -> Result<Finish> {
+    fn restart(&mut self) -> Result<Finish> {
+        if self.notes.rules != Rules::First {
+            let filled = |part: &Part| part.filled_width(&self.options, &self.request);
+            let widths = self.parts.iter().map(filled).collect::<Result<Vec<_>>>()?;
+            self.names = unite(&mut self.parts, &widths, &self.options, &self.request)?;
+        }
         let (types, reason) = self.inference().settle(&self.types)?;
-        *self.options.restart_spellings.lock().unwrap_or_else(PoisonError::into_inner) =
-            types.spellings;
+        self.hand_on(types.clone());
         let of_paths = self
             .request
             .known_columns
@@ -254,7 +298,12 @@ impl CsvScan {
         })
     }
 
-    fn warnings(&self, path: &str, reports: &[&Report]) -> Vec<String> {
+    /// Leaves what was found for the plan that follows.
+    fn hand_on(&self, types: Types) {
+        *self.options.restart_types.lock().unwrap_or_else(PoisonError::into_inner) = types;
+    }
+
+    fn warnings(&self, path: &str, reports: &[&Report]) -> Result<Vec<String>> {
         let total = |count: fn(&Report) -> u64| {
             Some(reports.iter().map(|report| count(report)).sum::<u64>()).filter(|total| *total > 0)
         };
@@ -266,7 +315,8 @@ impl CsvScan {
             }),
             total(|report| report.total_rows).map(|_| {
                 format!(
-                    "`{path}` has what looks like a row of totals, which was loaded like any other"
+                    "`{path}` has what looks like a row of totals, which was loaded like any other; \
+                     `skip_footer` leaves out a last line"
                 )
             }),
             total(|report| report.spaced_quotes).map(|fields| {
@@ -285,7 +335,15 @@ impl CsvScan {
         let assumed = zoned.into_iter().map(|column| {
             format!("values of `{column}` with no zone were taken to be in {zone}; see `timezone`")
         });
-        counted.into_iter().flatten().chain(assumed).collect()
+        let mut warnings: Vec<_> = counted.into_iter().flatten().chain(assumed).collect();
+        if let Some(offset) = reports.iter().find_map(|report| report.swallowed_rows) {
+            warnings.push(format!(
+                "line {} of `{path}` begins a quoted cell of several lines that each look like a \
+                 row; set an empty `quote_char` if they are rows, or set it to `\"` if not",
+                CsvFile::open(path, &self.options)?.line_at(offset)?
+            ));
+        }
+        Ok(warnings)
     }
 }
 
@@ -303,7 +361,10 @@ impl Scan for CsvScan {
             self.outcome.clone(),
             Position { spellings: self.types.spellings.clone(), index: None },
         );
-        outcome.warnings.extend(self.types.warnings.clone());
+        self.hand_on(Types::default());
+        let of_types = self.types.text_warnings.iter().chain(&self.types.warnings);
+        outcome.warnings.extend(of_types.cloned().collect::<BTreeSet<_>>());
+        let mut readings = Vec::new();
         for (number, part) in self.parts.iter().enumerate() {
             part.require_unchanged(&self.options, &self.request)?;
             let basis = self.basis(part);
@@ -313,16 +374,18 @@ impl Scan for CsvScan {
                     .skipped(block, &basis, &self.request)
                     .unwrap_or(Entry { block, bounds: Vec::new() }),
             };
-            let index = Index::new(basis.clone(), part.blocks.iter().map(entry).collect());
-            outcome.warnings.extend(
-                self.warnings(
-                    &part.path,
-                    &reports
-                        .range((number, 0)..(number + 1, 0))
-                        .map(|(_, report)| report)
-                        .collect::<Vec<_>>(),
-                ),
-            );
+            let own: Vec<_> =
+                reports.range((number, 0)..(number + 1, 0)).map(|(_, report)| report).collect();
+            let reading = Reading {
+                relies_on_quoting: part.header.reading.relies_on_quoting
+                    || own.iter().any(|report| report.has_quotes),
+                ..part.header.reading
+            };
+            if !part.blocks.is_empty() {
+                readings.push((part.item.id.clone(), reading));
+            }
+            let index = Index::new(basis.clone(), part.blocks.iter().map(entry).collect(), reading);
+            outcome.warnings.extend(self.warnings(&part.path, &own)?);
             outcome.shrank |= !self.is_listed && part.has_shrunk(&index);
             let mut item = part.item.clone();
             // A file that was passed over may be half rewritten, and later hold its old rows again.
@@ -335,6 +398,10 @@ impl Scan for CsvScan {
                 position.index = item.position
             }
         }
+        if !self.is_listed && !readings.is_empty() {
+            self.notes.set_readings(readings);
+        }
+        outcome.notes = Some(to_json(&self.notes)?);
         outcome.position = self.request.incremental.then(|| to_json(&position)).transpose()?;
         Ok(Finish::Done(outcome))
     }

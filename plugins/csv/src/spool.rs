@@ -11,6 +11,8 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use loadline_sdk::files::version;
 
+use crate::signature;
+
 #[derive(Default)]
 pub(crate) struct Spool(Mutex<Option<Contents>>);
 
@@ -29,20 +31,23 @@ impl Spool {
         metadata: &Metadata,
         encoding: &'static Encoding,
     ) -> io::Result<(Arc<File>, Range<u64>)> {
-        let mut start = [0; 3];
-        file.read_at(&mut start, 0)?;
-        let unpacked: Box<dyn Read> =
-            match path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
-                "gz" => Box::new(flate2::read::MultiGzDecoder::new(file)),
-                "zst" => Box::new(zstd::Decoder::new(file)?),
-                "zip" | "bz2" | "xz" | "xlsx" | "xls" => {
-                    return Err(io::Error::other("only plain, .gz and .zst CSV files are read"));
+        let mut start = [0; signature::LENGTH];
+        let length = file.read_at(&mut start, 0)?;
+        let start = &start[..length];
+        let ending = path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+        let unpacked: Box<dyn Read> = match ending.as_str() {
+            "gz" => Box::new(flate2::read::MultiGzDecoder::new(file)),
+            "zst" => Box::new(zstd::Decoder::new(file)?),
+            _ => {
+                if let Some(kind) = signature::by_ending(&ending).or(signature::binary(start)) {
+                    return Err(io::Error::other(format!("it is {kind}")));
                 }
-                _ if Encoding::for_bom(&start).map_or(encoding, |(marked, _)| marked) == UTF_8 => {
+                if Encoding::for_bom(start).map_or(encoding, |(marked, _)| marked) == UTF_8 {
                     return Ok((Arc::new(file), 0..metadata.len()));
                 }
-                _ => Box::new(file),
-            };
+                Box::new(file)
+            }
+        };
         let mut guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let contents = match &mut *guard {
             Some(contents) => contents,

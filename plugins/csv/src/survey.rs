@@ -86,11 +86,11 @@ fn in_turn(
             .map(|question| part.slots.iter().position(|slot| *slot == Some(question.column)))
             .collect();
         let bytes = block.read(&CsvFile::open(&part.path, options)?)?;
-        let (mut records, mut row) = (part.header.dialect.records(&bytes), 0);
+        let (mut records, mut row) = (part.header.dialect().records(&bytes), 0);
         while let Some(record) = records.next().filter(|_| row < most_rows) {
             row += 1;
             // A long row is a bad one, and says nothing of the types.
-            if record.fields.len() > part.slots.len() + part.header.spare_fields {
+            if record.fields.len() > part.header.names.len() {
                 continue;
             }
             for ((question, survey), position) in questions.iter().zip(&mut surveys).zip(&positions)
@@ -104,7 +104,7 @@ fn in_turn(
                 let spelling = if question.is_trial {
                     question.spelling
                 } else {
-                    part.header.dialect.admits(question.spelling)
+                    part.header.dialect().admits(question.spelling)
                 };
                 let respelled = (!options.formats.is_plain(spelling))
                     .then(|| options.formats.respell(field, spelling))

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use loadline_sdk::{Cancellation, Result};
+use loadline_sdk::{Cancellation, Result, ScanRequest, same_name};
 
 use crate::blocks::Block;
 use crate::dialect::is_line_end;
@@ -12,6 +12,8 @@ use crate::header::Header;
 use crate::options::Options;
 
 const STILL_FOR: Duration = Duration::from_secs(1);
+/// After this long, a line that is short of fields is taken to be all that its writer meant.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 const WAITS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +23,15 @@ pub(crate) enum Tail {
     Still,
     /// No newline, and the file keeps changing.
     Moving,
+}
+
+/// Why a last line is left for a later run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wait {
+    /// It will be loaded as it is, if nothing is written meanwhile.
+    ForStillness,
+    /// It lacks its key or its cursor.
+    ForFields,
 }
 
 /// Opens the file, giving a writer that is in the middle of a line a moment to finish it.
@@ -50,29 +61,44 @@ fn is_mid_line(file: &CsvFile, offset: u64) -> Result<bool> {
     Ok(offset > 0 && !is_line_end(file.read(offset - 1..offset)?[0]))
 }
 
-/// Drops the last line from the blocks if it may be unfinished, and says whether it did.
+/// Drops the last line from the blocks if it may be unfinished, and says why.
 pub(crate) fn hold_back(
     file: &CsvFile,
     header: &Header,
     tail: Tail,
     blocks: &mut Vec<Block>,
-) -> Result<bool> {
-    let Some(block) = blocks.last().copied().filter(|_| tail != Tail::Ended) else {
-        return Ok(false);
-    };
+    options: &Options,
+    request: &ScanRequest,
+) -> Result<Option<Wait>> {
+    let is_unended = |block: &Block| tail != Tail::Ended && block.range().end == file.length;
+    let Some(block) = blocks.last().copied().filter(is_unended) else { return Ok(None) };
     let bytes = block.read(file)?;
-    let mut records = header.dialect.records(&bytes);
-    let rows =
-        std::iter::from_fn(|| records.next().map(|row| (row.start..row.end, row.fields.len())));
-    let Some((line, width)) = rows.last().filter(|(line, _)| line.end == bytes.len()) else {
-        return Ok(false);
+    let mut records = header.dialect().records(&bytes);
+    let (start, fields) = loop {
+        match records.next() {
+            Some(row) if row.end == bytes.len() => break (row.start, row.fields),
+            Some(_) => {}
+            None => return Ok(None),
+        }
     };
-    if tail == Tail::Still && width >= header.names.len() {
-        return Ok(false);
-    }
+    let is_needed = |name: &str| {
+        request.key.iter().chain(&request.cursor).any(|needed| same_name(needed, name))
+    };
+    let lacks = |index| fields.get(index).is_none_or(|field| options.is_null(field.trim_ascii()));
+    let wait = if tail == Tail::Moving {
+        Wait::ForStillness
+    } else if fields.len() >= header.reading.width {
+        return Ok(None);
+    } else if header.names.iter().enumerate().any(|(index, name)| is_needed(name) && lacks(index)) {
+        Wait::ForFields
+    } else if file.modified.elapsed().unwrap_or_default() < ABANDONED_AFTER {
+        Wait::ForStillness
+    } else {
+        return Ok(None);
+    };
     blocks.pop();
-    blocks.extend((line.start > 0).then(|| Block::of(block.offset, &bytes[..line.start])));
-    Ok(true)
+    blocks.extend((start > 0).then(|| Block::of(block.offset, &bytes[..start])));
+    Ok(Some(wait))
 }
 
 /// Whether the line that once ended the file at `old_end` has gone on since.

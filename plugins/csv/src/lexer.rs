@@ -1,0 +1,134 @@
+//! Reads fields one by one, in any dialect.
+//!
+//! The `csv` crate is faster, but knows neither a delimiter of several bytes nor a space before a
+//! quote, and drops an escape that escapes nothing, as in `"C:\dir"`.
+
+use memchr::memchr2;
+
+use crate::boundary::QuoteFault;
+use crate::dialect::{Dialect, is_line_end};
+
+pub(crate) struct Lexer<'a> {
+    bytes: &'a [u8],
+    dialect: Dialect,
+    at: usize,
+    follows_delimiter: bool,
+    value: Vec<u8>,
+}
+
+/// What ended a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    Delimiter,
+    Line,
+    Input,
+}
+
+pub(crate) struct Field {
+    pub(crate) end: End,
+    pub(crate) fault: Option<QuoteFault>,
+}
+
+impl<'a> Lexer<'a> {
+    /// `bytes` must start where a record starts.
+    pub(crate) fn new(bytes: &'a [u8], dialect: Dialect) -> Self {
+        Self { bytes, dialect, at: 0, follows_delimiter: false, value: Vec::new() }
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.at
+    }
+
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
+    /// The last field's value.
+    pub(crate) fn value(&self) -> &[u8] {
+        &self.value
+    }
+
+    /// Reads a field and what ends it. A broken one is read as far as it goes.
+    pub(crate) fn next_field(&mut self) -> Field {
+        let Dialect { delimiter, is_spaced, quoting } = self.dialect;
+        let delimiter = delimiter.as_bytes();
+        self.value.clear();
+        let indent = if is_spaced && self.follows_delimiter {
+            self.rest().iter().take_while(|byte| **byte == b' ').count()
+        } else {
+            0
+        };
+        let opening = self.at + indent;
+        let quote = quoting.quote.filter(|quote| self.bytes.get(opening) == Some(quote));
+        let mut fault = None;
+        match quote {
+            Some(quote) => {
+                self.at = opening + 1;
+                if !self.read_quoted(quote) {
+                    fault = Some(QuoteFault::Unclosed(opening));
+                }
+            }
+            None => self.at += indent.min(1),
+        }
+
+        let escape = quoting.escape.filter(|_| quoting.escapes_unquoted && quote.is_none());
+        let (end, length) = loop {
+            let rest = self.rest();
+            match *rest {
+                [] => break (End::Input, 0),
+                [byte, ..] if is_line_end(byte) => break (End::Line, 1),
+                [byte, ..] if byte == delimiter[0] && rest.starts_with(delimiter) => {
+                    break (End::Delimiter, delimiter.len());
+                }
+                [byte, next, ..] if Some(byte) == escape && self.is_special(next) => {
+                    self.take(next, 2);
+                }
+                [byte, ..] => {
+                    // The bytes may end in the middle of a delimiter.
+                    if quote.is_some() && byte != b' ' && !delimiter.starts_with(rest) {
+                        fault = Some(QuoteFault::Misclosed(opening));
+                    }
+                    self.take(byte, 1);
+                }
+            }
+        };
+        self.at += length;
+        self.follows_delimiter = end == End::Delimiter;
+        Field { end, fault }
+    }
+
+    /// Reads past the closing quote, and says whether there was one.
+    fn read_quoted(&mut self, quote: u8) -> bool {
+        let escape = self.dialect.quoting.escape.unwrap_or(quote);
+        loop {
+            let rest = self.rest();
+            let plain = memchr2(quote, escape, rest).unwrap_or(rest.len());
+            self.value.extend_from_slice(&rest[..plain]);
+            self.at += plain;
+            match rest[plain..] {
+                [] => return false,
+                [byte, next, ..] if byte == quote && next == quote => self.take(quote, 2),
+                [byte, ..] if byte == quote => {
+                    self.at += 1;
+                    return true;
+                }
+                [_, next, ..] if self.is_special(next) => self.take(next, 2),
+                [byte, ..] => self.take(byte, 1),
+            }
+        }
+    }
+
+    /// Whether a byte is one that an escape acts on.
+    fn is_special(&self, byte: u8) -> bool {
+        let Dialect { delimiter, quoting, .. } = self.dialect;
+        let ends_field = byte == delimiter.as_bytes()[0] || is_line_end(byte);
+        [quoting.quote, quoting.escape].contains(&Some(byte))
+            || (quoting.escapes_unquoted && ends_field)
+    }
+
+    /// Adds a byte to the value, for which the text has `length` bytes.
+    fn take(&mut self, byte: u8, length: usize) {
+        self.value.push(byte);
+        self.at += length;
+    }
+}

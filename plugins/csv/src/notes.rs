@@ -1,0 +1,76 @@
+//! What a stream remembers of its guesses, so that it goes on reading its values as it did.
+
+use std::collections::BTreeMap;
+
+use loadline_sdk::{Error, Json, Result, ScanRequest, from_json};
+use serde::{Deserialize, Serialize};
+
+use crate::dialect::Dialect;
+
+const FORMAT_VERSION: u32 = 1;
+/// Every receipt holds the notes, so they must stay small.
+const MAX_FILES: usize = 100;
+
+/// Which generation of guesses a stream was first loaded with. It keeps to that one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Rules {
+    /// Those of a stream that has no notes.
+    First,
+    /// These add codes such as `12E3`, other ways of quoting, a space after the delimiter, more
+    /// kinds of title, a last column that is filled late, and the refusal of JSON and XML.
+    Second,
+}
+
+impl Rules {
+    pub(crate) const LATEST: Self = Self::Second;
+}
+
+/// How one file was read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    /// The hash of the parameters under which it was guessed. It does not hold under others.
+    pub(crate) parameters: u64,
+    /// The hash of the header's line.
+    pub(crate) header_line: u64,
+    pub(crate) dialect: Dialect,
+    /// How many of the header's fields were taken for columns.
+    pub(crate) width: usize,
+    /// Whether another way of quoting could have given other values for the loaded rows.
+    pub(crate) relies_on_quoting: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Notes {
+    version: u32,
+    pub(crate) rules: Rules,
+    /// By item, for a scan that has no ledger. With one, each file's index holds its reading.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<String, Reading>,
+}
+
+impl Notes {
+    pub(crate) fn of(request: &ScanRequest) -> Result<Self> {
+        let blank = |rules| Self { version: FORMAT_VERSION, rules, files: BTreeMap::new() };
+        let Some(notes) = request.notes.as_ref().filter(|_| request.keeps_rows) else {
+            return Ok(blank(Rules::LATEST));
+        };
+        match notes.get("version").and_then(Json::as_u64) {
+            None => Ok(blank(Rules::First)),
+            Some(version) if version <= FORMAT_VERSION.into() => from_json(notes),
+            Some(version) => Err(Error::configuration(format!(
+                "a newer csv connector has loaded this stream, and left notes in format {version}"
+            ))
+            .hint("upgrade Loadline, or rebuild the table with --full-refresh")),
+        }
+    }
+
+    pub(crate) fn reading_of(&self, id: &str) -> Option<Reading> {
+        self.files.get(id).copied()
+    }
+
+    /// Replaces the files' readings. Of too many, the last are kept, as the likeliest to grow.
+    pub(crate) fn set_readings(&mut self, readings: Vec<(String, Reading)>) {
+        self.files = readings.into_iter().rev().take(MAX_FILES).collect();
+    }
+}

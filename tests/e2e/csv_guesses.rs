@@ -1,0 +1,140 @@
+//! A loaded CSV stream keeps reading its values as it did, through growth and upgrades.
+//!
+//! `csv-first-rules.tar.gz` was made by a release that left no notes, and is never made again. It
+//! holds that release's project after one run of `p.sf`.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::csv::{cells, check_quiet, folder, load};
+use crate::project::{Project, RUN, assert_says, repository, stdout};
+
+const KEYLESS: &str = r#""cursor_field": "n""#;
+
+#[test]
+fn codes_that_look_like_exponents_stay_text() {
+    check_quiet(
+        &json!({}),
+        &[
+            ("code\n12E3\n4512\n7E10\n", "code | 12E3 | 4512 | 7E10"),
+            ("v\n12E3\n1.5\n", "v | 12000.0 | 1.5"),
+            ("v\n12E3\n1e-1\n", "v | 12000.0 | 0.1"),
+        ],
+    );
+    for (first, last, expected) in [("4512", "12E3", "VARCHAR"), ("12E3", "1.5", "DOUBLE")] {
+        let text = format!("v\n{}{last}\n", format!("{first:400}\n").repeat(3000));
+        let (p, load) = load(&text, json!({"split_size": 1 << 18}));
+        load.without_warnings();
+        assert_eq!(p.types(), expected);
+    }
+}
+
+#[test]
+fn a_code_does_not_turn_loaded_integers_into_floats() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n,code\n1,4512\n").run();
+    p.add("2,12E3\n").refuses(&["`code`"]);
+}
+
+#[test]
+fn a_guess_does_not_flip_as_its_file_grows() {
+    for (first, added, expected) in [
+        ("n, s\n1, a\n", "2,b\n", "n/s | 1/a | 2/b"),
+        ("n, s\n0,z\n1, a\n", "2, b\n", "n/s | 0/z | 1/ a | 2/ b"),
+        ("n\ts\n1\ta\n", "2\t\"Blue\" pot\n", "n/s | 1/a | 2/\"Blue\" pot"),
+        ("n\ts\n1\t\"Blue\" pot\n", "2\t\"b\"\n", "n/s | 1/\"Blue\" pot | 2/\"b\""),
+    ] {
+        let one = Project::new();
+        one.incremental(KEYLESS);
+        for (p, name) in [(one, "in.csv"), (folder(r#""split_size": 4"#), "in/a.csv")] {
+            p.write(name, first).run();
+            p.append(name, added).run().without_warnings();
+            assert_eq!(cells(&p), expected);
+        }
+    }
+}
+
+#[test]
+fn a_rewritten_file_keeps_its_reading_where_rows_are_kept() {
+    let p = Project::new();
+    let merge = ["load", "in.csv", "t", "--key", "s", "--mode", "merge"];
+    p.csv("s|n\n\"a\\\\b\"|1\n\"\\\"c\\\"\"|1\n").ok(&merge);
+    p.csv("s|n\n\"a\\\\b\"|2\n").ok(&merge);
+    assert_eq!(p.column("length(s), n"), "3,1 | 3,2");
+    p.ok(&["load", "in.csv", "t"]);
+    assert_eq!(cells(&p), r"s/n | a\\b/2");
+}
+
+#[test]
+fn quoting_that_loaded_rows_rely_on_is_not_given_up() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n\ts\n1\t\"a\"\n").run();
+    p.add("2\t\"Blue\" pot\n").refuses(&["line 3", "`quote_char`"]);
+}
+
+#[test]
+fn each_file_of_a_folder_has_its_own_quoting_and_keeps_it_when_renamed() {
+    let p = folder(r#""split_size": 4096"#);
+    p.write("in/a.csv", "n, s\n1, \"a \\\"b\\\"\"\n").run();
+    p.write("in/b.csv", "n,s\n2,\"C:\\\"\n").rename("in/a.csv", "in/c.csv").run();
+    assert_eq!(cells(&p), r#"n/s | 1/a "b" | 2/C:\"#);
+}
+
+#[test]
+fn notes_of_a_newer_connector_are_refused() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n\n1\n").run();
+    p.rows(r#"UPDATE _loadline.receipts SET receipt = replace(receipt, '"version":1,"rules"', '"version":9,"rules"')"#);
+    assert_says(&p.add("2\n").fails(RUN), &["format 9", "upgrade"]);
+}
+
+#[test]
+fn what_a_release_loaded_goes_on_with_its_guesses_until_a_full_refresh() {
+    let p = Project::new();
+    let mut tar = Command::new("tar");
+    tar.arg("xzf").arg(repository().join("tests/data/csv-first-rules.tar.gz"));
+    stdout(&tar.current_dir(p.path("")).output().unwrap());
+    // A source is known by its path, and these have moved.
+    p.rows(&format!(
+        "UPDATE _loadline.receipts SET receipt = replace(receipt, '/srv/fixture', '{}')",
+        fs::canonicalize(p.path("")).unwrap().display()
+    ));
+    let rows = |table: &str| p.rows(&format!("FROM {table} ORDER BY ALL"));
+
+    // The second round starts from the notes that the first one left.
+    for n in [3, 4] {
+        p.append("spaced.csv", &format!("{n}, {n}E1, c{n}\n"));
+        p.append("titled.csv", &format!("x{n},y{n},z,w\n"));
+        p.append("days/1.csv", &format!("{n}, {n}E1, old\n"));
+        p.write(&format!("days/{n}.csv"), format!("n, code, s\n{n}, {n}E1, new\n"));
+        for load in p.json(RUN)["loads"].as_array().unwrap() {
+            assert_eq!(load["warnings"], json!([]), "{load}");
+        }
+    }
+    let spaced = "1,4512.0, a | 2,12000.0, b | 3,30.0, c3 | 4,40.0, c4";
+    let days = "1,12000.0, a | 3,30.0, new | 3,30.0, old | 4,40.0, new | 4,40.0, old";
+    for (tables, expected) in
+        [(&["keyless", "keyed", "merged"][..], spaced), (&["days", "days_by_cursor"], days)]
+    {
+        for table in tables {
+            assert_eq!(rows(table).replace('"', ""), expected, "{table}");
+        }
+    }
+    for table in ["titled", "titled_keyed"] {
+        assert_eq!(
+            p.rows(&format!("SELECT column1 FROM {table} ORDER BY 1")),
+            "Subtitle | minor | q | y3 | y4"
+        );
+    }
+
+    let better = "1,4512,a | 2,12E3,b | 3,3E1,c3 | 4,4E1,c4";
+    assert_eq!(rows("replaced"), better);
+    // Read rightly, the titled file has no column `Agency` for a cursor.
+    let pipeline = fs::read_to_string(p.path("p.sf")).unwrap();
+    p.pipeline(&pipeline.replace("Agency", "major").replace("column1", "minor"));
+    p.run_with(&["--full-refresh"]);
+    assert_eq!(rows("titled"), "p,q,r,s | x3,y3,z,w | x4,y4,z,w");
+    assert_eq!((rows("keyless"), rows("keyed")), (better.into(), better.into()));
+}
