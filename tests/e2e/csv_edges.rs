@@ -46,7 +46,7 @@ fn a_repeated_name_gets_a_number() {
         &json!({}),
         &[
             ("id,n,n\n1,2,3\n", "id/n/n_1 | 1/2/3"),
-            ("n,N,n_1,n\n1,2,3,4\n", "n/N_2/n_1/n_3 | 1/2/3/4"),
+            ("n,n,N_1,n\n1,2,3,4\n", "n/n_2/N_1/n_3 | 1/2/3/4"),
             (",column0\n1,2\n", "column0_1/column0 | 1/2"),
         ],
     );
@@ -98,6 +98,12 @@ fn a_line_that_alone_makes_a_column_text_is_named_with_its_option() {
         load.without_warnings();
         assert!(!p.types().contains("VARCHAR"), "{text}");
     }
+}
+
+#[test]
+fn a_total_at_the_foot_is_warned_of_though_it_changes_no_type() {
+    load("shop,n\na,1\nb,2\nGrand Total:,3\n", json!({})).1.warns(&["totals", "`skip_footer`"]);
+    load("shop,city\nShell,Rome\nTotal,Paris\n", json!({})).1.without_warnings();
 }
 
 #[test]

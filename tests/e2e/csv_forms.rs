@@ -116,6 +116,13 @@ fn a_spelling_is_found_late_in_a_file_and_remembered() {
 }
 
 #[test]
+fn a_typographic_minus_is_a_sign() {
+    let p = Project::new();
+    p.csv("v\n1.25\n\u{2212}7.50\n").ok(&["load", "in.csv", "t"]);
+    assert_eq!(p.table(), "-7.50 | 1.25");
+}
+
+#[test]
 fn keys_that_only_look_like_equal_numbers_stay_apart() {
     let p = Project::new();
     p.csv("sku\n1.1\n1.10\n").ok(&["load", "in.csv", "t", "--key", "sku"]);

@@ -104,6 +104,7 @@ fn a_space_after_every_delimiter_belongs_to_it() {
         &[
             ("id, note\n1, \"red, large\"\n2, blue\n", "id/note | 1/red, large | 2/blue"),
             ("\"id\"; \"a; b\"\r\n1;  x\r\n2;\r\n", "id/a; b | 1/ x | 2/"),
+            ("id, u, v\n1, a,\"b, c\"\n", "id/u/v | 1/a/b, c"),
             ("Notes\n\nid, u, v\n1, , \"x\"\n", "id/u/v | 1//x"),
         ],
     );

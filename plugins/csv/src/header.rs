@@ -149,15 +149,23 @@ fn fingerprint(dialect: Dialect, names: &[String], options: &Options) -> u64 {
     xxh3_64(json!([form, names, options.null_values, options.formats]).to_string().as_bytes())
 }
 
-/// A name that is repeated or made up gets a number, if another column has it.
+/// A name that is repeated or made up gets a number, if another column has it. Names that differ
+/// only in case are refused: their writer tells them apart by that, and a table cannot.
 fn column_names(cells: Vec<String>) -> Result<Vec<String>> {
     if cells.iter().any(|cell| cell.contains('\0')) {
         return Err(Error::data("the header holds NUL bytes, so this is not UTF-8 text")
             .hint(r#"set `encoding`, such as "utf-16le", or save the file as CSV in UTF-8"#));
     }
-    let mut taken = HashSet::new();
-    let is_first = |cell: &String| !cell.is_empty() && taken.insert(cell.to_ascii_lowercase());
-    let firsts: Vec<_> = cells.iter().map(is_first).collect();
+    let (mut spellings, mut firsts) = (HashMap::new(), Vec::new());
+    for cell in &cells {
+        let earlier = spellings.insert(cell.to_ascii_lowercase(), cell);
+        if let Some(other) = earlier.filter(|other| *other != cell) {
+            let message = format!("the columns `{other}` and `{cell}` have the same name");
+            return Err(Error::data(message).hint("rename one of them"));
+        }
+        firsts.push(earlier.is_none() && !cell.is_empty());
+    }
+    let mut taken: HashSet<_> = spellings.into_keys().collect();
     let mut last_numbers = HashMap::new();
     let name = |(index, cell): (usize, String)| {
         if firsts[index] {

@@ -215,19 +215,23 @@ impl Sample<'_> {
     }
 }
 
-/// An empty field may go without its space, as an editor trims it from the end of a line.
+/// An empty field may go without its space, as an editor trims it from the end of a line. So may a
+/// quoted one below the header, since the space makes no difference to it.
 fn has_space_after_each_delimiter(table: &[u8], dialect: Dialect) -> bool {
     let mut lexer = Lexer::new(table, dialect);
+    let (mut has_space, mut is_header) = (false, true);
     loop {
         match (lexer.next_field().end, lexer.rest()) {
-            (End::Input, _) => return true,
+            (End::Delimiter, [b' ', ..]) => has_space = true,
             (End::Delimiter, rest @ [next, ..]) => {
                 let is_empty = is_line_end(*next) || rest.starts_with(dialect.delimiter.as_bytes());
-                if *next != b' ' && !is_empty {
+                let is_quoted = !is_header && Some(*next) == dialect.quoting.quote;
+                if !is_empty && !is_quoted {
                     return false;
                 }
             }
-            _ => {}
+            (End::Line, _) if has_space => is_header = false,
+            (End::Delimiter, []) | (End::Line | End::Input, _) => return has_space,
         }
     }
 }

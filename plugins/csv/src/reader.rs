@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blocks::Block;
 use crate::builder::ColumnBuilder;
+use crate::cell::Cell;
 use crate::dialect::{Dialect, Record};
 use crate::evidence::Evidence;
 use crate::file::{CsvFile, line_ends};
@@ -46,6 +47,17 @@ pub(crate) struct Task {
     pub(crate) from: u64,
     pub(crate) timezone: TimeZone,
     pub(crate) growth: Option<Growth>,
+}
+
+/// These allow for a block of its own between a CR and its LF.
+impl Task {
+    fn starts_table(&self) -> bool {
+        self.block.offset <= self.rows.start + 1
+    }
+
+    fn ends_table(&self) -> bool {
+        self.block.range().end + 1 >= self.rows.end
+    }
 }
 
 /// For a file that has only grown: where its new rows start, and what they must pass to be loaded.
@@ -94,9 +106,11 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
     let has_quotes = task.dialect.quoting.has_quote_in(&bytes);
     let mut doubts_quotes = has_quotes && !options.given.quote;
     let mut bad_rows = Vec::new();
+    let mut last_start = 0;
     let mut records = task.dialect.records(&bytes);
     while let Some(record) = records.next() {
         let offset = task.block.offset + record.start as u64;
+        last_start = record.start;
         if doubts_quotes
             && offset >= task.new_from
             && swallows_rows(&bytes[record.start..record.end], task.dialect, record.fields.len())
@@ -116,6 +130,9 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
 
     let (batch, mut report) = rows.finish(schema)?;
     report.has_quotes = has_quotes;
+    if task.ends_table() && task.block.offset + last_start as u64 >= task.new_from {
+        report.total_rows += u64::from(is_total(&bytes[last_start..], task.dialect));
+    }
     let mut steps = VecDeque::from([Step::Batch(batch), Step::End(to_json(&report)?)]);
     if !bad_rows.is_empty() {
         steps.push_front(Step::Rejected(locate(&file, task.block, &bytes, bad_rows)?));
@@ -123,14 +140,25 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
     Ok(Steps(steps))
 }
 
+/// Whether a table's last record is a word for a sum, followed by numbers.
+fn is_total(record: &[u8], dialect: Dialect) -> bool {
+    let mut records = dialect.records(record);
+    let Some(Record { fields, .. }) = records.next() else { return false };
+    let mut filled = fields.iter().map(<[u8]>::trim_ascii).filter(|field| !field.is_empty());
+    let label = filled.next().map(|label| label.strip_suffix(b":").unwrap_or(label));
+    let is_label = |word: &&str| label.is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
+    let cells: Vec<_> = filled.map(Cell::of).collect();
+    ["total", "totals", "grand total"].iter().any(is_label)
+        && !cells.is_empty()
+        && cells.iter().all(|cell| cell.is_value())
+}
+
 /// A bad row at either end of the table may be no row at all.
 fn with_skip_hint(error: Error, task: &Task, bytes: &[u8], span: Range<usize>) -> Error {
     let is_blank = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_whitespace);
-    // A block may begin or end between a CR and its LF.
-    let block = task.block.range();
-    let option = if block.end + 1 >= task.rows.end && is_blank(&bytes[span.end..]) {
+    let option = if task.ends_table() && is_blank(&bytes[span.end..]) {
         "skip_footer"
-    } else if block.start <= task.rows.start + 1 && is_blank(&bytes[..span.start]) {
+    } else if task.starts_table() && is_blank(&bytes[..span.start]) {
         "skip_after_header"
     } else {
         return error;

@@ -140,7 +140,8 @@ fn strftime(format: &str) -> Option<String> {
 }
 
 fn number(text: &str, point: char, group: char) -> Option<String> {
-    let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
+    let (sign, unsigned) =
+        text.strip_prefix(['-', '\u{2212}']).map_or(("", text), |rest| ("-", rest));
     let (whole, fraction) = unsigned
         .split_once(point)
         .map_or((unsigned, None), |(whole, fraction)| (whole, Some(fraction)));

@@ -126,7 +126,7 @@ impl Stray {
         };
         Ok(format!(
             "line {line} of `{}` {others} makes text of {columns}; if it is not a row, set \
-             `{option}` to {lines}",
+             `{option}` to {lines}, or else see `null_values`",
             part.path
         ))
     }
