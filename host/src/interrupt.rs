@@ -9,8 +9,11 @@ use loadline_api::model::{Cancellation, Error, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::output;
+
 pub(crate) const EXIT_CODE: u8 = 130;
 const GRACE: Duration = Duration::from_secs(3);
+const TIME_TO_PRINT: Duration = Duration::from_millis(100);
 
 pub(crate) fn listen() -> Result<Cancellation> {
     static LISTENING: LazyLock<Result<Cancellation>> = LazyLock::new(start);
@@ -25,8 +28,10 @@ fn start() -> Result<Cancellation> {
         signals.forever().next();
         flag.store(true, Ordering::Relaxed);
         thread::sleep(GRACE);
+        // Printing blocks if nobody reads stderr, and that must not keep the process alive.
+        thread::spawn(|| output::aside("error: interrupted"));
+        thread::sleep(TIME_TO_PRINT);
         // A plugin may hang. Ending here is as safe as a crash: a load commits whole or not at all.
-        eprintln!("error: interrupted");
         signal_hook::low_level::exit(EXIT_CODE.into());
     });
     Ok(Cancellation::when(move || asked.load(Ordering::Relaxed)))

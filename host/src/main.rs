@@ -1,5 +1,8 @@
 //! The `loadline` binary: arguments, progress and reports. What a load means is in the engine.
 
+// These macros panic if their stream is closed, so everything is printed through `output`.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
 mod args;
 mod commands;
 mod context;

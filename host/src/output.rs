@@ -89,7 +89,7 @@ pub(crate) fn warning(text: &str) {
 }
 
 /// Unlike `eprintln!`, this does not panic if stderr is closed.
-fn aside(text: impl Display) {
+pub(crate) fn aside(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 

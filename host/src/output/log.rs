@@ -18,6 +18,8 @@ pub(crate) fn start(common: &Common) {
     tracing_subscriber::fmt()
         .with_max_level(level)
         .with_writer(std::io::stderr)
+        // It would report a closed stderr on stderr, and panic.
+        .log_internal_errors(false)
         .event_format(Plain)
         .init();
 }
