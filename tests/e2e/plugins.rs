@@ -51,7 +51,7 @@ fn transient_errors_are_retried_and_double_nothing() {
         .refuses(&["2 tries", "the line dropped"]);
     scripted(&p, r#""cursor_field": "n", "fault": "transient", "times": 2"#)
         .run()
-        .warns(&["retry 2 of 3"]);
+        .warns(&["retry 2 of 7"]);
     assert_eq!(p.table(), "1 | 2 | 3");
 }
 

@@ -7,8 +7,6 @@ use crate::prepare::PreparedExport;
 use crate::retry::with_retries;
 use crate::{Destination, RunOptions, Written};
 
-const MAX_RETRIES: u64 = 3;
-
 /// Formulas are escaped only in CSV files, unless a sink has such a parameter of its own.
 pub(crate) fn refuse_escaping(params: &Params, sink: &Descriptor) -> Result<()> {
     let is_declared = sink.parameters.iter().any(|it| it.name == Export::ESCAPE_FORMULAS);
@@ -24,12 +22,13 @@ pub(crate) fn run(
     options: &RunOptions,
 ) -> Result<Written> {
     let query = &step.export.query;
-    let (rows, retries) =
-        with_retries(MAX_RETRIES, &options.cancellation, || match (&step.export.to, &step.sink) {
+    let (rows, retries) = with_retries(step.max_retries, &options.cancellation, || {
+        match (&step.export.to, &step.sink) {
             (ExportTo::File(file), _) => destination.export(query, file, &options.cancellation),
             (_, Some(sink)) => fill(sink.as_ref(), query, destination, options),
             (_, None) => Err(Error::internal("the export has no sink")),
-        })?;
+        }
+    })?;
     let mut written =
         Written { warnings: [step.warnings.clone(), retries].concat(), ..Written::default() };
     (written.counts.rows_processed, written.counts.rows_inserted) = (rows, rows);

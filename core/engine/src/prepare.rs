@@ -6,7 +6,9 @@ use loadline_dataset::ExternalTable;
 use loadline_model::{
     Connector, Descriptor, Error, Place, Result, Sink, Source, TableName, same_name,
 };
-use loadline_plan::{Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode};
+use loadline_plan::{
+    DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode,
+};
 
 use crate::external::{ExternalInput, QueryInputs, refusal};
 use crate::parameters::{as_warnings, unknown_options, unknown_parameters};
@@ -47,6 +49,7 @@ pub(crate) struct PreparedLoad {
 pub(crate) struct PreparedExport {
     pub(crate) export: Export,
     pub(crate) sink: Option<Box<dyn Sink>>,
+    pub(crate) max_retries: u64,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -214,18 +217,31 @@ impl<'a> Preparer<'a> {
         if let Some(table) = inputs.followed() {
             return Err(refusal(&table.name, "an export writes its whole result"));
         }
+        let mut max_retries = DEFAULT_MAX_RETRIES;
         let (sink, unknown) = match &export.to {
             ExportTo::Sink { connector, params } => {
                 let connector = self.connectors.connector(connector)?;
-                crate::export::refuse_escaping(params, &connector.describe())?;
-                let unknown = unknown_parameters(params, &connector.describe(), &Origin::default());
+                let descriptor = connector.describe();
+                crate::export::refuse_escaping(params, &descriptor)?;
+                let mut own = params.clone();
+                // A connector that declares a parameter of this name keeps it.
+                if !descriptor.parameters.iter().any(|it| it.name == "max_retries") {
+                    max_retries = params.count("max_retries")?.unwrap_or(max_retries);
+                    own.remove("max_retries");
+                }
+                let unknown = unknown_parameters(&own, &descriptor, &Origin::default());
                 (Some(connector.sink(params)?), unknown)
             }
             ExportTo::File(file) => (None, unknown_options(file)),
         };
         let warnings = as_warnings(unknown);
         Ok(PreparedStep {
-            action: Action::Export(PreparedExport { export: export.clone(), sink, warnings }),
+            action: Action::Export(PreparedExport {
+                export: export.clone(),
+                sink,
+                max_retries,
+                warnings,
+            }),
             inputs,
         })
     }

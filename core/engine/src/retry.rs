@@ -7,6 +7,8 @@ use loadline_model::{Cancellation, ErrorKind, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// The user is told why nothing happens once a pause is this long.
+const NOTICEABLE_PAUSE: Duration = Duration::from_secs(4);
 const CANCELLATION_POLL: Duration = Duration::from_millis(20);
 
 /// Gives the first success, with a warning for each retry that it took.
@@ -27,13 +29,18 @@ pub(crate) fn with_retries<T>(
                 return Err(error.context(format!("gave up after {} tries", retries + 1)));
             }
             Err(error) => {
-                tracing::info!("will try again: {error}");
+                let pause = backoff(retries);
+                if pause < NOTICEABLE_PAUSE {
+                    tracing::info!("will try again: {error}");
+                } else {
+                    tracing::warn!("will try again in {} s: {error}", pause.as_secs());
+                }
                 warnings.push(format!(
                     "retry {} of {max_retries}, because: {}",
                     retries + 1,
                     error.message
                 ));
-                wait(backoff(retries), cancellation)?;
+                wait(pause, cancellation)?;
             }
         }
     }
@@ -41,8 +48,8 @@ pub(crate) fn with_retries<T>(
 
 /// Doubles each time. The jitter keeps loaders that failed together from returning together.
 fn backoff(retries: u64) -> Duration {
-    let full = FIRST_PAUSE.saturating_mul(1 << retries.min(16)).min(LONGEST_PAUSE);
-    full.mul_f64(0.5 + fastrand::f64() / 2.0)
+    let least = FIRST_PAUSE.saturating_mul(1 << retries.min(16)).min(LONGEST_PAUSE);
+    least.mul_f64(1.0 + fastrand::f64() / 4.0)
 }
 
 fn wait(pause: Duration, cancellation: &Cancellation) -> Result<()> {
@@ -60,8 +67,15 @@ mod tests {
 
     #[test]
     fn pauses_double_up_to_a_limit() {
-        assert!((FIRST_PAUSE / 2..=FIRST_PAUSE).contains(&backoff(0)));
-        assert!((FIRST_PAUSE * 4..=FIRST_PAUSE * 8).contains(&backoff(3)));
-        assert!((LONGEST_PAUSE / 2..=LONGEST_PAUSE).contains(&backoff(u64::MAX)));
+        for (retries, least) in [(0, FIRST_PAUSE), (3, FIRST_PAUSE * 8), (u64::MAX, LONGEST_PAUSE)]
+        {
+            assert!((least..=least * 5 / 4).contains(&backoff(retries)));
+        }
+    }
+
+    #[test]
+    fn the_default_retries_outlast_a_restart_of_half_a_minute() {
+        let total: Duration = (0..loadline_plan::DEFAULT_MAX_RETRIES).map(backoff).sum();
+        assert!((30..=40).contains(&total.as_secs()), "{total:?}");
     }
 }

@@ -32,7 +32,8 @@ use loadline_model::TableName;
 pub use lookback::Lookback;
 use serde::Serialize;
 pub use settings::{
-    DeleteMissing, DeleteScope, NullCursor, OnBadRow, SchemaChange, Settings, SyncMode,
+    DEFAULT_MAX_RETRIES, DeleteMissing, DeleteScope, NullCursor, OnBadRow, SchemaChange, Settings,
+    SyncMode,
 };
 pub use shape::{ColumnRule, Shape, SystemColumns};
 pub use source::{Origin, SourceSpec, connector_name};

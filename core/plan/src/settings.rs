@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use crate::{Lookback, Origin};
 
+/// The pauses before this many retries add up to over 30 seconds, which outlasts a server's restart.
+pub const DEFAULT_MAX_RETRIES: u64 = 7;
+
 /// Whether a load reads everything or only what is new.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -164,7 +167,7 @@ impl Settings {
                 "schema_change",
                 &[("evolve", SchemaChange::Evolve), ("fail", SchemaChange::Fail)],
             )?,
-            max_retries: reader.read("max_retries", Params::count)?.unwrap_or(3),
+            max_retries: reader.read("max_retries", Params::count)?.unwrap_or(DEFAULT_MAX_RETRIES),
             watermark,
             delete_missing: reader.choice(
                 "delete_missing",
