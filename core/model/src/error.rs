@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::mask_passwords;
+
 /// The result of anything in Loadline that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -79,7 +81,7 @@ pub struct Error {
 impl Error {
     /// An error with no place or hint yet.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), place: None, hint: None }
+        Self { kind, message: mask_passwords(&message.to_string()), place: None, hint: None }
     }
 
     /// See [`ErrorKind::Configuration`].
@@ -124,7 +126,7 @@ impl Error {
     /// Says what was being done, in front of the message.
     #[must_use]
     pub fn context(mut self, context: impl fmt::Display) -> Self {
-        self.message = format!("{context}: {}", self.message);
+        self.message = mask_passwords(&format!("{context}: {}", self.message));
         self
     }
 }

@@ -35,7 +35,7 @@ pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Comparison, Filter};
 pub use item::{Footprint, Item, ItemPage, Rename};
 pub use params::Params;
-pub use secrets::{holds_secret, redact, without_secrets};
+pub use secrets::{holds_login, holds_secret, redact, without_secrets};
 pub use serde_json::Value as Json;
 pub use sink::{Sink, SinkWriter};
 pub use source::{

@@ -68,7 +68,7 @@ fn test(context: &Context, what: Option<&str>) -> Result<Vec<(String, Result<()>
             });
             sources.map(|source| (source.name, check(&source.connector, &source.params))).collect()
         }
-        (Some(place), _) if place.contains(['/', '.']) => {
+        (Some(place), _) if place.contains(['/', '.', '=', '@']) => {
             let (connector, params) = connector_for(place);
             vec![(connector.to_owned(), check(connector, &params))]
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use loadline_api::model::{Error, FoundTable, Params, Result, TableName, same_name};
+use loadline_api::model::{Error, FoundTable, Params, Result, TableName, holds_login, same_name};
 use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step, connector_name};
 
 use super::running::{self, RunFlags};
@@ -77,7 +77,7 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
 pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     let (connector, parameter) = match source.split_once("://") {
         Some(("postgres" | "postgresql", _)) => ("postgres", "url"),
-        None if is_keyword_string(source) => ("postgres", "url"),
+        None if is_connection_string(source) => ("postgres", "url"),
         _ if holds_parquet(Path::new(source)) => ("parquet-stream", "path"),
         _ => ("csv", "path"),
     };
@@ -86,12 +86,19 @@ pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     (connector, params)
 }
 
-/// Such as `host=db password=…`.
-fn is_keyword_string(source: &str) -> bool {
-    let starts_pair = |word: &str| {
-        ["host=", "dbname=", "user=", "password="].iter().any(|keyword| word.starts_with(keyword))
+/// Such as `host=db password=…`, or a mistyped URL, which must not be shown as a missing file.
+fn is_connection_string(source: &str) -> bool {
+    let mut names =
+        source.split('=').rev().skip(1).filter_map(|it| it.split_whitespace().next_back());
+    let is_pattern = source.contains(['*', '?']);
+    let is_keyword = |name: &str| match name {
+        "host" | "dbname" | "user" | "password" => true,
+        // A folder may be named `service=shop` too.
+        "hostaddr" | "service" => !is_pattern,
+        _ => false,
     };
-    source.split(' ').any(starts_pair) && !Path::new(source).exists()
+    let is_url = holds_login(source) && (!is_pattern || source.starts_with("postgres"));
+    (names.any(is_keyword) || is_url) && !Path::new(source).exists()
 }
 
 /// Goes by the ending of a file or a pattern, or of any file in a folder.
@@ -130,7 +137,7 @@ impl Arguments {
             name = connector.to_owned();
         }
         // A URL may hold a password, so it names nothing.
-        if self.source.contains("://") || is_keyword_string(&self.source) {
+        if self.source.contains("://") || is_connection_string(&self.source) {
             name = self
                 .table
                 .clone()

@@ -36,11 +36,12 @@ impl PostgresSink {
     pub(crate) fn new(params: &Params) -> Result<Self> {
         let mut params = params.clone();
         if let Some(to) = params.text("path")? {
-            let (name, other_name) = if to.contains("://") || to.contains('=') {
-                ("url", "connection")
-            } else {
-                ("table", "table_name")
-            };
+            let (name, other_name) =
+                if to.contains("://") || to.contains('=') || loadline_sdk::holds_login(&to) {
+                    ("url", "connection")
+                } else {
+                    ("table", "table_name")
+                };
             if params.get(name).or(params.get(other_name)).is_none() {
                 params.set(name, to);
             }
