@@ -3,6 +3,7 @@
 //! Each has a runtime of its own with no threads, so rows are read and decoded by the host's
 //! thread that wants them, and nothing queues up.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{Client, SimpleQueryMessage};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::error::translate;
 use crate::server::Server;
@@ -19,6 +21,8 @@ use crate::server::Server;
 pub(crate) const READER: &str = "loadline";
 const WRITER: &str = "loadline export";
 const CANCELLATION_POLL: Duration = Duration::from_millis(100);
+/// The host gives an interrupted run only a few seconds to end.
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Connection {
     pub(crate) client: Client,
@@ -26,8 +30,11 @@ pub(crate) struct Connection {
     /// The host, database and table, for errors.
     label: String,
     cancellation: Cancellation,
-    /// What the user gave as `options`, in lower case.
-    options: String,
+    server: Server,
+    /// For the second connection that cancels a query.
+    tls: MakeRustlsConnect,
+    /// Whether the server may still be working on a request.
+    is_busy: Cell<bool>,
 }
 
 impl Connection {
@@ -36,7 +43,12 @@ impl Connection {
         subject: &str,
         cancellation: &Cancellation,
     ) -> Result<Self> {
-        Self::open_as(READER, server, subject, cancellation)
+        Self::open_as(
+            server.application.as_deref().unwrap_or(READER),
+            server,
+            subject,
+            cancellation,
+        )
     }
 
     pub(crate) fn open_to_write(
@@ -44,7 +56,9 @@ impl Connection {
         subject: &str,
         cancellation: &Cancellation,
     ) -> Result<Self> {
-        Self::open_as(WRITER, server, subject, cancellation)
+        // Under a reader's name, its open transaction would be hidden from loads.
+        let name = server.application.as_deref().filter(|name| ![READER, "pg_dump"].contains(name));
+        Self::open_as(name.unwrap_or(WRITER), server, subject, cancellation)
     }
 
     fn open_as(
@@ -57,41 +71,32 @@ impl Connection {
             format!("postgres at {server}{}{subject}", if subject.is_empty() { "" } else { ", " });
         let runtime =
             Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let attempt = |mode: SslMode| {
-            let (mut config, tls) = (server.config(application), server.tls.connector()?);
-            let connected =
-                wait(&runtime, cancellation, server.timeout, config.ssl_mode(mode).connect(tls))?;
-            let (client, connection) = connected.map_err(|error| translate(&error))?;
-            runtime.spawn(connection);
-            Ok(client)
-        };
-        // Trying the other way helps if the way was refused. A wrong password would only count twice.
-        let is_way_refused = |error: &Error| {
-            error.kind == ErrorKind::Configuration && !error.message.contains("password")
-        };
-        let client = match server.tls.attempts() {
-            [first, second] if !server.is_socket() => {
-                attempt(*first).or_else(|error| match is_way_refused(&error) {
-                    true => attempt(*second)
-                        .map_err(|later| if is_way_refused(&later) { error } else { later }),
-                    false => Err(error),
-                })
-            }
-            [only] if !server.is_socket() => attempt(*only),
-            _ => attempt(SslMode::Disable),
-        };
-        Ok(Self {
-            client: client.map_err(|error| error.context(&label))?,
+        let (client, tls) = connect(&runtime, application, server, cancellation)
+            .map_err(|error| error.context(&label))?;
+        let connection = Self {
+            client,
             runtime,
             label,
             cancellation: cancellation.clone(),
-            options: server.config(application).get_options().unwrap_or_default().to_lowercase(),
-        })
+            server: server.clone(),
+            tls,
+            is_busy: Cell::new(false),
+        };
+        if let Some(condition) = server.condition
+            && connection.rows(&format!("SELECT 1 WHERE {condition}"))?.is_empty()
+        {
+            return Err(connection.blame(
+                Error::configuration("the server is not of the kind in `target_session_attrs`")
+                    .hint("name another host, or change that option"),
+            ));
+        }
+        Ok(connection)
     }
 
     /// Whether the user's `options` give that setting, as `-c name=value` or `--name=value`.
     pub(crate) fn was_opened_with(&self, setting: &str) -> bool {
-        self.options.replace('-', "_").contains(&format!("{}=", setting.to_lowercase()))
+        let options = self.server.options().to_lowercase();
+        options.replace('-', "_").contains(&format!("{}=", setting.to_lowercase()))
     }
 
     /// The error, saying where it happened.
@@ -103,8 +108,11 @@ impl Connection {
         &self,
         request: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T> {
-        wait(&self.runtime, &self.cancellation, Duration::MAX, request)?
-            .map_err(|error| self.blame(translate(&error)))
+        self.is_busy.set(true);
+        wait(&self.runtime, &self.cancellation, Duration::MAX, request)?.map_err(|error| {
+            self.is_busy.set(error.as_db_error().is_none());
+            self.blame(translate(&error))
+        })
     }
 
     pub(crate) fn run(&self, sql: &str) -> Result<()> {
@@ -123,6 +131,7 @@ impl Connection {
                     _ => None,
                 },
             );
+        self.is_busy.set(false);
         Ok(rows.collect())
     }
 
@@ -145,6 +154,47 @@ impl Connection {
     pub(crate) fn end_reading(&self) -> Result<()> {
         self.client.clear_type_cache();
         self.run("DEALLOCATE ALL; ROLLBACK")
+    }
+}
+
+/// A server notices a closed connection only when it next writes, which a slow query may never do.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.is_busy.get() && !self.client.is_closed() {
+            let request = self.server.cancel(self.client.cancel_token(), self.tls.clone());
+            let _ = wait(&self.runtime, &Cancellation::default(), CANCEL_TIMEOUT, request);
+        }
+    }
+}
+
+/// Connects in the ways that `sslmode` allows.
+fn connect(
+    runtime: &Runtime,
+    application: &str,
+    server: &Server,
+    cancellation: &Cancellation,
+) -> Result<(Client, MakeRustlsConnect)> {
+    let mut config = server.config();
+    config.application_name(application);
+    let mut attempt = |way: SslMode, tls: MakeRustlsConnect| {
+        let connecting = config.ssl_mode(way).connect(tls.clone());
+        let connected = wait(runtime, cancellation, server.timeout, connecting)?;
+        let (client, connection) = connected.map_err(|error| translate(&error))?;
+        runtime.spawn(connection);
+        Ok((client, tls))
+    };
+    // Trying the other way helps if the way was refused. A wrong password would only count twice.
+    let is_way_refused = |error: &Error| {
+        error.kind == ErrorKind::Configuration && !error.message.contains("password")
+    };
+    let (first, second) =
+        if server.is_socket() { (SslMode::Disable, None) } else { server.tls.attempts() };
+    match (attempt(first, server.tls.connector(first)?), second) {
+        (Err(error), Some(second)) if is_way_refused(&error) => {
+            attempt(second, server.tls.connector(second)?)
+                .map_err(|later| if is_way_refused(&later) { error } else { later })
+        }
+        (done, _) => done,
     }
 }
 

@@ -36,11 +36,21 @@ fn without_answer(error: &tokio_postgres::Error) -> Error {
     let message =
         error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"));
     let network = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    let is_about_revocation = ["Revo", "Crl"].iter().any(|word| message.contains(word));
     match network.map(io::Error::kind) {
+        Some(io::ErrorKind::InvalidData) if is_about_revocation => Error::configuration(message)
+            .hint(
+                "`sslcrl` needs a current list from each authority, and none may revoke the server",
+            ),
         Some(io::ErrorKind::InvalidData) => Error::configuration(message)
             .hint("check `sslmode`, `sslrootcert`, and that the certificate names this host"),
         _ if network.is_some() || error.is_closed() => Error::transient(message)
             .hint("check the host and the port, and that the server is running"),
+        _ if message.contains("channel binding") => Error::configuration(message)
+            .hint("`channel_binding` = require needs TLS and a SCRAM password"),
+        _ if message.contains("does not support TLS") => {
+            Error::configuration(message).hint("turn on the server's `ssl`, or lower `sslmode`")
+        }
         _ if message.contains("password") => Error::configuration(message).hint(CREDENTIALS),
         _ => Error::configuration(message),
     }

@@ -19,7 +19,6 @@ mod notes;
 mod numeric;
 mod options;
 mod origin;
-mod passfile;
 mod query;
 mod reader;
 mod relation;
@@ -31,10 +30,8 @@ mod sink;
 mod snapshot;
 mod splits;
 mod survey;
-mod tls;
 mod transactions;
 mod types;
-mod verify;
 
 use loadline_sdk::{
     Cancellation, Connector, Descriptor, FoundTable, Params, Result, Sink, Source, capability,
@@ -58,8 +55,12 @@ impl Connector for Postgres {
         .capability(capability::SINK)
         .capability(capability::FILTER)
         .capability(capability::TABLES);
+        let is_listed = |name: &str| options::PARAMETERS.iter().any(|(known, _)| *known == name);
+        let others = server::option_names().filter(|name| !is_listed(name));
         options::PARAMETERS
             .iter()
+            .copied()
+            .chain(others.map(|name| (name, "libpq's option of this name")))
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
             .shaping_values(&["columns"])
     }

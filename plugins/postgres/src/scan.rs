@@ -1,6 +1,6 @@
 //! The source, and the order of the steps that begin a scan.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_schema::{Schema, SchemaRef};
 use loadline_sdk::{
@@ -26,11 +26,13 @@ pub(crate) struct PostgresSource {
     server: Server,
     reading: Reading,
     pool: Pool,
+    /// The current scan's, for the connections that its splits open.
+    cancellation: Mutex<Cancellation>,
 }
 
 impl PostgresSource {
     pub(crate) fn new(server: Server, reading: Reading) -> Self {
-        Self { server, reading, pool: Pool::default() }
+        Self { server, reading, pool: Pool::default(), cancellation: Mutex::default() }
     }
 
     fn connect(&self, cancellation: &Cancellation) -> Result<Connection> {
@@ -107,6 +109,8 @@ impl Source for PostgresSource {
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
+        *self.cancellation.lock().unwrap_or_else(PoisonError::into_inner) =
+            request.cancellation.clone();
         let connection = self.connect(&request.cancellation)?;
         let history = History::read(request.notes.as_ref())?;
         // A row that is read again must have the text that it had.
@@ -168,7 +172,9 @@ impl Source for PostgresSource {
         let connection = match self.pool.take() {
             Some(connection) => connection,
             None => {
-                let connection = self.connect(&Cancellation::default())?;
+                let cancellation =
+                    self.cancellation.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                let connection = self.connect(&cancellation)?;
                 snapshot::join(&connection, &task.settings, &task.snapshot, &task.from)?;
                 connection
             }

@@ -47,6 +47,7 @@ const SERVERS: &[[&str; 3]] = &[
     ["under_old_root", "old_root", ""],
     ["under_middle", "middle", ""],
     ["named_under_middle", "middle", "named"],
+    ["authority_under_middle", "middle", "authority"],
     ["under_too_deep", "too_deep", ""],
     ["under_no_authority", "no_authority", ""],
 ];

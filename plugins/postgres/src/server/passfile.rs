@@ -6,7 +6,8 @@ use std::path::Path;
 
 use loadline_sdk::tracing;
 
-pub(crate) fn find(file: &Path, login: [&str; 4]) -> Option<Vec<u8>> {
+/// The text of the file, if it is there and private.
+pub(super) fn read(file: &Path) -> Option<String> {
     if fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
         tracing::warn!(
             "`{}` is not used, because others can read it: set its mode to 0600",
@@ -14,15 +15,18 @@ pub(crate) fn find(file: &Path, login: [&str; 4]) -> Option<Vec<u8>> {
         );
         return None;
     }
-    password(&fs::read_to_string(file).ok()?, login).map(String::into_bytes)
+    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
 }
 
-fn password(text: &str, login: [&str; 4]) -> Option<String> {
-    let entries = text.lines().filter(|line| !line.starts_with('#')).map(fields);
-    let mut matching = entries.filter(|fields| {
-        fields.iter().zip(login).all(|(field, wanted)| field == "*" || field == wanted)
-    });
-    matching.find_map(|fields| fields.into_iter().nth(login.len()))
+/// The password of the first line for one of these hosts, and this port, database and user.
+pub(super) fn find(text: &str, hosts: &[&str], login: [&str; 3]) -> Option<String> {
+    let matches = |field: &str, wanted: &str| field == "*" || field == wanted;
+    text.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
+        let [host, rest @ .., password]: [String; 5] = fields(line).first_chunk()?.clone();
+        let is_match = hosts.iter().any(|wanted| matches(&host, wanted))
+            && rest.iter().zip(login).all(|(field, wanted)| matches(field, wanted));
+        is_match.then_some(password)
+    })
 }
 
 fn fields(line: &str) -> Vec<String> {
@@ -44,6 +48,6 @@ mod tests {
     #[test]
     fn the_first_matching_line_wins() {
         let text = "# note\n\ndb:5432:*:you:no\r\n*:5432:shop:me:a\\:b\\\\\r\n*:*:*:*:last";
-        assert_eq!(super::password(text, ["db", "5432", "shop", "me"]).unwrap(), r"a:b\");
+        assert_eq!(super::find(text, &["db"], ["5432", "shop", "me"]).unwrap(), r"a:b\");
     }
 }
