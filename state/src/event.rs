@@ -59,7 +59,7 @@ pub enum EventKind {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Event {
-    /// Random, so that it also tells apart the receipts of two copies of a database.
+    /// The load's id. It is random, so that it also tells apart two copies of a database.
     pub id: String,
     pub stream: StreamId,
     pub kind: EventKind,

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Definition, Event, StreamId};
 
 const FORMAT_VERSION: u64 = 1;
+/// How many commits may follow one whose outcome is unknown before it can no longer be found.
+const REMEMBERED_IDS: usize = 16;
 
 /// What one commit did, and the whole state of its stream afterwards.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,6 +19,12 @@ pub struct Receipt {
     pub event: Event,
     /// `None` while the stream has only been backfilled.
     pub state: Option<StreamState>,
+    /// What those backfills were loaded under. A state has a definition of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backfilled_under: Option<Definition>,
+    /// The ids of the stream's last few commits before this one, from the newest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_ids: Vec<String>,
 }
 
 /// What the next load of a stream starts from.
@@ -51,6 +59,9 @@ pub struct StreamState {
     /// How many items the source skipped that look like data. Only more of them get a warning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped_items: Option<usize>,
+    /// Where the destination was, so that a source which has moved together with it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
 }
 
 impl StreamState {
@@ -101,6 +112,33 @@ struct Versioned<T> {
 }
 
 impl Receipt {
+    /// The receipt that follows a stream's `latest` one.
+    pub fn after(latest: Option<&Self>, event: Event, state: Option<StreamState>) -> Self {
+        Self {
+            sequence: latest.map_or(1, |receipt| receipt.sequence + 1),
+            event,
+            state,
+            backfilled_under: None,
+            earlier_ids: latest.into_iter().flat_map(Self::ids).take(REMEMBERED_IDS).collect(),
+        }
+    }
+
+    /// Whether this receipt was committed, given the `latest` one that its stream has stored.
+    /// `None` if so many have been committed since that it is no longer known.
+    pub fn is_among(&self, latest: Option<&Self>) -> Option<bool> {
+        let Some(latest) = latest else { return Some(false) };
+        if latest.ids().any(|id| id == self.event.id) {
+            return Some(true);
+        }
+        let oldest_remembered = latest.sequence.saturating_sub(latest.earlier_ids.len() as u64);
+        (oldest_remembered <= self.sequence).then_some(false)
+    }
+
+    /// Its own id, and then the earlier ones.
+    fn ids(&self) -> impl Iterator<Item = String> {
+        [&self.event.id].into_iter().chain(&self.earlier_ids).cloned()
+    }
+
     /// The stream that it is for.
     pub fn stream(&self) -> &StreamId {
         &self.event.stream
@@ -124,8 +162,10 @@ impl Receipt {
         let Versioned::<Json> { format, receipt } =
             serde_json::from_str(text).map_err(unreadable)?;
         require_known_format("a receipt", format, FORMAT_VERSION)?;
-        let definition_format = receipt["state"]["definition"]["format"].as_u64().unwrap_or(0);
-        require_known_format("a load's definition", definition_format, Definition::FORMAT_VERSION)?;
+        for definition in [&receipt["state"]["definition"], &receipt["backfilled_under"]] {
+            let format = definition["format"].as_u64().unwrap_or(0);
+            require_known_format("a load's definition", format, Definition::FORMAT_VERSION)?;
+        }
         serde_json::from_value(receipt).map_err(unreadable)
     }
 }

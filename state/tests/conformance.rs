@@ -111,3 +111,23 @@ fn a_receipt_from_a_newer_version_is_refused() {
     let error = Receipt::from_json(r#"{"format": 2}"#).unwrap_err();
     assert_eq!(error.hint.as_deref(), Some("upgrade Loadline"));
 }
+
+#[test]
+fn a_receipt_is_found_among_the_next_few_of_its_stream() {
+    let after = |latest: &Receipt, id: &str| {
+        let mut event = latest.event.clone();
+        event.id = id.to_owned();
+        Receipt::after(Some(latest), event, None)
+    };
+    let first = receipt("s", 1);
+    let sent = after(&first, "sent");
+    assert_eq!(sent.is_among(None), Some(false));
+    assert_eq!(sent.is_among(Some(&first)), Some(false));
+    for (mut latest, was_committed) in [(sent.clone(), true), (after(&first, "rival"), false)] {
+        for number in 0..=16 {
+            assert_eq!(sent.is_among(Some(&latest)), Some(was_committed));
+            latest = after(&latest, &number.to_string());
+        }
+        assert_eq!(sent.is_among(Some(&latest)), None);
+    }
+}

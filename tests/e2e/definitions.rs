@@ -245,3 +245,98 @@ fn an_entitys_changed_transformation_reaches_its_stored_rows() {
     with("id, upper(v) AS v, n").warns(&["read again"]);
     assert_eq!(p.column("id, v"), "1,A | 2,B");
 }
+
+#[test]
+fn a_history_is_safe_from_the_tables_other_sources() {
+    let p = Project::new();
+    p.csv("id,v\n1,a\n").write("b.csv", "id,v\n2,a\n");
+    for flags in [&[][..], &["--key", "id"]] {
+        let load_other = [&["load", "b.csv", "t"], flags].concat();
+        p.ok(&[&load_other[..], &["--full-refresh"]].concat());
+        p.ok(&["load", "in.csv", "t", "--key", "id", "--mode", "historic"]);
+        assert_says(&p.fails(&load_other), &["destroy the history"]);
+    }
+}
+
+#[test]
+fn a_row_that_was_marked_as_deleted_begins_a_history_closed() {
+    let p = Project::new();
+    let source = r#""cursor_field": "n", "primary_key": "id", "delete_missing": "soft""#;
+    p.incremental(source).csv("id,n\n1,5\n2,5\n").run();
+    p.csv("id,n\n2,5\n").run();
+    p.pipeline(&(incremental_source("s", "in.csv", source) + "LOAD t FROM s MODE HISTORIC;")).run();
+    assert_eq!(p.column("id, IsCurrent, year(ValidTo) = 2999"), "1,false,false | 2,true,true");
+}
+
+#[test]
+fn reading_a_folder_again_keeps_each_keys_winner() {
+    for more in ["", r#""file_column": "file""#] {
+        let p = Project::new();
+        let params = format!(r#""primary_key": "id", {more}"#);
+        p.write("in/a.csv", "id,v\n1,NA\n2,NA\n3,a\n4,NA\n");
+        folder(
+            p.write("in/b.csv", "id,v\n1,b\n3,b\n").write("in/c.csv", "id,v\n2,c\n"),
+            "csv",
+            &params,
+        )
+        .run();
+        p.write("in/a.csv", "id,v\n1,NA\n2,NA\n3,corrected\n4,NA\n").remove("in/c.csv").run();
+        folder(&p, "csv", &format!(r#""null_values": "NA", {params}"#)).run();
+        assert_eq!(p.column("id, v"), "1,b | 2,c | 3,corrected | 4,");
+    }
+}
+
+#[test]
+fn a_cursor_that_now_reads_as_older_is_taken_too() {
+    let p = Project::new();
+    let with = |format| keyed(&p, r#""id""#, &format!(r#""date_format": "{format}""#)).run();
+    p.csv("id,n\n1,01/02/2024\n2,05/03/2024\n");
+    with("%d/%m/%Y");
+    with("%m/%d/%Y");
+    assert_eq!(p.table(), "1,2024-01-02 | 2,2024-05-03");
+}
+
+#[test]
+fn a_source_column_that_comes_with_a_rewritten_file_doubles_nothing() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "v\na\nx\n"), "csv", r#""file_column": "f""#).run();
+    folder(p.write("in/a.csv", "v\nb\nx\n"), "csv", r#""file_column": "f", "source_column": "o""#);
+    p.run();
+    assert_eq!(p.table(), "b,a.csv,s | x,a.csv,s");
+}
+
+#[test]
+fn a_changed_reading_is_refused_after_a_replace_a_backfill_or_a_new_name() {
+    for first in [&[][..], &["--cursor", "n", "--from", "0"], &["--cursor", "n", "--name", "old"]] {
+        let p = Project::new();
+        p.csv("id,v,n\n1,NA,1\n").ok(&[&["load", "in.csv", "t"], first].concat());
+        let error = p.fails(&["load", "in.csv", "t", "--cursor", "n", "--param", "null_values=NA"]);
+        assert_says(&error, &["`null_values`", "would double"]);
+    }
+}
+
+#[test]
+fn new_lines_that_could_be_taken_for_a_removed_files_wait_for_the_old_setting() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "v\nx\n").write("in/b.csv", "v\nz\n"), "csv", "").run();
+    p.remove("in/a.csv").append("in/b.csv", "x\n");
+    folder(&p, "csv", r#""null_values": "NA""#).refuses(&["`b.csv`", "load them before"]);
+    folder(&p, "csv", "").run();
+    folder(&p, "csv", r#""null_values": "NA""#).run();
+    assert_eq!(p.table(), "x | x | z");
+}
+
+#[test]
+fn keys_that_stay_repeated_after_an_append_becomes_a_merge_are_counted() {
+    let p = Project::new();
+    p.csv("id,n\n1,1\n1,2\n2,3\n2,4\n").incremental(KEYLESS).run();
+    keyed(p.csv("id,n\n2,4\n"), r#""id""#, "").run().warns(&["still have several rows", ": 1;"]);
+}
+
+#[test]
+fn a_rewritten_file_whose_rows_name_no_file_is_refused() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "v\nx\n").write("in/b.csv", "v\ny\n"), "csv", "").run();
+    folder(p.remove("in/a.csv"), "csv", r#""file_column": "file""#).run();
+    p.write("in/a.csv", "v\nX\n").refuses(&["earlier rows cannot be found", "--full-refresh"]);
+}

@@ -242,3 +242,68 @@ fn the_stored_hashes_of_rows_stay_the_same() {
         "5213724550532088716,14530905072834390983,8108074591018803969,11056884833455564045"
     );
 }
+
+#[test]
+fn other_data_under_a_similar_path_is_no_move() {
+    let p = Project::new();
+    let load = |path| ["load", path, "t", "--name=p", "--param=sync_mode=incremental"];
+    p.write("old/d/a.csv", "id\n1\n").ok(&load("old/d"));
+    fs::remove_dir_all(p.path("old")).unwrap();
+    assert_says(&p.write("d/a.csv", "id\n3\n").fails(&load("d")), &["source has changed"]);
+}
+
+#[test]
+fn a_moved_project_goes_on_though_its_files_have_all_changed() {
+    let p = Project::new();
+    let run_in = |project| {
+        let output = p.command(RUN).arg("--json").current_dir(p.path(project)).output().unwrap();
+        Load::last_of(&stdout(&output).parse().unwrap()).without_warnings().counts()[1]
+    };
+    p.write("old/p.sf", incremental_source("s", "in", "") + "LOAD t FROM s;");
+    p.write("old/in/a.csv", "id\n1\n");
+    run_in("old");
+    p.rename("old", "new").remove("new/in/a.csv").write("new/in/b.csv", "id\n2\n");
+    assert_eq!(run_in("new"), 1);
+}
+
+#[test]
+fn an_edit_is_loaded_after_a_backfill_or_a_columns_absence() {
+    let p = Project::new();
+    let file = |content| p.write("in/a.csv", content);
+    folder(file("id,v,n\n1,a,1\n2,a,1\n"), "csv", r#""primary_key": "id", "cursor_field": "n""#);
+    p.write("in/0.csv", "id,v,n\n1,0,1\n").run();
+    file("id,v,n\n1,B,1\n2,a,1\n").run_with(&["--from", "0"]);
+    file("id,v,n\n1,a,1\n2,z,1\n").run();
+    assert_eq!(p.column("id, v"), "1,a | 2,z");
+    file("id,n\n2,1\n").run();
+    file("id,v,n\n2,,1\n").run();
+    assert_eq!(p.column("id, v"), "1,a | 2,");
+}
+
+#[test]
+fn a_file_that_is_renamed_after_a_reset_is_loaded_once() {
+    let p = Project::new();
+    folder(p.write("in/a.csv", "id\n1\n"), "csv", SETTINGS[4]).run();
+    p.ok(&["state", "reset", "--all"]);
+    p.rename("in/a.csv", "in/b.csv").run();
+    assert_eq!(p.column("id"), "1");
+}
+
+#[test]
+fn a_run_in_the_middle_of_a_rotation_loses_no_row() {
+    let p = Project::new();
+    folder(p.write("in/app.csv", "id\n1\n"), "csv", SETTINGS[1]).run();
+    p.rename("in/app.csv", "in/app.1.csv").run();
+    p.write("in/app.csv", "id\n1\n").run().without_warnings();
+    assert_eq!(p.table(), "1 | 1");
+}
+
+#[test]
+fn a_log_that_is_rotated_to_a_skipped_name_keeps_its_rows() {
+    let p = Project::new();
+    folder(p.write("in/app.csv", "id\n1\n"), "csv", SETTINGS[3]).run();
+    for id in 2..4 {
+        p.rename("in/app.csv", "in/app.csv.1").write("in/app.csv", format!("id\n{id}\n")).run();
+    }
+    assert_eq!(p.column("id"), "1 | 2 | 3");
+}

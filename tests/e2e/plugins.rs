@@ -107,3 +107,16 @@ fn a_plugin_keeps_a_parameter_whose_name_the_engine_has_since_taken() {
     let p = project();
     scripted(&p, r#""cursor_field": "n", "detect_renames": "panic""#).refuses(&["on purpose"]);
 }
+
+#[test]
+fn a_commit_that_a_crash_left_unacknowledged_is_acknowledged_by_the_next_run() {
+    let p = project();
+    let acknowledged = || std::fs::read_to_string(p.path("log")).unwrap_or_default();
+    let mut crash = scripted(&p, r#""page": 2, "up_to": 5, "log": "log""#).command(RUN);
+    assert!(!crash.env("LOADLINE_FAILPOINT", "AfterCommit").output().unwrap().status.success());
+    p.run_with(&["--dry-run"]);
+    assert_eq!(acknowledged(), "");
+    p.run();
+    assert_eq!(acknowledged(), "2 4 5 ");
+    assert_eq!(p.table(), "1 | 2 | 3 | 4 | 5");
+}

@@ -11,7 +11,8 @@ use crate::postgres::Servers;
 use crate::test;
 
 /// The crates that exactly-once rests on.
-const GUARDED: [&str; 4] = ["core/engine", "core/warehouse", "expr", "state"];
+const GUARDED: [&str; 5] =
+    ["core/runtime/engine", "core/runtime/workbench", "core/runtime/warehouse", "expr", "state"];
 const LEAST_PERCENT: f64 = 95.0;
 
 pub(crate) fn run() -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use loadline_engine::{Destination, Follower, QueryInputs, Rows, RunOptions, RunReport, Tail};
+use loadline_engine::{Follower, Queries, QueryInputs, Rows, RunOptions, RunReport, Tail};
 use loadline_model::{Cancellation, Error, ErrorKind, Result};
 use loadline_plan::Plan;
 
@@ -25,15 +25,15 @@ impl Loadline {
         let (connectors, cancellation) = (Installed(self.plugins()), &options.cancellation);
         loadline_engine::prepare(plan, &connectors, None)?;
         let workspace = self.open_patiently(cancellation)?;
-        let prepared = loadline_engine::prepare(plan, &connectors, Some(&workspace.warehouse))?;
-        let mut follower = Follower::new(&prepared, &workspace.warehouse, options)?;
+        let prepared = loadline_engine::prepare(plan, &connectors, Some(workspace.backend()))?;
+        let mut follower = Follower::new(&prepared, &workspace.workbench, options)?;
         let watcher = Watcher::new(follower.sources(), &self.config.database);
-        follower.round(&mut workspace.journal()?);
+        follower.round(workspace.backend(), &mut workspace.journal()?);
         drop(workspace);
         while watcher.wait(follower.has_more(), cancellation) {
             if follower.has_work() {
                 match self.open_patiently(cancellation) {
-                    Ok(workspace) => follower.round(&mut workspace.journal()?),
+                    Ok(workspace) => follower.round(workspace.backend(), &mut workspace.journal()?),
                     Err(error) if error.kind == ErrorKind::Cancelled => break,
                     Err(error) => return Err(error),
                 }
@@ -51,7 +51,7 @@ impl Loadline {
     ) -> Result<()> {
         let inputs = QueryInputs::find(
             sql,
-            &self.open_patiently(cancellation)?.warehouse,
+            self.open_patiently(cancellation)?.backend(),
             &Installed(self.plugins()),
         )?;
         let source = inputs.followed().ok_or_else(|| {
@@ -66,8 +66,8 @@ impl Loadline {
         options.cancellation = cancellation.clone();
         let mut batch = |tail: &mut Tail| {
             let workspace = self.open_patiently(cancellation)?;
-            match inputs.bring_new(tail, &workspace.warehouse, &options)? {
-                true => workspace.warehouse.read(sql, cancellation, &mut read),
+            match inputs.bring_new(tail, &workspace.workbench, &options)? {
+                true => workspace.workbench.read(sql, cancellation, &mut read),
                 false => Ok(()),
             }
         };

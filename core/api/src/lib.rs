@@ -26,16 +26,14 @@ mod workspace;
 use std::sync::OnceLock;
 
 pub use config::{Config, DatabaseLocation, StateLocation};
-use loadline_db::{Database, OpenOptions};
 pub use loadline_engine::{
     Backfill, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status, StepReport,
     WatermarkChange,
 };
 pub use loadline_loader::{Plugin, Plugins, Refusal};
-use loadline_model::{Error, Result};
+use loadline_model::{Cancellation, Error, Result};
 use loadline_plan::Plan;
 pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
-use loadline_warehouse::Warehouse;
 pub use plugins::install_plugins;
 pub use state::WatermarkRecord;
 pub use {
@@ -66,10 +64,14 @@ impl Loadline {
 
     /// Checks a plan without touching any data, and gives all its errors and warnings.
     pub fn validate(&self, plan: &Plan) -> Result<(Vec<Error>, Vec<String>)> {
-        let options = OpenOptions { forbids_downloads: self.config.strict, ..Default::default() };
-        let scratch = Warehouse::new(&Database::in_memory(&options)?)?;
+        let config = Config {
+            database: DatabaseLocation::Memory,
+            strict: self.config.strict,
+            ..Config::default()
+        };
+        let scratch = Workspace::open(&config, Access::Create, &Cancellation::default())?;
         let (mut errors, mut warnings) =
-            loadline_engine::check(plan, &Installed(self.plugins()), &scratch)?;
+            loadline_engine::check(plan, &Installed(self.plugins()), scratch.backend())?;
         let unknown = self.strict_errors(plan);
         warnings.retain(|warning| unknown.iter().all(|error| error.message != *warning));
         errors.extend(unknown);
@@ -84,7 +86,12 @@ impl Loadline {
         loadline_engine::prepare(plan, &connectors, None)?;
         let access = if options.dry_run { Access::Look } else { Access::Create };
         let workspace = Workspace::open(&self.config, access, &options.cancellation)?;
-        let prepared = loadline_engine::prepare(plan, &connectors, Some(&workspace.warehouse))?;
-        loadline_engine::run(&prepared, &mut workspace.journal()?, options)
+        let prepared = loadline_engine::prepare(plan, &connectors, Some(workspace.backend()))?;
+        loadline_engine::run_plan(
+            &prepared,
+            workspace.backend(),
+            &mut workspace.journal()?,
+            options,
+        )
     }
 }

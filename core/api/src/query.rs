@@ -1,6 +1,6 @@
 //! Running SQL on the destination.
 
-use loadline_engine::{Destination, QueryInputs, Rows, RunOptions};
+use loadline_engine::{Destination, Queries, QueryInputs, Rows, RunOptions};
 use loadline_model::{Cancellation, Error, Result};
 
 use crate::Loadline;
@@ -23,9 +23,9 @@ impl Loadline {
         let mut options = RunOptions::default();
         options.cancellation = cancellation.clone();
         if !workspace.warehouse.external_tables()?.is_empty() {
-            QueryInputs::find(sql, &workspace.warehouse, &Installed(self.plugins()))?
-                .bring(&workspace.warehouse, &options)?;
+            QueryInputs::find(sql, workspace.backend(), &Installed(self.plugins()))?
+                .bring(&workspace.workbench, &options)?;
         }
-        workspace.warehouse.read(sql, cancellation, &mut read)
+        workspace.workbench.read(sql, cancellation, &mut read)
     }
 }

@@ -46,17 +46,15 @@ impl Loadline {
     /// The filter that a load of that pipeline would use next. This touches no source.
     pub fn next_filter(&self, pipeline: &str, load: &Load) -> Result<Filter> {
         self.check_plan_parameters(&Plan::new(pipeline, vec![load.clone().into()]))?;
-        loadline_engine::next_filter(
-            pipeline,
-            load,
-            &Workspace::open(&self.config, Access::Look, &Cancellation::default())?.journal()?,
-        )
+        let workspace = Workspace::open(&self.config, Access::Look, &Cancellation::default())?;
+        loadline_engine::next_filter(pipeline, load, workspace.backend(), &workspace.journal()?)
     }
 
     /// Resets watermarks, and gives them as they are now.
     pub fn reset(&self, request: &Reset) -> Result<Vec<WatermarkRecord>> {
         let workspace = Workspace::open(&self.config, Access::Update, &Cancellation::default())?;
-        let receipts = loadline_engine::reset(&mut workspace.journal()?, request)?;
+        let receipts =
+            loadline_engine::reset(request, workspace.backend(), &mut workspace.journal()?)?;
         Ok(receipts.iter().flat_map(records).collect())
     }
 

@@ -1,12 +1,15 @@
-//! The destination and the state store, open together.
+//! The destination, the workbench and the state store, open together.
+
+use std::rc::Rc;
 
 use loadline_db::{Database, OpenOptions, create_parent};
-use loadline_engine::Journal;
+use loadline_engine::{Backend, Journal};
 use loadline_model::{Cancellation, Error, Result};
 use loadline_state::{StateStore, duckdb_store, sqlite_store};
 use loadline_warehouse::Warehouse;
+use loadline_workbench::DuckDbWorkbench;
 
-use crate::{Config, DatabaseLocation, StateLocation};
+use crate::config::{Config, DatabaseLocation, StateLocation};
 
 /// What a call may do to the files.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +24,7 @@ pub(crate) enum Access {
 pub(crate) struct Workspace {
     pub(crate) store: Box<dyn StateStore>,
     pub(crate) warehouse: Warehouse,
+    pub(crate) workbench: DuckDbWorkbench,
 }
 
 impl Workspace {
@@ -59,7 +63,14 @@ impl Workspace {
                 create_parent(path).and_then(|_| sqlite_store(path, config.lock_timeout))
             }
         }?;
-        Ok(Self { store, warehouse: Warehouse::new(&database)? })
+        // With one session, the workbench writes the targets in place.
+        let session = Rc::new(database.session()?);
+        let workbench = DuckDbWorkbench::new(session.clone())?;
+        Ok(Self { store, warehouse: Warehouse::new(session), workbench })
+    }
+
+    pub(crate) fn backend(&self) -> Backend<'_> {
+        Backend { workbench: &self.workbench, destination: &self.warehouse }
     }
 
     pub(crate) fn journal(&self) -> Result<Journal<'_>> {

@@ -12,10 +12,13 @@ use crate::notes::Rules;
 use crate::options::Options;
 use crate::table::Finder;
 
+/// Each content's number and index.
+type ByHash = HashMap<u64, Vec<(usize, Index)>>;
+
 pub(crate) struct LoadedFiles<'a> {
     options: &'a Options,
     /// By where their rows start, and then by the length and the hash of their first block.
-    by_first_block: BTreeMap<u64, BTreeMap<u64, HashMap<u64, Vec<(usize, Index)>>>>,
+    by_first_block: BTreeMap<u64, BTreeMap<u64, ByHash>>,
 }
 
 impl<'a> LoadedFiles<'a> {

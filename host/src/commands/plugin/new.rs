@@ -28,7 +28,7 @@ pub(super) fn run(folder: &str, sdk: Option<&str>) -> Outcome {
     let dependency = match sdk.unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/..")) {
         url if url.contains("://") => format!("git = {}", Json::from(url)),
         path => {
-            let found = [Path::new(path).join("core/sdk"), path.into()]
+            let found = [Path::new(path).join("core/plugin/sdk"), path.into()]
                 .into_iter()
                 .find(|folder| folder.join("src/export.rs").is_file());
             let missing = || {
@@ -38,7 +38,7 @@ pub(super) fn run(folder: &str, sdk: Option<&str>) -> Outcome {
             let folder = found.and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
             // The versions that the SDK was tested with.
             files.extend(
-                fs::read_to_string(folder.join("../../Cargo.lock"))
+                fs::read_to_string(folder.join("../../../Cargo.lock"))
                     .ok()
                     .map(|lock| ("Cargo.lock", lock)),
             );

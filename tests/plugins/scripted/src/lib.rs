@@ -25,6 +25,7 @@ impl Connector for Scripted {
             .parameter("up_to", "The last number")
             .parameter("page", "Deliver this many at a time, and keep the last as the position")
             .parameter("fault", "What goes wrong after the first batch")
+            .parameter("log", "A file to which each acknowledged position is added")
             .parameter("times", "How often it does")
             .parameter(
                 "detect_renames",
@@ -37,6 +38,7 @@ impl Connector for Scripted {
             up_to: params.count("up_to")?.unwrap_or(3) as i64,
             page: params.count("page")?.map(|page| page as i64),
             fault: params.text("fault")?.or(params.text("detect_renames")?).unwrap_or_default(),
+            log: params.text("log")?,
             times: params.count("times")?.unwrap_or(u64::MAX),
         }))
     }
@@ -48,6 +50,7 @@ struct Numbers {
     page: Option<i64>,
     fault: String,
     times: u64,
+    log: Option<String>,
 }
 
 impl Source for Numbers {
@@ -87,6 +90,12 @@ impl Source for Numbers {
             ),
             Box::new(outcome),
         ))
+    }
+
+    fn committed(&self, position: &Json) -> Result<()> {
+        let Some(log) = &self.log else { return Ok(()) };
+        let earlier = std::fs::read_to_string(log).unwrap_or_default();
+        std::fs::write(log, format!("{earlier}{position} ")).map_err(Error::internal)
     }
 
     fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {

@@ -1,0 +1,242 @@
+//! Opening a database: creating its file, waiting for its lock, and its settings.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use duckdb::{AccessMode, Config, Connection};
+use loadline_model::{Cancellation, Error, ErrorKind, Result};
+
+use crate::claim::Claim;
+use crate::error::translate;
+use crate::memory;
+
+/// Begins the name of a folder in which a file is made. The dot hides it from a load that watches.
+pub const SCRATCH_PREFIX: &str = ".loadline-";
+
+const LOCK_POLL: Duration = Duration::from_millis(20);
+const QUIET_WAIT: Duration = Duration::from_secs(2);
+
+/// How to open a database.
+#[derive(Debug, Clone, Default)]
+pub struct OpenOptions {
+    /// How long to wait for another process to let go of the file.
+    pub lock_timeout: Duration,
+    /// Write nothing, and do not create the file.
+    pub read_only: bool,
+    /// DuckDB's memory limit, such as `2GB`.
+    pub memory_limit: Option<String>,
+    /// Ends the wait for the lock.
+    pub cancellation: Cancellation,
+    /// Keeps DuckDB from downloading an extension that a query needs. `INSTALL` still does.
+    pub forbids_downloads: bool,
+}
+
+/// An open database. It closes, and frees its file, when its last session has gone.
+#[derive(Clone)]
+pub struct Database(Arc<Instance>);
+
+struct Instance {
+    // Fields drop in order: the database closes before its claim is released.
+    root: Mutex<Connection>,
+    claim: Option<Claim>,
+    commits: Mutex<()>,
+    catalog: String,
+    default_memory_limit: Option<u64>,
+}
+
+impl Database {
+    /// A database that lasts as long as the process.
+    pub fn in_memory(options: &OpenOptions) -> Result<Self> {
+        let root =
+            config(options).and_then(Connection::open_in_memory_with_flags).map_err(translate)?;
+        Self::prepare(root, None, options)
+    }
+
+    /// Opens a file, which is created with its folder if need be.
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let opened = || {
+            config(options).map_err(|_| {
+                Error::configuration("the memory limit is not a size").hint("write it like 2GB")
+            })?;
+            if !options.read_only && !path.exists() {
+                create(path)?;
+            }
+            Self::wait_for(&fs::canonicalize(path).map_err(Error::configuration)?, options)
+        };
+        opened().map_err(|error| {
+            error.context(format!("cannot open the database `{}`", path.display()))
+        })
+    }
+
+    fn wait_for(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let started = Instant::now();
+        let mut has_warned = false;
+        loop {
+            let holder = match Self::try_open(path, options) {
+                Err(locked) if locked.kind == ErrorKind::Transient => locked,
+                done => return done,
+            };
+            if started.elapsed() >= options.lock_timeout {
+                return Err(holder
+                    .hint("close the program that holds it, or wait longer with --lock-timeout"));
+            }
+            if !has_warned && started.elapsed() >= QUIET_WAIT {
+                tracing::warn!("waiting for `{}`: {}", path.display(), holder.message);
+                has_warned = true;
+            }
+            options.cancellation.check()?;
+            thread::sleep(LOCK_POLL);
+        }
+    }
+
+    fn try_open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let claim = Claim::take(path)
+            .ok_or_else(|| Error::transient("it is locked by this same process"))?;
+        let mode = if options.read_only { AccessMode::ReadOnly } else { AccessMode::ReadWrite };
+        // Without the prefix, DuckDB takes a CSV or Parquet file for an in-memory view of it,
+        // and whatever is loaded there is lost.
+        let native = format!("duckdb:{}", path.display());
+        // The default spill folder would have that prefix in its path.
+        let spill = format!("{}.tmp", path.display());
+        let root = config(options)
+            .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
+            .and_then(|config| Connection::open_with_flags(native, config));
+        Self::prepare(root.map_err(translate)?, Some(claim), options)
+    }
+
+    fn prepare(root: Connection, claim: Option<Claim>, options: &OpenOptions) -> Result<Self> {
+        // Results must not depend on the machine's zone or locale.
+        root.execute_batch("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+            .map_err(translate)?;
+        if options.forbids_downloads {
+            root.execute_batch("SET GLOBAL autoinstall_known_extensions = false")
+                .map_err(translate)?;
+        }
+        let catalog =
+            root.query_row("SELECT current_database()", [], |row| row.get(0)).map_err(translate)?;
+        let default_memory_limit = match options.memory_limit {
+            Some(_) => None,
+            None => Some(memory::fit_container(&root).map_err(translate)?),
+        };
+        Ok(Self(Arc::new(Instance {
+            root: Mutex::new(root),
+            claim,
+            commits: Mutex::default(),
+            catalog,
+            default_memory_limit,
+        })))
+    }
+
+    pub(crate) fn connect(&self) -> Result<Connection> {
+        let root = self.0.root.lock().unwrap_or_else(PoisonError::into_inner);
+        root.try_clone().map_err(translate)
+    }
+
+    /// Waits for the turn to commit. The file's lock keeps other processes out, and this keeps out
+    /// the other sessions of this one.
+    pub fn lock_commits(&self) -> MutexGuard<'_, ()> {
+        self.0.commits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Its file's full path, if it has a file.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.claim.as_ref().map(Claim::path)
+    }
+
+    /// Whether `path` is this database's file.
+    pub fn is_at(&self, path: &Path) -> bool {
+        self.0
+            .claim
+            .as_ref()
+            .is_some_and(|claim| fs::canonicalize(path).is_ok_and(|path| path == claim.path()))
+    }
+
+    /// Whether it has a file, and so outlives the process.
+    pub fn is_file(&self) -> bool {
+        self.0.claim.is_some()
+    }
+
+    /// The name by which SQL knows it.
+    pub fn catalog(&self) -> &str {
+        &self.0.catalog
+    }
+
+    /// Whether the user chose its memory limit.
+    pub(crate) fn has_memory_limit(&self) -> bool {
+        self.0.default_memory_limit.is_none()
+    }
+
+    /// Its memory limit in bytes, which fits the machine or the container, unless the user chose one.
+    pub(crate) fn default_memory_limit(&self) -> Option<u64> {
+        self.0.default_memory_limit
+    }
+}
+
+fn config(options: &OpenOptions) -> duckdb::Result<Config> {
+    // DuckDB 1.x cannot open files in the default format of 2.0.
+    let config = Config::default().with("storage_compatibility_version", "v1.4.0")?;
+    match &options.memory_limit {
+        Some(limit) => config.max_memory(limit),
+        None => Ok(config),
+    }
+}
+
+/// Creates the folder that a file is to be in, and gives it.
+pub fn create_parent(file: &Path) -> Result<&Path> {
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let failed = |error| {
+        Error::configuration(format!("cannot create the folder `{}`: {error}", folder.display()))
+    };
+    fs::create_dir_all(folder).map(|()| folder).map_err(failed)
+}
+
+/// Builds the file elsewhere and moves it in, so that neither a crash nor a second process
+/// leaves one that is half made.
+fn create(path: &Path) -> Result<()> {
+    let scratch = tempfile::TempDir::with_prefix_in(SCRATCH_PREFIX, create_parent(path)?)
+        .map_err(Error::configuration)?;
+    let new = scratch.path().join("new.duckdb");
+    drop(
+        config(&OpenOptions::default())
+            .and_then(|config| Connection::open_with_flags(&new, config))
+            .map_err(translate)?,
+    );
+    let moved =
+        tempfile::TempPath::try_from_path(new).and_then(|new| Ok(new.persist_noclobber(path)?));
+    match moved {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+            Err(Error::configuration(error))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_process_opens_a_file_once_at_a_time() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, options) = (folder.path().join("new/a.duckdb"), OpenOptions::default());
+        let session = Database::open(&path, &options).unwrap().session().unwrap();
+
+        let other_spelling = folder.path().join("new/../new/a.duckdb");
+        assert!(
+            Database::open(&other_spelling, &options).err().unwrap().message.contains("locked")
+        );
+        drop(session);
+        assert!(Database::open(&other_spelling, &options).unwrap().is_at(&path));
+    }
+
+    #[test]
+    fn a_data_file_is_no_database() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("orders.csv");
+        fs::write(&path, "id\n1\n").unwrap();
+        assert!(Database::open(&path, &OpenOptions::default()).is_err());
+        assert_eq!(fs::read_to_string(path).unwrap(), "id\n1\n");
+    }
+}

@@ -1,0 +1,133 @@
+//! DuckDB's settings for the length of a load.
+
+use std::cell::Cell;
+
+use duckdb::Connection;
+use loadline_model::{Error, Result};
+
+use crate::database::Database;
+use crate::error::{is_out_of_memory, translate};
+
+/// The most rows that DuckDB takes at once.
+pub const VECTOR_SIZE: usize = 2048;
+
+const MIB: u64 = 1 << 20;
+const BASE_BYTES: u64 = 192 * MIB;
+/// Each thread fills a row group of its own, which takes about this much for each column.
+const COLUMN_BYTES: u64 = 2 * MIB;
+const THREAD_BYTES: u64 = 32 * MIB;
+/// A vector of rows that is larger than this is kept out of the write-ahead log.
+const LARGE_VECTOR_BYTES: u64 = 32 * MIB;
+
+const SETTINGS: [&str; 4] = [
+    "preserve_insertion_order",
+    "disabled_optimizers",
+    "checkpoint_threshold",
+    "auto_checkpoint_skip_wal_threshold",
+];
+
+/// How much has been read.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Volume {
+    /// The rows.
+    pub rows: u64,
+    /// Their size, as Arrow holds them.
+    pub bytes: u64,
+}
+
+pub(crate) struct Tuning {
+    /// The database's limit, unless the user chose it.
+    usual_limit: Option<u64>,
+    /// Left alone, DuckDB would take most of the machine's memory before it spills.
+    caps_memory: Cell<bool>,
+    /// The bytes that the running load is capped at.
+    cap: Cell<Option<u64>>,
+    /// The settings are the whole database's, so only a transaction that changed them restores them.
+    is_applied: Cell<bool>,
+}
+
+impl Tuning {
+    pub(crate) fn new(database: &Database) -> Self {
+        Self {
+            usual_limit: database.default_memory_limit(),
+            caps_memory: Cell::new(database.is_file() && !database.has_memory_limit()),
+            cap: Cell::new(None),
+            is_applied: Cell::new(false),
+        }
+    }
+
+    pub(crate) fn for_staging(
+        &self,
+        connection: &Connection,
+        columns: u64,
+        keeps_order: bool,
+    ) -> Result<()> {
+        self.is_applied.set(true);
+        run(connection, &format!("SET preserve_insertion_order = {keeps_order}"))?;
+        self.cap_at(
+            connection,
+            BASE_BYTES + threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES),
+        )
+    }
+
+    pub(crate) fn for_writing(&self, connection: &Connection, staged: Volume) -> Result<()> {
+        self.is_applied.set(true);
+        // This optimizer takes time in the square of the columns. It may also put off a fingerprint
+        // until after a join, which would then hold the whole rows.
+        run(connection, "SET disabled_optimizers = 'projection_placement'")?;
+
+        let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
+        if vector_bytes < LARGE_VECTOR_BYTES {
+            return Ok(());
+        }
+        // The log copies each vector twice, outside the memory limit. So the commit is a checkpoint,
+        // as it is after many rows.
+        run(connection, "SET checkpoint_threshold = '1KiB'")?;
+        run(connection, "SET auto_checkpoint_skip_wal_threshold = 0")?;
+        let Some(cap) = self.cap.get() else { return Ok(()) };
+        // No part of a vector can spill while a thread reads it, as it is stored and as it is used.
+        self.cap_at(connection, cap + (2 * threads(connection)? * vector_bytes).min(staged.bytes))
+    }
+
+    fn cap_at(&self, connection: &Connection, bytes: u64) -> Result<()> {
+        let Some(usual) = self.usual_limit.filter(|_| self.caps_memory.get()) else {
+            return Ok(());
+        };
+        // DuckDB's limit does not count the rows on their way in, so a load leaves room for those.
+        let bytes = bytes.min(usual / 8 * 5);
+        self.cap.set(Some(bytes));
+        let set = run(connection, &format!("SET memory_limit = '{}MiB'", bytes / MIB));
+        set.map_err(|error| self.relax_after(error))
+    }
+
+    pub(crate) fn restore(&self, connection: &Connection) -> Result<()> {
+        if let Some(usual) = self.cap.take().and(self.usual_limit) {
+            run(connection, &format!("SET memory_limit = '{usual}B'"))?;
+        }
+        if self.is_applied.replace(false) {
+            for setting in SETTINGS {
+                run(connection, &format!("RESET {setting}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The cap is Loadline's own guess, so a load that it stops is retried without it.
+    pub(crate) fn relax_after(&self, error: Error) -> Error {
+        if is_out_of_memory(&error) && self.cap.get().is_some() && self.caps_memory.replace(false) {
+            return Error::transient("the load needs more memory than usual")
+                .hint("set --memory-limit");
+        }
+        error
+    }
+}
+
+fn threads(connection: &Connection) -> Result<u64> {
+    let sql = "SELECT current_setting('threads')";
+    connection.query_row(sql, [], |row| row.get(0)).map_err(translate)
+}
+
+fn run(connection: &Connection, sql: &str) -> Result<()> {
+    tracing::debug!("{sql}");
+    connection.execute_batch(sql).map_err(translate)
+}

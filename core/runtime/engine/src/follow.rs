@@ -1,0 +1,201 @@
+//! Follow mode: round after round of the incremental loads, and of the steps that depend on them.
+
+use std::time::{Duration, Instant};
+
+use loadline_model::{Error, ErrorKind, Result, TableName};
+use loadline_plan::{ExportTo, SourceSpec, WriteMode};
+
+use crate::journal::Journal;
+use crate::options::RunOptions;
+use crate::ports::workbench::{Backend, Queries};
+use crate::prepare::{Action, Prepared, PreparedLoad, PreparedStep};
+use crate::report::{AnyReport, RunReport};
+use crate::run::Runner;
+use crate::source::backlog::{Backlog, Blame};
+
+/// After this many failures in a row, a step is paused, for twice as long each time.
+const FAILURES_BEFORE_PAUSE: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+/// What is remembered between rounds. The database is not held between them.
+pub struct Follower<'a> {
+    plan: &'a Prepared,
+    options: &'a RunOptions,
+    watches: Vec<Watch<'a>>,
+    /// The targets that a full refresh has yet to rebuild.
+    to_rebuild: Vec<&'a TableName>,
+    total: RunReport,
+}
+
+struct Watch<'a> {
+    step: &'a PreparedStep,
+    /// For an incremental load, which runs in every round.
+    backlog: Option<Backlog>,
+    /// For any other step: it has yet to run, or what it reads has changed.
+    is_owed: bool,
+    failures: u32,
+    not_before: Instant,
+}
+
+impl<'a> Follower<'a> {
+    /// Fails if there is nothing to follow, or if a step would append the same rows in every round.
+    pub fn new(plan: &'a Prepared, queries: &dyn Queries, options: &'a RunOptions) -> Result<Self> {
+        let steps = plan.select(options)?;
+        let mut changing = Vec::new();
+        for step in &steps {
+            let is_rerun = followed(step).is_none() && step.may_read(&changing, queries);
+            if is_rerun && appends(step) {
+                return Err(Error::configuration(
+                    "under --follow, this step would append the same rows again after every batch",
+                )
+                .at(step.place())
+                .hint(
+                    "make it replace, merge or be INCREMENTAL BY, or have it read the unbounded \
+                     table itself",
+                ));
+            }
+            changing.extend(step.target().filter(|_| is_rerun || followed(step).is_some()));
+        }
+        if changing.is_empty() {
+            return Err(Error::configuration("there is nothing to follow")
+                .hint("--follow needs an incremental source or an unbounded table"));
+        }
+        let watch = |step: &&'a PreparedStep| {
+            let backlog = followed(step)
+                .map(|load| Backlog::new(load.load.source.settings.max_files_per_batch));
+            Watch {
+                step,
+                is_owed: backlog.is_none(),
+                backlog,
+                failures: 0,
+                not_before: Instant::now(),
+            }
+        };
+        let to_rebuild = steps
+            .iter()
+            .filter_map(|step| step.target())
+            .filter(|_| options.full_refresh)
+            .collect();
+        Ok(Self {
+            plan,
+            options,
+            watches: steps.iter().map(watch).collect(),
+            to_rebuild,
+            total: RunReport::new(false),
+        })
+    }
+
+    /// The sources that are followed.
+    pub fn sources(&self) -> impl Iterator<Item = &'a SourceSpec> {
+        self.watches.iter().filter_map(|watch| Some(&followed(watch.step)?.load.source))
+    }
+
+    /// Whether a round may find anything to do. This needs no database.
+    pub fn has_work(&self) -> bool {
+        self.watches.iter().any(Watch::is_due)
+    }
+
+    /// Whether the last round left work for the next.
+    pub fn has_more(&self) -> bool {
+        self.watches.iter().any(|watch| watch.backlog.as_ref().is_some_and(Backlog::has_more))
+    }
+
+    /// Runs each step that is due, once. A failure is reported to the observer, and stops nothing.
+    pub fn round(&mut self, backend: Backend<'_>, journal: &mut Journal<'_>) {
+        let options = self.options;
+        let mut runner = Runner { pipeline: &self.plan.pipeline, backend, journal, options };
+        let mut changed = Vec::new();
+        let mut absent = Vec::new();
+        for watch in &mut self.watches {
+            let step = watch.step;
+            if watch.backlog.is_none() {
+                // It waits for a table that no file has made yet.
+                watch.is_owed = (watch.is_owed || step.may_read(&changed, backend.workbench))
+                    && !step.may_read(&absent, backend.workbench);
+            }
+            if watch.is_due() && !options.cancellation.is_cancelled() {
+                let rebuilds = step.target().is_some_and(|it| self.to_rebuild.contains(&it));
+                let report = runner.take_step(step, rebuilds, watch.backlog.as_mut());
+                if report.error().is_none() {
+                    self.to_rebuild.retain(|target| Some(*target) != step.target());
+                    if watch.backlog.is_none() || report.has_changes() || rebuilds {
+                        changed.extend(step.target());
+                    }
+                }
+                if let Some(report) = watch.count_failure(report) {
+                    runner.tell_observer(&report);
+                    self.total.accumulate(report);
+                }
+            }
+            let is_absent = |it: &&_| backend.destination.target(it).is_ok_and(|it| it.is_none());
+            absent.extend(step.target().filter(is_absent));
+        }
+    }
+
+    /// The sum of all rounds.
+    pub fn into_report(self) -> RunReport {
+        self.total
+    }
+}
+
+impl Watch<'_> {
+    fn is_due(&self) -> bool {
+        let has_input = || match self.backlog.as_ref().zip(followed(self.step)) {
+            Some((backlog, load)) => !backlog.is_idle(load.source.as_ref()),
+            None => self.is_owed,
+        };
+        Instant::now() >= self.not_before && has_input()
+    }
+
+    /// Pauses a step that keeps failing, and gives back what is worth reporting.
+    fn count_failure(&mut self, mut report: AnyReport) -> Option<AnyReport> {
+        let Some(error) = report.error() else {
+            self.failures = 0;
+            self.is_owed = false;
+            return Some(report);
+        };
+        match self.backlog.as_mut().map_or(Blame::Source, |backlog| backlog.failed(error)) {
+            _ if error.kind == ErrorKind::Cancelled => return None,
+            Blame::Unknown => return None,
+            Blame::Item(id) => report
+                .warn(format!("`{id}` is set aside until it changes, and the other files go on")),
+            Blame::Source => {
+                self.failures += 1;
+                if let Some(beyond) = self.failures.checked_sub(FAILURES_BEFORE_PAUSE) {
+                    let pause = FIRST_PAUSE.saturating_mul(1 << beyond.min(16)).min(LONGEST_PAUSE);
+                    self.not_before = Instant::now() + pause;
+                    report.warn(format!(
+                        "after {} failures in a row, this step is paused for {} s",
+                        self.failures,
+                        pause.as_secs()
+                    ));
+                }
+            }
+        }
+        Some(report)
+    }
+}
+
+fn followed(step: &PreparedStep) -> Option<&PreparedLoad> {
+    if let Action::Load(load) = &step.action {
+        Some(load.as_ref()).filter(|it| it.load.is_incremental())
+    } else {
+        None
+    }
+}
+
+fn appends(step: &PreparedStep) -> bool {
+    match &step.action {
+        Action::Transform(transform) => {
+            transform.mode == WriteMode::Append && transform.window.is_none()
+        }
+        Action::Export(step) => match &step.export.to {
+            ExportTo::Sink { params, .. } => !params
+                .text("if_exists")
+                .is_ok_and(|it| it.is_some_and(|it| it.eq_ignore_ascii_case("replace"))),
+            ExportTo::File(_) => false,
+        },
+        Action::Load(_) | Action::Register(_) => false,
+    }
+}

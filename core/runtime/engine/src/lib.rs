@@ -1,0 +1,55 @@
+//! Runs a [`Plan`](loadline_plan::Plan) on a [`Workbench`], into a [`Destination`].
+//!
+//! This crate is internal, and may change in any release. Programs use `loadline-api`.
+//!
+//! [`prepare`] checks a plan against its connectors, [`Journal::recover`] brings the state up to
+//! date, and [`run_plan`] takes the steps in turn. The path of one load is in `load.rs`.
+//! Nothing here knows DuckDB, the plugin ABI or the terminal.
+
+mod checks;
+mod connectors;
+mod export;
+mod external;
+mod follow;
+mod journal;
+mod load;
+mod options;
+mod parameters;
+mod ports;
+mod prepare;
+mod present;
+mod report;
+mod reset;
+mod retry;
+mod run;
+mod source;
+mod transform;
+
+pub use connectors::Connectors;
+pub use external::{QueryInputs, Tail};
+pub use follow::Follower;
+pub use journal::Journal;
+pub use load::next_filter;
+pub use options::{Backfill, Observer, RunOptions};
+pub use parameters::{unknown_in_plan, unknown_parameters};
+pub use ports::destination::{
+    Commit, CommitOutcome, Destination, Ledger, LedgerChange, StreamCommit, TableCommit, Target,
+    Transaction,
+};
+pub use ports::feed::{Chunk, Feed};
+pub use ports::staging::{
+    AddedColumns, ColumnRoles, EditTracking, Label, OnTie, Placement, Rereading, Staging,
+};
+pub use ports::workbench::{
+    Analysis, Backend, Input, ItemColumn, Queries, RawRows, ReturnedRows, Rows, ShapedRows,
+    Workbench,
+};
+pub use ports::write::{
+    DeletedRows, Deletes, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner,
+    Write, Written,
+};
+pub use prepare::{Prepared, check, prepare};
+pub use report::{LoadReport, RunReport, Status, StepReport, WatermarkChange};
+pub use reset::{Reset, reset};
+pub use run::run_plan;
+pub use source::columns::schema_changed;

@@ -1,0 +1,166 @@
+//! Chooses the [`Write`] that suits a load's mode, its source and what is stored.
+
+use std::collections::BTreeSet;
+
+use loadline_model::{Error, Filter, Result, same_name};
+use loadline_plan::{DeleteMissing, WriteMode};
+
+use crate::load::plan::selection::Selection;
+use crate::load::plan::{PlannedScan, window};
+use crate::load::resume::start::{Progress, Start};
+use crate::load::stage::deletes::Inference;
+use crate::ports::write::{Deletes, DoublingGuard, KeyedWrite, Overlap, Superseded, Winner, Write};
+use crate::source::columns::SourceColumns;
+
+const REMEDY: &str = "restore the setting; if the source has new rows, load them before you change \
+    it; or rebuild the table with --full-refresh from what the source still has";
+
+pub(super) fn choose(
+    start: &Start<'_>,
+    planned: &PlannedScan,
+    columns: &SourceColumns,
+    inference: &Inference,
+) -> Result<Write> {
+    if start.joined_target().is_none() {
+        return Ok(Write::Replace);
+    }
+    let compared = compared_columns(start, planned, columns);
+    let reloads_items = reloads_items(start, planned, &compared);
+    let superseded = superseded(start, planned, reloads_items)?;
+    let guard = doubling_guard(start, &compared).filter(|_| !reloads_items);
+    if !start.has_key() {
+        if guard.is_some() {
+            refuse_if_new_rows_are_unknown(start, planned)?;
+        }
+        return Ok(Write::Append { superseded, overlap: overlap(start, compared, guard) });
+    }
+    let winner = winner(start, planned, columns);
+    let keyed = KeyedWrite { superseded, winner, guard, deletes: deletes(start, inference) };
+    Ok(match start.load.mode {
+        WriteMode::Historic { .. } => Write::History(keyed),
+        _ => Write::Merge(keyed),
+    })
+}
+
+/// The columns in which a staged row must equal a stored one to be the same row.
+fn compared_columns(
+    start: &Start<'_>,
+    planned: &PlannedScan,
+    columns: &SourceColumns,
+) -> Vec<String> {
+    let mut compared = start.constant_columns(columns);
+    // Unless the ledger vouches for the files, one may be another's copy under a new name.
+    let is_vouched_for = planned.items.as_ref().is_some_and(|it| !it.consumed.is_empty());
+    if let Some(column) = planned.plan.item_column.as_ref().filter(|_| !is_vouched_for) {
+        compared.retain(|name| !same_name(column, name));
+    }
+    compared
+}
+
+/// Where every stored row names its item, a changed definition simply loads each item anew.
+fn reloads_items(start: &Start<'_>, planned: &PlannedScan, compared: &[String]) -> bool {
+    let is_filled = |column: &String| compared.iter().any(|name| same_name(name, column));
+    start.progress == Progress::Outdated
+        && planned.plan.item_column.as_ref().is_some_and(is_filled)
+        && planned.stored_item_column(start).is_some()
+}
+
+fn superseded(
+    start: &Start<'_>,
+    planned: &PlannedScan,
+    reloads_items: bool,
+) -> Result<Option<Superseded>> {
+    let load = start.load;
+    let plan = &planned.plan;
+    let mut ids: BTreeSet<_> = plan.replaced_items.iter().collect();
+    if reloads_items {
+        ids.extend(plan.splits.iter().flat_map(|split| &split.item));
+    }
+    // Rows are found by their file's name, which another source's file may have too.
+    if let Some(id) = ids.first().filter(|_| !start.can_find_own_rows()) {
+        return Err(Error::configuration(format!(
+            "`{id}` has changed, but its rows cannot be told from those of the other sources of `{}`",
+            load.target
+        ))
+        .hint("give each source a `source_column`, and use --full-refresh"));
+    }
+    if load.mode == WriteMode::Append && !load.partition.is_empty() {
+        return Ok(Some(Superseded::Partitions));
+    }
+    let column = plan.item_column.clone().filter(|_| !ids.is_empty());
+    let ids = ids.into_iter().cloned().collect();
+    let must_be_found = !start.has_key() && !reloads_items;
+    Ok(column.map(|column| Superseded::Items { column, ids, must_be_found }))
+}
+
+/// A grown item is read again whole, so with no cursor its new rows look like any others. One that
+/// equals a row of an item that has gone would be dropped.
+fn refuse_if_new_rows_are_unknown(start: &Start<'_>, planned: &PlannedScan) -> Result<()> {
+    let items = planned.items.as_ref().filter(|items| items.has_gone_items);
+    match items.and_then(Selection::changed_item) {
+        Some(id) if start.settings().cursor.is_empty() => Err(Error::configuration(format!(
+            "{}, and so has `{id}`, whose new rows could be taken for those of a file that has left",
+            start.describe_changes()
+        ))
+        .hint(REMEDY)),
+        _ => Ok(()),
+    }
+}
+
+fn overlap(start: &Start<'_>, compared: Vec<String>, guard: Option<DoublingGuard>) -> Overlap {
+    if !start.changes.is_empty() {
+        Overlap::Reconcile { shared_columns: compared, guard }
+    } else if start.load.is_incremental() && !start.settings().cursor.is_empty() {
+        Overlap::Drop(compared)
+    } else {
+        Overlap::Ignore
+    }
+}
+
+/// A snapshot's row is the latest even with an older cursor, as after two updates that committed
+/// out of order. That holds only if the stored row came from an earlier snapshot of the same row.
+fn winner(start: &Start<'_>, planned: &PlannedScan, columns: &SourceColumns) -> Winner {
+    let follows_own_snapshot =
+        !start.is_first_into_target() && !start.repeats_keys() && !start.shares_target;
+    // A cursor that now reads differently cannot be compared with the stored one. The source's
+    // row is then the one that a full refresh would give, unless a newer one has left with its file.
+    let reads_differently = start.progress == Progress::Outdated
+        && start.changes.iter().any(|change| change.alters_values)
+        && !start.shares_target
+        && !planned.items.as_ref().is_some_and(|items| items.has_gone_items);
+    if (planned.plan.is_current && follows_own_snapshot) || reads_differently {
+        return Winner::Staged;
+    }
+    let ordering = start.settings().ordering_columns();
+    let mut cursor = columns.cursor.clone();
+    cursor.retain(|column| ordering.iter().any(|name| same_name(name, &column.name)));
+    Winner::NewerCursor {
+        is_tuple: start.settings().watermark.is_none(),
+        is_past: start.present.is_past(&cursor),
+        null_is_oldest: start.repeats_keys(),
+    }
+}
+
+fn deletes(start: &Start<'_>, inference: &Inference) -> Option<Deletes> {
+    let Inference::Deleted(rows) = inference else { return None };
+    let is_hard = start.settings().delete_missing == Some(DeleteMissing::Hard);
+    Some(Deletes { rows: rows.clone(), is_hard })
+}
+
+fn doubling_guard(start: &Start<'_>, compared: &[String]) -> Option<DoublingGuard> {
+    if !start.changes.iter().any(|change| change.alters_values || !start.has_key()) {
+        return None;
+    }
+    let read_before = match start.settings().cursor.is_empty() && start.has_progress() {
+        true => Filter::EVERYTHING,
+        false => window::below(start.reached_watermarks()),
+    };
+    let refusal = Error::configuration(format!(
+        "{}, so rows of `{}` that now read differently would double; stored rows that the source no \
+         longer gives",
+        start.describe_changes(),
+        start.load.target
+    ))
+    .hint(REMEDY);
+    Some(DoublingGuard { shared_columns: compared.to_vec(), read_before, refusal })
+}

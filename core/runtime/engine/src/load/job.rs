@@ -1,0 +1,28 @@
+//! What one load of one run has to work with.
+
+use loadline_state::{EventKind, StreamId};
+
+use crate::options::RunOptions;
+use crate::ports::workbench::Backend;
+use crate::prepare::PreparedLoad;
+use crate::source::scan::Scanner;
+
+pub(crate) struct Job<'a> {
+    pub(crate) step: &'a PreparedLoad,
+    pub(crate) stream: &'a StreamId,
+    pub(crate) backend: Backend<'a>,
+    pub(crate) options: &'a RunOptions,
+    /// Whether the target is built anew, with no regard to what is stored.
+    pub(crate) rebuilds: bool,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn kind(&self) -> EventKind {
+        if self.options.backfill.is_some() { EventKind::Backfill } else { EventKind::Load }
+    }
+
+    pub(super) fn scanner(&self) -> Scanner<'a> {
+        let PreparedLoad { load, source, .. } = self.step;
+        Scanner { source, settings: &load.source.settings, options: self.options }
+    }
+}

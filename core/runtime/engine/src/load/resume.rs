@@ -1,0 +1,278 @@
+//! Step 1, resume: decides whether a load goes on from its stored state, reads again, or is refused.
+//!
+//! Only `survey.rs` does I/O. The rest is a pure function of the facts that it gathers.
+
+pub(crate) mod changes;
+mod definition;
+pub(crate) mod facts;
+pub(crate) mod start;
+pub(crate) mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use loadline_model::{Column, ColumnType, Error, Json, Result};
+use loadline_plan::{SystemColumns, WriteMode};
+use loadline_state::{Definition, EventKind, Receipt, StreamState};
+use serde_json::json;
+
+use self::changes::{Change, Decision, Reading, Situation, TargetFacts, cannot_fall_back};
+use self::facts::Facts;
+use self::start::{Progress, Start, Tracking};
+use crate::ports::destination::{TableCommit, Target};
+use crate::present::Present;
+use crate::source::restart::Discovery;
+
+/// Begins the mark of a table that had rows of unknown origin when it was marked.
+const ADOPTED: &str = "adopted-";
+
+/// An `Err` is a refusal, with its remedy.
+pub(crate) fn resume<'a>(
+    facts: &Facts<'a, '_>,
+    discovery: Option<&Discovery>,
+) -> Result<Start<'a>> {
+    let mut start = as_stored(facts);
+    let earlier = earlier_definition(facts, &start);
+    if let Some(earlier) = &earlier {
+        inherit_deleted_column(&mut start, earlier);
+    }
+    let situation = Situation {
+        table: &facts.load.target,
+        now: &start.definition,
+        earlier: earlier.as_ref(),
+        reading: Reading::of(facts.load),
+        lost_progress: reason_to_fall_back(facts, &start).or_else(|| reason_in(discovery)),
+        target: target_facts(facts, &start),
+    };
+    match changes::decide(&situation) {
+        Decision::GoOn => {}
+        Decision::ReadAgain { fallback, changes } => start.read_again(fallback, changes),
+        Decision::Refuse(error) => return Err(error),
+    }
+    match discovery {
+        Some(Discovery::Rebuilt(reason)) if start.progress == Progress::Lost(reason.clone()) => {
+            start.progress = Progress::SourceRebuilt(reason.clone());
+        }
+        // Neither an older receipt nor an older plugin tells of this parameter.
+        Some(Discovery::NewItemColumn(name)) if start.progress == Progress::Trusted => {
+            let change = Change::of("`file_column`", Json::Null, name.as_str());
+            start.read_again(None, vec![change.altering_values()]);
+        }
+        _ => {}
+    }
+
+    if !start.has_progress() && Reading::of(facts.load).cannot_be_repeated() {
+        refuse_if_loaded_under_another_name(facts, &start)?;
+    }
+    if facts.backfill.is_some() && !start.changes.is_empty() {
+        let changes = start.describe_changes();
+        return Err(Error::configuration(format!("{changes}, which a backfill cannot apply"))
+            .hint("run the load once without --from and --to"));
+    }
+    Ok(start)
+}
+
+/// The start of a load that nothing stands in the way of.
+fn as_stored<'a>(facts: &Facts<'a, '_>) -> Start<'a> {
+    let Facts { load, stream, rebuilds, .. } = *facts;
+    let stored = facts.stored();
+    let replaces = rebuilds || load.mode == WriteMode::Replace;
+    let kept = facts.target.as_ref().filter(|it| !replaces && !was_emptied(it, facts.receipts));
+    let has_rows = kept.is_some_and(|target| target.has_rows);
+    let mark = kept
+        .and_then(|target| target.mark.clone())
+        .unwrap_or_else(|| format!("{}{}", if has_rows { ADOPTED } else { "" }, facts.new_mark));
+    let was_rebuilt_by_another = !mark.starts_with(ADOPTED)
+        && stored.is_some_and(|state| state.target.id != mark)
+        && facts.streams_sharing_target(&mark).any(|(other, _)| other.target == stream.target);
+    let shares_target = facts.streams_sharing_target(&mark).next().is_some();
+
+    let stored_identity = stored.map(|state| &state.source_identity);
+    let identity = facts.source.as_ref().and_then(|source| source.identity.as_ref());
+    let identity = identity.or(stored_identity).map_or("slices", String::as_str).to_owned();
+    let notes = stored.and_then(|state| state.notes.clone()).unwrap_or(json!({}));
+    let is_carried_on = load.is_incremental() && !replaces && stored.is_some();
+    Start {
+        load,
+        stream,
+        present: Present { now: facts.now, zone: load.source.settings.timezone },
+        tracking: tracking(facts),
+        progress: if is_carried_on { Progress::Trusted } else { Progress::Unused },
+        changes: Vec::new(),
+        latest: facts.latest().cloned(),
+        notes: (facts.latest().is_some() && !rebuilds).then_some(notes),
+        definition: present_definition(facts, &identity),
+        system: load.system.clone(),
+        is_same_source: stored_identity == Some(&identity)
+            || facts.source.as_ref().is_some_and(|source| source.has_moved)
+            || stored.is_some_and(|state| has_moved_with_destination(state, &identity, facts)),
+        identity,
+        location: facts.location.clone(),
+        has_items: facts.source.as_ref().is_some_and(|source| source.has_items),
+        table: TableCommit::new(&load.target, facts.target.clone(), facts.receipts),
+        mark,
+        rebuilds,
+        may_hold_own_rows: has_rows && !was_rebuilt_by_another,
+        has_other_key: facts.rows.other_key.is_some(),
+        shares_target,
+        follows_plain_load: facts.latest().is_none_or(|it| it.event.kind == EventKind::Load),
+    }
+}
+
+/// Whether one folder that held both the source and the destination has been moved or copied.
+fn has_moved_with_destination(stored: &StreamState, identity: &str, facts: &Facts<'_, '_>) -> bool {
+    let Some((old, new)) = stored.location.as_ref().zip(facts.location.as_ref()) else {
+        return false;
+    };
+    let (old, new) = (Path::new(old), Path::new(new));
+    old.ancestors().zip(new.ancestors()).skip(1).any(|(old_folder, new_folder)| {
+        let source = Path::new(&stored.source_identity).strip_prefix(old_folder);
+        old.strip_prefix(old_folder) == new.strip_prefix(new_folder)
+            && source.is_ok_and(|within| new_folder.join(within) == Path::new(identity))
+    })
+}
+
+fn tracking(facts: &Facts<'_, '_>) -> Tracking {
+    let load = facts.load;
+    match &facts.backfill {
+        Some(range) => Tracking::Backfill(range.clone()),
+        None if load.is_slice => Tracking::Slice,
+        None if !load.is_incremental() => Tracking::Nothing,
+        None if facts.source.as_ref().is_some_and(|source| source.has_items) => Tracking::Ledger,
+        None if load.source.settings.cursor.is_empty() => Tracking::Position,
+        None => Tracking::Cursor,
+    }
+}
+
+fn present_definition(facts: &Facts<'_, '_>, identity: &str) -> Definition {
+    let own = facts.stored().and_then(|state| state.definition.as_ref());
+    let recorded = own.or_else(|| borrowed_definition(facts, identity));
+    let salt = recorded.map_or(&facts.new_salt, |it| &it.salt);
+    let mut definition = definition::of(facts.load, salt.clone());
+    definition.parameters = match &facts.source {
+        Some(source) => {
+            definition::shaping_parameters(&facts.load.source.params, source.connector, salt)
+        }
+        None => recorded.map(|it| it.parameters.clone()).unwrap_or_default(),
+    };
+    definition
+}
+
+/// A stream with no state may still find its source's rows in the target: from its own backfills,
+/// or from the same load under another pipeline's name.
+fn borrowed_definition<'r>(facts: &Facts<'_, 'r>, identity: &str) -> Option<&'r Definition> {
+    if let Some(latest) = facts.latest() {
+        return latest.backfilled_under.as_ref();
+    }
+    let mut others = facts.streams_sharing_target(facts.target.as_ref()?.mark.as_ref()?);
+    let (_, state) = others.find(|(other, state)| {
+        other.pipeline != facts.stream.pipeline && state.source_identity == identity
+    })?;
+    state.definition.as_ref().filter(|_| facts.load.source.settings.source_column.is_none())
+}
+
+/// What the target's rows were loaded under, unless none of them can be this stream's.
+fn earlier_definition(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<Definition> {
+    if !start.may_hold_own_rows && start.stored_for_target().is_none() {
+        return None;
+    }
+    match facts.stored() {
+        Some(StreamState { definition: Some(recorded), .. }) => Some(recorded.clone()),
+        Some(stored) => Some(assumed_definition(facts, stored, start)),
+        // Only the way in which values were read carries over.
+        None => borrowed_definition(facts, &start.identity).map(|borrowed| Definition {
+            timezone: borrowed.timezone.clone(),
+            parameters: borrowed.parameters.clone(),
+            ..start.definition.clone()
+        }),
+    }
+}
+
+/// A receipt that is older than definitions is taken to have the present one, but for what it and
+/// the table show.
+fn assumed_definition(
+    facts: &Facts<'_, '_>,
+    stored: &StreamState,
+    start: &Start<'_>,
+) -> Definition {
+    let now = &start.definition;
+    let flag = facts.added_column(SystemColumns::DEFAULT_DELETED, &ColumnType::Boolean);
+    let flag = flag.filter(|_| !now.key.is_empty() && now.system_columns.is_empty());
+    Definition {
+        is_incremental: stored.is_incremental(),
+        cursor: stored.watermarks.iter().map(|it| it.column.name.clone()).collect(),
+        deleted_column: flag.map(|it| it.name.clone()).or(now.deleted_column.clone()),
+        ..now.clone()
+    }
+}
+
+/// A row that was marked as deleted must be live again when it returns, whatever the settings.
+fn inherit_deleted_column(start: &mut Start<'_>, earlier: &Definition) {
+    if start.system.deleted.is_none() && start.has_key() {
+        let columns = start.table.as_read.as_ref().map_or(&[][..], |target| &target.columns);
+        let is_in_target = |name: &String| Column::find(columns, name).is_some();
+        start.system.deleted = earlier.deleted_column.clone().filter(is_in_target);
+        start.definition.deleted_column.clone_from(&start.system.deleted);
+    }
+}
+
+fn target_facts(facts: &Facts<'_, '_>, start: &Start<'_>) -> TargetFacts {
+    let filled = facts.target.iter().filter(|target| target.has_rows);
+    let mut columns = filled.flat_map(|target| &target.columns);
+    TargetFacts {
+        may_hold_own_rows: start.may_hold_own_rows,
+        is_history: facts.rows.is_history,
+        has_zoned_column: columns.any(|it| matches!(it.column_type, ColumnType::Instant(_))),
+        other_key: facts.rows.other_key.clone(),
+    }
+}
+
+/// Why the stored progress no longer says what the target holds, whatever the definition.
+fn reason_to_fall_back(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<String> {
+    let state = start.trusted()?;
+    let table = &facts.load.target;
+    let had_read_rows = facts.latest().is_some_and(|it| it.event.counts.rows_processed > 0);
+    let cannot_be_repeated = Reading::of(facts.load).cannot_be_repeated();
+    match &facts.target {
+        None => Some(format!("`{table}` was dropped")),
+        Some(target) if state.target.id != start.mark && !target.has_rows => {
+            Some(format!("`{table}` was emptied"))
+        }
+        Some(_) if state.target.id != start.mark => Some(format!("`{table}` was replaced")),
+        Some(_) if !start.is_same_source => Some(format!(
+            "the source has changed from {} to {}",
+            state.source_identity, start.identity
+        )),
+        Some(_) if !state.is_incremental() && had_read_rows && cannot_be_repeated => {
+            Some("the source was not loaded incrementally until now".to_owned())
+        }
+        Some(_) => None,
+    }
+}
+
+fn reason_in(discovery: Option<&Discovery>) -> Option<String> {
+    match discovery? {
+        Discovery::Rebuilt(reason) | Discovery::OtherData(reason) => Some(reason.clone()),
+        Discovery::NewItemColumn(_) => None,
+    }
+}
+
+/// A renamed pipeline or source has a new ledger, and would load the same files again.
+fn refuse_if_loaded_under_another_name(facts: &Facts<'_, '_>, start: &Start<'_>) -> Result<()> {
+    let has_rows = start.joined_target().is_some_and(|target| target.has_rows);
+    let mut others = facts.streams_sharing_target(&start.mark);
+    match others.find(|(_, state)| has_rows && state.source_identity == start.identity) {
+        Some((other, _)) => Err(cannot_fall_back(&format!(
+            "the source `{}` of the pipeline `{}` has loaded {} into `{}` already",
+            other.source, other.pipeline, start.identity, facts.stream.target
+        ))
+        .hint("go on under those names, or rebuild the table with --full-refresh")),
+        None => Ok(()),
+    }
+}
+
+fn was_emptied(target: &Target, receipts: &[Receipt]) -> bool {
+    let mut marks = receipts.iter().filter_map(|receipt| Some(&receipt.state.as_ref()?.target));
+    !target.has_rows && marks.any(|mark| mark.had_rows && target.mark.as_ref() == Some(&mark.id))
+}

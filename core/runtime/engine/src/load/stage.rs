@@ -1,0 +1,118 @@
+//! Step 3, stage: reads the splits onto the workbench, and learns what the write depends on.
+
+pub(crate) mod cursors;
+pub(crate) mod deletes;
+mod items;
+
+use chrono::SubsecRound;
+use loadline_model::{Outcome, RejectedRow};
+
+use self::cursors::Greatest;
+use self::deletes::Inference;
+use super::job::Job;
+use super::plan::PlannedScan;
+use super::resume::start::Start;
+use crate::ports::staging::{AddedColumns, ColumnRoles, OnTie, Staging};
+use crate::ports::workbench::{Input, ShapedRows};
+use crate::source::restart::Stop;
+use crate::source::scan::{OpenScan, Scanned};
+
+pub(super) struct Staged<'a> {
+    /// `None` if the source had nothing to read.
+    pub(super) rows: Option<Box<dyn ShapedRows + 'a>>,
+    pub(super) facts: StageFacts,
+}
+
+/// What the read has shown.
+#[derive(Debug, Default)]
+pub(crate) struct StageFacts {
+    /// The source's own account.
+    pub(crate) outcome: Outcome,
+    pub(crate) rejected: Vec<RejectedRow>,
+    /// Rows left out because their cursor is NULL.
+    pub(crate) rows_skipped: u64,
+    /// One for each watermark, or for the whole cursor if it is a tuple.
+    pub(crate) greatest: Vec<Greatest>,
+    pub(crate) deletes: Inference,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(super) fn stage_rows<'a>(
+    job: &Job<'a>,
+    start: &'a Start<'_>,
+    planned: &PlannedScan,
+    scan: OpenScan<'_>,
+    has_reached_back: bool,
+) -> Result<Staged<'a>, Stop> {
+    let workbench = job.backend.workbench;
+    items::follow_ledger(workbench, start, planned)?;
+    let Some(columns) = &planned.columns else {
+        let outcome = scan.finish_empty()?;
+        items::forget_emptied(workbench, start, planned, &outcome)?;
+        return Ok(Staged { rows: None, facts: StageFacts { outcome, ..StageFacts::default() } });
+    };
+
+    let staging = staging(job, start, planned);
+    let stage = |feed, filter: &_| workbench.stage(staging, Input::Feed(feed), filter);
+    let Scanned { mut rows, delivered, rejected, outcome } = scan.read(&planned.plan, stage)?;
+    items::forget_emptied(workbench, start, planned, &outcome)?;
+
+    let mut warnings = Vec::from_iter(late_warning(&outcome, delivered, rows.row_count()));
+    let rows_skipped = cursors::apply_null_rule(start, rows.as_mut(), &mut warnings)?;
+    let greatest = cursors::for_watermarks(start, columns, rows.as_ref(), &mut warnings)?;
+    let read = deletes::ReadFacts {
+        rows_staged: rows.row_count(),
+        rows_skipped,
+        has_rejects: !rejected.is_empty(),
+        has_reached_back,
+        slice_ends: cursors::of_slice(start, columns, rows.as_ref())?,
+    };
+
+    let mut rows = rows.shape(&mut warnings)?;
+    let deletes = deletes::infer(job, start, planned, columns, &read, rows.as_mut())?;
+    let facts = StageFacts { outcome, rejected, rows_skipped, greatest, deletes, warnings };
+    Ok(Staged { rows: Some(rows), facts })
+}
+
+fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>, planned: &PlannedScan) -> Staging<'a> {
+    let load = start.load;
+    let (key, on_tie) = match load.business_key.as_slice() {
+        [] => (load.mode.key(), OnTie::LastWins),
+        business_key => (business_key, OnTie::Fail),
+    };
+    let now = job.options.processing_time.unwrap_or(start.present.now);
+    let earlier = start.stored().and_then(|state| state.definition.as_ref());
+    let earlier = earlier.filter(|_| !start.changes.is_empty());
+    Staging {
+        table: &load.target,
+        placement: start.placement(),
+        shape: &load.shape,
+        added: AddedColumns {
+            system: &start.system,
+            now: now.naive_utc().trunc_subsecs(6),
+            label: start.label(),
+            owns_stored_rows: start.stored_for_target().is_some() && !start.shares_target,
+            earlier_deleted_column: earlier.and_then(|it| it.deleted_column.as_deref()),
+        },
+        roles: ColumnRoles {
+            key,
+            on_tie,
+            cursor: start.settings().ordering_columns(),
+            partition: &load.partition,
+        },
+        schema_change: start.settings().schema_change,
+        timezone: start.settings().timezone,
+        edit_tracking: items::edit_tracking(start, planned),
+    }
+}
+
+/// Counts the rows that the source knows to be new, and that the filter turned away.
+fn late_warning(outcome: &Outcome, delivered: u64, staged: u64) -> Option<String> {
+    let late = outcome.new_rows_unread? + delivered.saturating_sub(staged);
+    (late > 0).then(|| {
+        format!(
+            "new rows that lie below the watermark and were not loaded: {late}; load them with \
+             --from, and set `lookback` or a key to catch such rows"
+        )
+    })
+}

@@ -1,0 +1,156 @@
+//! The place where rows end up. It describes and commits, and does not know what a merge is.
+
+use std::collections::{BTreeSet, HashSet};
+
+use loadline_dataset::ExternalTable;
+use loadline_model::{Cancellation, Column, Error, Item, RejectedRow, Rename, Result, TableName};
+use loadline_state::{Receipt, StreamId};
+
+/// Holds the targets, and each stream's latest receipt and ledger.
+///
+/// A transaction's rows and its receipts must become durable together or not at all.
+/// Exactly-once delivery rests on that alone.
+pub trait Destination {
+    /// Where it is, such as its file's full path. `None` if it does not outlive the process.
+    fn location(&self) -> Option<String>;
+
+    /// The table of that name, if there is one.
+    fn target(&self, table: &TableName) -> Result<Option<Target>>;
+
+    /// Each stream's latest receipt. If a commit's outcome was unknown, this waits until that
+    /// commit has either taken effect or can no longer do so.
+    fn receipts(&self) -> Result<Vec<Receipt>>;
+
+    /// The items that a stream has consumed.
+    fn ledger(&self, stream: &StreamId) -> Result<Ledger>;
+
+    /// The registered external tables.
+    fn external_tables(&self) -> Result<Vec<ExternalTable>>;
+
+    /// Registers an external table, and says whether it had another definition before.
+    fn register(&self, table: &ExternalTable) -> Result<bool>;
+
+    /// Begins the transaction that the workbench's writes belong to. Dropping it undoes them.
+    fn begin(&self, cancellation: &Cancellation) -> Result<Box<dyn Transaction + '_>>;
+}
+
+/// Changes that appear together.
+pub trait Transaction {
+    /// Keeps the rows that could not be read, once each, and counts the new ones.
+    fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64>;
+
+    /// A compare-and-swap: makes the changes durable, unless [`Commit::conflicts_with`] what is
+    /// stored at that moment. An `Err` means that nothing was committed.
+    fn commit(self: Box<Self>, commit: &Commit) -> Result<CommitOutcome>;
+}
+
+/// A table as a load finds it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Target {
+    /// The columns that can be written.
+    pub columns: Vec<Column>,
+    /// The last [`TableCommit::mark`], unless someone has replaced the table since.
+    pub mark: Option<String>,
+    /// Whether it has any row.
+    pub has_rows: bool,
+}
+
+/// What is committed together with a transaction's rows, and what they were decided from.
+#[derive(Debug, Default)]
+pub struct Commit {
+    /// The table that the rows go into, if there are any.
+    pub table: Option<TableCommit>,
+    /// The streams that move on.
+    pub streams: Vec<StreamCommit>,
+}
+
+/// A table as it was read.
+#[derive(Debug, Clone)]
+pub struct TableCommit {
+    /// Its name.
+    pub name: TableName,
+    /// How it was described, if it existed.
+    pub as_read: Option<Target>,
+    /// The ids in the latest receipts of all the streams into it.
+    pub receipt_ids: BTreeSet<String>,
+    /// To be stored with the table, so that it goes when the table does.
+    pub mark: Option<String>,
+}
+
+/// One stream's next state.
+#[derive(Debug)]
+pub struct StreamCommit {
+    /// The first of its `earlier_ids` names the receipt that it was decided from.
+    pub receipt: Receipt,
+    /// What becomes of its ledger.
+    pub ledger: LedgerChange,
+}
+
+/// How a commit ended.
+#[derive(Debug)]
+pub enum CommitOutcome {
+    /// It is durable, so a source may forget the rows.
+    Done,
+    /// Someone else got there first, and nothing was committed.
+    Conflict,
+    /// It may or may not have taken effect, as when a connection dies during a commit.
+    Unknown(Error),
+}
+
+/// The items that a stream has consumed.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Each as it was when it was last read.
+    pub items: Vec<Item>,
+    /// The ids of those that an earlier load has found missing.
+    pub gone: HashSet<String>,
+}
+
+/// What a commit does to a ledger, in the order of the fields.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct LedgerChange {
+    /// Whether its entries are all removed.
+    pub clears: bool,
+    /// These are made all at once, so two items may swap their ids.
+    pub renames: Vec<Rename>,
+    /// The ids that the source no longer lists.
+    pub gone: Vec<String>,
+    /// The ids that it lists again.
+    pub returned: Vec<String>,
+    /// The items that were read.
+    pub consumed: Vec<Item>,
+}
+
+impl Commit {
+    /// Whether anyone has changed the table or one of the streams since they were read.
+    /// The `receipts` must include those of every stream into the tables concerned.
+    pub fn conflicts_with(&self, target: Option<&Target>, receipts: &[Receipt]) -> bool {
+        let has_table_changed = |table: &TableCommit| {
+            table.as_read.as_ref() != target
+                || table.receipt_ids != receipt_ids(&table.name, receipts)
+        };
+        let has_stream_moved = |StreamCommit { receipt, .. }: &StreamCommit| {
+            let latest = receipts.iter().find(|stored| stored.stream() == receipt.stream());
+            latest.map(|stored| &stored.event.id) != receipt.earlier_ids.first()
+        };
+        self.table.iter().any(has_table_changed) || self.streams.iter().any(has_stream_moved)
+    }
+}
+
+impl TableCommit {
+    pub(crate) fn new(name: &TableName, as_read: Option<Target>, receipts: &[Receipt]) -> Self {
+        Self { name: name.clone(), as_read, receipt_ids: receipt_ids(name, receipts), mark: None }
+    }
+}
+
+impl LedgerChange {
+    /// Whether any item was read, was renamed, has gone or has returned.
+    pub(crate) fn has_news(&self) -> bool {
+        *self != Self { clears: self.clears, ..Self::default() }
+    }
+}
+
+fn receipt_ids(table: &TableName, receipts: &[Receipt]) -> BTreeSet<String> {
+    let into_table = receipts.iter().filter(|receipt| receipt.stream().target == *table);
+    into_table.map(|receipt| receipt.event.id.clone()).collect()
+}

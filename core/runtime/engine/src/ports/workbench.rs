@@ -1,0 +1,166 @@
+//! The place where rows are worked on: it stages, shapes and merges them, and runs users' SQL.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use loadline_model::{Cancellation, Column, Filter, Rename, Result, TableName, Value};
+use loadline_plan::{ExportFile, TimeVariable};
+use loadline_state::StreamId;
+
+use super::destination::Destination;
+use super::feed::Feed;
+use super::staging::{Label, Staging};
+use super::write::{MissingRows, Write, Written};
+
+/// A workbench, and the destination whose tables it sees.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Backend<'a> {
+    pub workbench: &'a dyn Workbench,
+    pub destination: &'a dyn Destination,
+}
+
+/// Sees the destination's tables by name. What it writes to them belongs to the destination's open
+/// transaction, and lasts only if that commits.
+pub trait Workbench: Queries {
+    /// Reads the input to its end, and holds the rows that pass `filter`.
+    fn stage<'a>(
+        &'a self,
+        staging: Staging<'a>,
+        input: Input<'_>,
+        filter: &Filter,
+    ) -> Result<Box<dyn RawRows<'a> + 'a>>;
+
+    /// The greatest value of a table's column, as text, among rows that pass a filter.
+    fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>>;
+
+    /// How many of a table's rows pass a filter.
+    fn count(&self, table: &TableName, filter: &Filter) -> Result<u64>;
+
+    /// How many values of these columns are in several of the rows that pass a filter.
+    fn count_repeated(&self, table: &TableName, columns: &[String], filter: &Filter)
+    -> Result<u64>;
+
+    /// Forgets which rows these items held, or with `None` all items, so that each of their rows
+    /// counts as edited when it is next read.
+    fn forget_items(&self, stream: &StreamId, ids: Option<&[&str]>) -> Result<()>;
+
+    /// Carries what is known of the items' rows over to their new ids, in the target too if its
+    /// rows name their items.
+    fn rename_items(
+        &self,
+        stream: &StreamId,
+        renames: &[Rename],
+        column: Option<&ItemColumn<'_>>,
+    ) -> Result<()>;
+}
+
+/// Users' SQL.
+pub trait Queries {
+    /// What a query reads, found without running it.
+    fn analyse(&self, query: &str) -> Result<Analysis>;
+
+    /// The columns that a query gives.
+    fn describe(&self, query: &str) -> Result<Vec<Column>>;
+
+    /// Why a query cannot be run on that table one batch at a time, if it cannot.
+    fn why_unstreamable(&self, query: &str, table: &str) -> Result<Option<String>>;
+
+    /// Gives a variable its value for later queries. `None` lies before every value.
+    fn set_variable(&self, variable: TimeVariable, value: Option<&Value>) -> Result<()>;
+
+    /// Reads a feed into a table of that name, which later queries see and which is not kept.
+    fn create_temporary_table(&self, name: &str, feed: Arc<Feed>) -> Result<()>;
+
+    /// Runs a query, and lends its rows to `read`.
+    fn read(
+        &self,
+        query: &str,
+        cancellation: &Cancellation,
+        read: &mut dyn FnMut(Rows<'_>) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Writes a query's rows to a file, which appears whole or not at all, and counts them.
+    fn export(&self, query: &str, file: &ExportFile, cancellation: &Cancellation) -> Result<u64>;
+}
+
+/// Staged rows that still have the source's columns.
+pub trait RawRows<'a> {
+    /// How many there are.
+    fn row_count(&self) -> u64;
+
+    /// How many pass a filter.
+    fn count(&self, filter: &Filter) -> Result<u64>;
+
+    /// Drops those that pass a filter, and counts them.
+    fn discard(&mut self, filter: &Filter) -> Result<u64>;
+
+    /// The greatest tuple of these columns, as text, among rows that pass and have no NULL in it.
+    fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>>;
+
+    /// Shapes them, and gives them and the target the same type for each column.
+    fn shape(self: Box<Self>, warnings: &mut Vec<String>) -> Result<Box<dyn ShapedRows + 'a>>;
+}
+
+/// Staged rows that fit the target.
+pub trait ShapedRows {
+    /// Lists the keys of the target's live rows that are missing from the stage, and counts them.
+    fn list_missing_keys(&mut self, rows: &MissingRows) -> Result<u64>;
+
+    /// Takes the keys of the source's rows off that list. If asked to look for `returned` rows
+    /// among them, it gives their least cursor, as text.
+    fn unlist_present_keys(
+        &mut self,
+        source_rows: Arc<Feed>,
+        returned: Option<&ReturnedRows>,
+    ) -> Result<Option<String>>;
+
+    /// Leaves one row for each key, and writes them to the target.
+    fn write(self: Box<Self>, write: &Write) -> Result<Written>;
+}
+
+/// Where rows to be staged come from.
+pub enum Input<'a> {
+    /// A scan.
+    Feed(Arc<Feed>),
+    /// A query on the workbench itself.
+    Query(&'a str),
+}
+
+/// The target's column that names each row's item.
+#[derive(Debug)]
+pub struct ItemColumn<'a> {
+    /// Its name.
+    pub name: String,
+    /// Tells this source's rows from others'.
+    pub label: Option<Label<'a>>,
+}
+
+/// The source's rows that were not read, though the target has no live row with their key.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReturnedRows {
+    /// They pass this.
+    pub wanted: Filter,
+    /// They do not pass this.
+    pub read: Filter,
+    /// The first column of the cursor.
+    pub cursor: String,
+}
+
+/// The result of a query, as it arrives.
+pub struct Rows<'a> {
+    /// The schema of every batch.
+    pub schema: SchemaRef,
+    /// The rows.
+    pub batches: &'a mut dyn Iterator<Item = Result<RecordBatch>>,
+}
+
+/// What a query reads.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// The tables that it names.
+    pub tables: Vec<TableName>,
+    /// Whether it may read others too, as through a view.
+    pub is_opaque: bool,
+}

@@ -1,0 +1,142 @@
+//! The one value that says what staged rows do to their target. Its filters go by the source's names.
+
+use loadline_model::{Error, Filter};
+use loadline_state::Counts;
+
+/// What to write.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Write {
+    /// The staged rows become the table. Every first load is one of these.
+    Replace,
+    /// They are added.
+    Append {
+        /// The stored rows to remove first.
+        superseded: Option<Superseded>,
+        /// The staged rows to leave out.
+        overlap: Overlap,
+    },
+    /// Each takes the place of the stored row with its key, or is added.
+    Merge(KeyedWrite),
+    /// Each that differs closes its key's version, and opens the next.
+    History(KeyedWrite),
+}
+
+/// The rules of a write by key.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct KeyedWrite {
+    /// The stored rows to remove first.
+    pub superseded: Option<Superseded>,
+    /// Which row stays where a staged and a stored one have the same key.
+    pub winner: Winner,
+    /// Set if a key that is read again may no longer match its stored copy.
+    pub guard: Option<DoublingGuard>,
+    /// The stored rows that have left the source.
+    pub deletes: Option<Deletes>,
+}
+
+/// The stored rows that the staged ones take the place of, besides those with their keys.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Superseded {
+    /// Those that pass this.
+    Rows(Filter),
+    /// Those of changed items.
+    Items {
+        /// The source's column of ids.
+        column: String,
+        /// The items.
+        ids: Vec<String>,
+        /// Whether to fail if an item has no stored row while some stored rows name no item.
+        must_be_found: bool,
+    },
+    /// Those in the partitions that were staged.
+    Partitions,
+}
+
+/// What an append does with staged rows that an earlier load may have added.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Overlap {
+    /// It adds them again.
+    Ignore,
+    /// It drops those that equal a stored row in these columns.
+    Drop(Vec<String>),
+    /// It drops them too, after each has given its stored copy the columns that the copy lacks.
+    Reconcile {
+        /// The source's columns that the stored rows have values in.
+        shared_columns: Vec<String>,
+        /// Set if a row that is read again may no longer match its stored copy.
+        guard: Option<DoublingGuard>,
+    },
+}
+
+/// Which of two rows with one key stays.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Winner {
+    /// The staged one.
+    #[default]
+    Staged,
+    /// The stored one, if the staged one has an older cursor.
+    NewerCursor {
+        /// Whether the cursor's columns compare in turn. If not, a row is older only if none of
+        /// them is newer.
+        is_tuple: bool,
+        /// Passes the rows whose cursor does not lie in the future. Other stored rows never stay.
+        is_past: Filter,
+        /// Whether a staged row with no cursor counts as older. Suppose that the source has both
+        /// `(1, NULL)` and `(1, 5)`. The first is read on every run and the second is not, so the
+        /// first must keep losing.
+        null_is_oldest: bool,
+    },
+}
+
+/// Stops a load that would add a row again only because it now reads differently.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DoublingGuard {
+    /// The source's columns that the stored rows have values in.
+    pub shared_columns: Vec<String>,
+    /// Passes the rows that an earlier load has read.
+    pub read_before: Filter,
+    /// What to fail with. The count of stored rows that no longer match is added to its message.
+    pub refusal: Error,
+}
+
+/// Stored rows that have left the source.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Deletes {
+    /// Which they are.
+    pub rows: DeletedRows,
+    /// Whether they are removed, and not only marked. A history closes them either way.
+    pub is_hard: bool,
+}
+
+/// How deleted rows are found.
+#[derive(Debug, Clone, PartialEq)]
+pub enum DeletedRows {
+    /// They were all to be read, and were not.
+    Missing(MissingRows),
+    /// Their keys are on the stage's list, which a read of the source's keys has confirmed.
+    Listed,
+}
+
+/// The stored rows that should have been staged.
+#[derive(Debug, Clone, PartialEq)]
+pub enum MissingRows {
+    /// Those that pass this.
+    InWindow(Filter),
+    /// Those that pass this, and lie in a partition that was staged.
+    InSlice(Filter),
+}
+
+/// What a write did.
+#[derive(Debug, Default)]
+pub struct Written {
+    /// The rows processed, inserted, updated and deleted.
+    pub counts: Counts,
+    /// Rows that an append dropped as overlap.
+    pub overlap_dropped: u64,
+    /// Whether several staged rows had one key.
+    pub repeats_keys: bool,
+    /// Whether the target has any row now.
+    pub has_rows: bool,
+    /// For the user to read.
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,318 @@
+//! Checks a plan against its connectors, touching no data, and says what each step reads and writes.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use loadline_dataset::ExternalTable;
+use loadline_model::{Descriptor, Error, Json, Place, Result, Sink, Source, TableName, same_name};
+use loadline_plan::{
+    DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode,
+};
+
+use crate::checks;
+use crate::connectors::Connectors;
+use crate::external::{ExternalInput, QueryInputs, refusal};
+use crate::options::RunOptions;
+use crate::parameters::{as_warnings, unknown_options, unknown_parameters};
+use crate::ports::workbench::{Backend, Queries};
+
+/// A plan whose connectors exist and accept their parameters.
+pub struct Prepared {
+    pub(crate) pipeline: String,
+    steps: Vec<PreparedStep>,
+}
+
+pub(crate) struct PreparedStep {
+    pub(crate) action: Action,
+    /// The bounded external tables that its query reads.
+    pub(crate) inputs: QueryInputs,
+}
+
+pub(crate) enum Action {
+    Load(Box<PreparedLoad>),
+    Transform(Transform),
+    Export(PreparedExport),
+    Register(ExternalTable),
+}
+
+pub(crate) struct PreparedLoad {
+    pub(crate) load: Load,
+    pub(crate) source: Arc<dyn Source>,
+    pub(crate) connector: Descriptor,
+    /// The last position that the source has been told is committed.
+    pub(crate) acknowledged: RefCell<Option<Json>>,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) struct PreparedExport {
+    pub(crate) export: Export,
+    pub(crate) sink: Option<Box<dyn Sink>>,
+    pub(crate) max_retries: u64,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Checks every step, so that a fault in a late one stops the run before an early one writes.
+/// Queries are looked into only if there is a workbench to parse them.
+pub fn prepare(
+    plan: &Plan,
+    connectors: &dyn Connectors,
+    backend: Option<Backend<'_>>,
+) -> Result<Prepared> {
+    let steps =
+        Preparer::new(plan, connectors, backend)?.steps().into_iter().collect::<Result<_>>()?;
+    Ok(Prepared { pipeline: plan.name.clone(), steps })
+}
+
+/// Every error that [`prepare`] could give, those of watermark expressions, and every warning.
+pub fn check(
+    plan: &Plan,
+    connectors: &dyn Connectors,
+    backend: Backend<'_>,
+) -> Result<(Vec<Error>, Vec<String>)> {
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    for (step, prepared) in
+        plan.steps.iter().zip(Preparer::new(plan, connectors, Some(backend))?.steps())
+    {
+        if let Step::Load(load) = step {
+            let (of_syntax, doubts) = load
+                .source
+                .settings
+                .watermark
+                .as_ref()
+                .map(|terms| terms.check())
+                .unwrap_or_default();
+            errors.extend(
+                of_syntax.into_iter().map(|error| error.at(load.source.origin.of("watermark"))),
+            );
+            warnings.extend(doubts);
+        }
+        match prepared.map(|step| step.action) {
+            Ok(Action::Load(load)) => warnings.extend(load.warnings),
+            Ok(Action::Export(export)) => warnings.extend(export.warnings),
+            Err(error) if !errors.contains(&error) => errors.push(error),
+            _ => {}
+        }
+    }
+    Ok((errors, warnings))
+}
+
+struct Preparer<'a> {
+    plan: &'a Plan,
+    connectors: &'a dyn Connectors,
+    backend: Option<Backend<'a>>,
+    tables: Vec<ExternalTable>,
+    /// The unbounded table and the target of each query on a stream so far.
+    streamed: Vec<(String, TableName)>,
+}
+
+impl<'a> Preparer<'a> {
+    fn new(
+        plan: &'a Plan,
+        connectors: &'a dyn Connectors,
+        backend: Option<Backend<'a>>,
+    ) -> Result<Self> {
+        let tables = backend
+            .map(|backend| backend.destination.external_tables())
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self { plan, connectors, backend, tables, streamed: Vec::new() })
+    }
+
+    fn steps(mut self) -> Vec<Result<PreparedStep>> {
+        self.plan.steps.iter().map(|step| self.step(step)).collect()
+    }
+
+    fn step(&mut self, step: &Step) -> Result<PreparedStep> {
+        let plain = |action| PreparedStep { action, inputs: QueryInputs::default() };
+        match step {
+            Step::Load(load) => {
+                self.load(load).map(plain).map_err(|error| error.at(load.source.origin.statement()))
+            }
+            Step::Transform(transform) => {
+                self.transform(transform).map_err(|error| error.at(transform.place.clone()))
+            }
+            Step::Export(export) => {
+                self.export(export).map_err(|error| error.at(export.place.clone()))
+            }
+            Step::Register(table) => {
+                self.tables.retain(|earlier| !same_name(&earlier.schema.name, &table.schema.name));
+                self.tables.push(table.clone());
+                Ok(plain(Action::Register(table.clone())))
+            }
+            _ => Err(Error::internal("this kind of step is not known to the engine")),
+        }
+    }
+
+    fn load(&self, load: &Load) -> Result<Action> {
+        checks::require_label(load, self.plan)?;
+        let plugin = self.connectors.connector(&load.source.connector)?;
+        let connector = plugin.describe();
+        let mut load = load.clone();
+        load.bind(&connector)?;
+        let (source, warnings) = checks::open_source(&load, plugin.as_ref())?;
+        Ok(Action::load(load, source, connector, warnings))
+    }
+
+    fn inputs(&self, query: &str) -> Result<QueryInputs> {
+        let targets: Vec<_> = self.plan.steps.iter().filter_map(Step::target).collect();
+        self.backend.map_or(Ok(QueryInputs::default()), |backend| {
+            QueryInputs::among(query, &self.tables, &targets, backend, self.connectors)
+        })
+    }
+
+    /// A query on an unbounded table is a load from that table, with the query as its shape.
+    fn transform(&mut self, transform: &Transform) -> Result<PreparedStep> {
+        let mut inputs = self.inputs(&transform.query)?;
+        let Some(ExternalInput { mut spec, source }) = inputs.unbounded.take() else {
+            return Ok(PreparedStep { action: Action::Transform(transform.clone()), inputs });
+        };
+        let mode = match &transform.mode {
+            WriteMode::Append if transform.window.is_none() => Mode::Append,
+            WriteMode::Merge { .. } => Mode::Merge,
+            _ => {
+                return Err(refusal(&spec.name, "it replaces rows")
+                    .hint("write CREATE TABLE … MODE APPEND, or MODE MERGE"));
+            }
+        };
+        let stream = (spec.name.clone(), transform.target.clone());
+        let is_loaded = |step: &Step| {
+            matches!(step, Step::Load(load)
+                if same_name(&load.source.name, &spec.name) && load.target == transform.target)
+        };
+        // They would share a ledger, so the second would never see a file.
+        if self.streamed.contains(&stream) || self.plan.steps.iter().any(is_loaded) {
+            return Err(Error::configuration(format!(
+                "another step reads `{}` into `{}` too",
+                spec.name, transform.target
+            ))
+            .hint("make them one query, with OR or UNION ALL"));
+        }
+        self.streamed.push(stream);
+        spec.settings.read_by_ledger_alone();
+        spec.origin = transform
+            .place
+            .clone()
+            .map(|place| Origin::new(place, Default::default()))
+            .unwrap_or_default();
+        let mut load =
+            Load::new(spec, transform.target.clone(), Some(mode), transform.mode.key().to_vec())?;
+        load.shape.query = Some((transform.query.clone(), load.source.name.clone()));
+        let connector = self.connectors.connector(&load.source.connector)?.describe();
+        load.bind(&connector)?;
+        Ok(PreparedStep { action: Action::load(load, source, connector, Vec::new()), inputs })
+    }
+
+    fn export(&self, export: &Export) -> Result<PreparedStep> {
+        let inputs = self.inputs(&export.query)?;
+        if let Some(table) = inputs.followed() {
+            return Err(refusal(&table.name, "an export writes its whole result"));
+        }
+        let mut max_retries = DEFAULT_MAX_RETRIES;
+        let (sink, unknown) = match &export.to {
+            ExportTo::Sink { connector, params } => {
+                let connector = self.connectors.connector(connector)?;
+                let descriptor = connector.describe();
+                checks::refuse_escaping(params, &descriptor)?;
+                let mut own = params.clone();
+                // A connector that declares a parameter of this name keeps it.
+                if !descriptor.parameters.iter().any(|it| it.name == "max_retries") {
+                    max_retries = params.count("max_retries")?.unwrap_or(max_retries);
+                    own.remove("max_retries");
+                }
+                let unknown = unknown_parameters(&own, &descriptor, &Origin::default());
+                (Some(connector.sink(params)?), unknown)
+            }
+            ExportTo::File(file) => (None, unknown_options(file)),
+        };
+        let warnings = as_warnings(unknown);
+        Ok(PreparedStep {
+            action: Action::Export(PreparedExport {
+                export: export.clone(),
+                sink,
+                max_retries,
+                warnings,
+            }),
+            inputs,
+        })
+    }
+}
+
+impl Prepared {
+    /// The steps that the options ask for.
+    pub(crate) fn select(&self, options: &RunOptions) -> Result<Vec<&PreparedStep>> {
+        let targets = || self.steps.iter().filter_map(PreparedStep::target);
+        if let Some(unknown) =
+            options.only.iter().find(|wanted| !targets().any(|target| target == *wanted))
+        {
+            let targets: Vec<_> = targets().map(ToString::to_string).collect();
+            return Err(Error::configuration(format!("no step writes `{unknown}`"))
+                .hint(format!("the targets are: {}", targets.join(", "))));
+        }
+        let is_wanted = |step: &&PreparedStep| {
+            options.only.is_empty()
+                || step.target().is_some_and(|target| options.only.contains(target))
+        };
+        let selected: Vec<_> = self.steps.iter().filter(is_wanted).collect();
+        let has_range = selected
+            .iter()
+            .any(|step| matches!(&step.action, Action::Load(load) if load.can_backfill()));
+        if options.backfill.is_some() && (options.full_refresh || !has_range) {
+            return Err(Error::configuration("there is nothing to backfill").hint(
+                "--from and --to need an incremental load with a cursor, and no --full-refresh",
+            ));
+        }
+        Ok(selected)
+    }
+}
+
+impl Action {
+    fn load(
+        load: Load,
+        source: Arc<dyn Source>,
+        connector: Descriptor,
+        warnings: Vec<String>,
+    ) -> Self {
+        let acknowledged = RefCell::default();
+        Self::Load(Box::new(PreparedLoad { load, source, connector, acknowledged, warnings }))
+    }
+}
+
+impl PreparedLoad {
+    pub(crate) fn can_backfill(&self) -> bool {
+        self.load.is_incremental() && !self.load.source.settings.cursor.is_empty()
+    }
+}
+
+impl PreparedStep {
+    pub(crate) fn target(&self) -> Option<&TableName> {
+        match &self.action {
+            Action::Load(step) => Some(&step.load.target),
+            Action::Transform(transform) => Some(&transform.target),
+            Action::Export(_) | Action::Register(_) => None,
+        }
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        match &self.action {
+            Action::Load(step) => step.load.source.origin.statement(),
+            Action::Transform(transform) => transform.place.clone(),
+            Action::Export(step) => step.export.place.clone(),
+            Action::Register(_) => None,
+        }
+    }
+
+    pub(crate) fn may_read(&self, tables: &[&TableName], queries: &dyn Queries) -> bool {
+        let query = match &self.action {
+            Action::Load(step) => step.load.shape.query.as_ref().map(|(query, _)| query),
+            Action::Transform(transform) => Some(&transform.query),
+            Action::Export(step) => Some(&step.export.query),
+            Action::Register(_) => None,
+        };
+        let analysis = query.filter(|_| !tables.is_empty()).map(|query| queries.analyse(query));
+        analysis.is_some_and(|analysis| {
+            analysis.ok().is_none_or(|it| {
+                it.is_opaque || it.tables.iter().any(|table| tables.contains(&table))
+            })
+        })
+    }
+}

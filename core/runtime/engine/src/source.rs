@@ -1,0 +1,7 @@
+//! Reading a source, for a load or for an external table in a query.
+
+pub(crate) mod backlog;
+pub(crate) mod columns;
+pub(crate) mod items;
+pub(crate) mod restart;
+pub(crate) mod scan;

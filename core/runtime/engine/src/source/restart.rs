@@ -1,0 +1,108 @@
+//! Starts a load again when it learns, midway, something that its earlier steps needed to know.
+
+use loadline_model::{Column, Error, Filter, Result};
+
+/// A connector that keeps asking for other types would otherwise never end.
+const MAX_MISFITS: usize = 5;
+/// Each conflict is another run's success, so only a faulty destination should reach this.
+const MAX_CONFLICTS: usize = 100;
+
+/// Why a pass over a load's steps did not reach their end.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Restart(Restart),
+    Failed(Error),
+}
+
+/// A reason to undo the pass, and begin the next.
+#[derive(Debug)]
+pub(crate) enum Restart {
+    /// A value did not fit its column, and the source asks for these types.
+    Misfit { columns: Vec<Column>, reason: String },
+    /// The source's plan shows that the load cannot simply carry on.
+    Discovery(Discovery),
+    /// Deleted rows have returned below the watermark, among these rows.
+    ReachBack { columns: Vec<Column>, rows: Filter },
+    /// Another run has committed first.
+    Conflict,
+}
+
+/// What only the source's plan can show. Each reason is a clause for the user's warning.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Discovery {
+    /// The source is the same data, built anew.
+    Rebuilt(String),
+    /// The stored watermarks say nothing of this data.
+    OtherData(String),
+    /// The rows now name their item in this column, and the stored ones do not.
+    NewItemColumn(String),
+}
+
+/// What the earlier passes have learnt.
+#[derive(Debug, Default)]
+pub(crate) struct Learnt {
+    /// The types to read with.
+    pub(crate) columns: Option<Vec<Column>>,
+    pub(crate) discovery: Option<Discovery>,
+    /// Rows below the watermark to read too.
+    pub(crate) reach_back: Option<Filter>,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Restart> for Stop {
+    fn from(restart: Restart) -> Self {
+        Self::Restart(restart)
+    }
+}
+
+/// Repeats `pass` until it reaches its end or fails.
+pub(crate) fn with_restarts<T>(mut pass: impl FnMut(&Learnt) -> Result<T, Stop>) -> Result<T> {
+    let mut learnt = Learnt::default();
+    let mut misfits: Vec<String> = Vec::new();
+    let mut conflicts = 0;
+    loop {
+        let restart = match pass(&learnt) {
+            Ok(done) => return Ok(done),
+            Err(Stop::Restart(restart)) => restart,
+            Err(Stop::Failed(error)) => return Err(with_cause(error, misfits.last())),
+        };
+        match restart {
+            Restart::Misfit { reason, .. } if misfits.len() == MAX_MISFITS => {
+                let message = "the source's types kept changing while it was read";
+                return Err(Error::data(format!("{message}. {reason}")));
+            }
+            Restart::Misfit { columns, reason } => {
+                tracing::info!("starting again. {reason}");
+                learnt.columns = Some(columns);
+                misfits.push(reason);
+            }
+            Restart::Discovery(discovery) => learnt.discovery = Some(discovery),
+            Restart::ReachBack { columns, rows } => {
+                learnt.columns = Some(columns);
+                learnt.reach_back = Some(rows);
+            }
+            Restart::Conflict if conflicts == MAX_CONFLICTS => {
+                return Err(Error::transient("other runs kept committing to the table first"));
+            }
+            Restart::Conflict => {
+                tracing::info!("starting again, since another run has committed first");
+                learnt = Learnt::default();
+                misfits.clear();
+                conflicts += 1;
+            }
+        }
+    }
+}
+
+/// A widened type may be what the target cannot take, so the error tells where it came from.
+fn with_cause(mut error: Error, misfit: Option<&String>) -> Error {
+    if let Some(misfit) = misfit.filter(|reason| !reason.is_empty() && error.place.is_none()) {
+        error.message = format!("{} ({misfit})", error.message);
+    }
+    error
+}

@@ -1,0 +1,69 @@
+//! Commits a transaction's rows with their bookkeeping, unless someone else has committed first.
+
+use loadline_db::{Session, catalog};
+use loadline_engine::{Commit, CommitOutcome, TableCommit, Transaction};
+use loadline_model::{Cancellation, RejectedRow, Result};
+use loadline_state::StreamId;
+
+use crate::{ledger, receipts, rejects, targets};
+
+pub(crate) struct OpenTransaction<'a> {
+    session: &'a Session,
+    transaction: loadline_db::Transaction<'a>,
+}
+
+impl<'a> OpenTransaction<'a> {
+    pub(crate) fn begin(session: &'a Session, cancellation: &Cancellation) -> Result<Self> {
+        Ok(Self { session, transaction: loadline_db::Transaction::begin(session, cancellation)? })
+    }
+}
+
+impl Transaction for OpenTransaction<'_> {
+    fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
+        rejects::write(self.session, stream, rows)
+    }
+
+    fn commit(self: Box<Self>, commit: &Commit) -> Result<CommitOutcome> {
+        let Self { session, mut transaction } = *self;
+        let _turn = session.database().lock_commits();
+        // This transaction sees its own writes and no later commit, so another session must look.
+        let outside = session.database().session()?;
+        if has_conflict(&outside, commit)? {
+            return Ok(CommitOutcome::Conflict);
+        }
+
+        if let Some(table) = &commit.table {
+            write_mark(session, &outside, table)?;
+        }
+        for stream in &commit.streams {
+            ledger::apply(session, stream.receipt.stream(), &stream.ledger)?;
+            receipts::write(session, &stream.receipt)?;
+        }
+        drop(outside);
+        transaction.pass_last_cancellation()?;
+        Ok(match transaction.commit() {
+            Ok(()) => CommitOutcome::Done,
+            Err(error) => CommitOutcome::Unknown(error),
+        })
+    }
+}
+
+fn has_conflict(outside: &Session, commit: &Commit) -> Result<bool> {
+    let table = commit.table.as_ref().map(|table| &table.name);
+    let target = table.map(|name| targets::describe(outside, name)).transpose()?.flatten();
+    let stored = match table {
+        Some(name) => receipts::read_into_table(outside, name)?,
+        None => receipts::read_all(outside)?,
+    };
+    Ok(commit.conflicts_with(target.as_ref(), &stored))
+}
+
+fn write_mark(session: &Session, outside: &Session, table: &TableCommit) -> Result<()> {
+    let earlier_mark = table.as_read.as_ref().and_then(|target| target.mark.as_ref());
+    let Some(mark) = table.mark.as_ref().filter(|mark| earlier_mark != Some(mark)) else {
+        return Ok(());
+    };
+    // A table that was built anew has lost its comment, which only the committed one still has.
+    let earlier_comment = catalog::comment(outside, &table.name)?.unwrap_or_default();
+    targets::set_mark(session, &table.name, &earlier_comment, mark)
+}

@@ -1,0 +1,48 @@
+//! What a query reads, from DuckDB's own parse of it.
+
+use loadline_db::Session;
+use loadline_engine::Analysis;
+use loadline_model::{Json, Result, TableName};
+
+use loadline_db::catalog;
+
+pub(crate) fn of(session: &Session, query: &str) -> Result<Analysis> {
+    let Some(tree) = parse(session, query)? else {
+        return Ok(Analysis { is_opaque: true, ..Analysis::default() });
+    };
+    let mut analysis = Analysis::default();
+    for table in nodes(&tree).into_iter().filter_map(table_name) {
+        analysis.is_opaque |= catalog::is_view(session, &table)?;
+        analysis.tables.push(table);
+    }
+    Ok(analysis)
+}
+
+/// `None` for what is no plain query, or has a syntax error.
+pub(crate) fn parse(session: &Session, query: &str) -> Result<Option<Json>> {
+    let text = session
+        .rows("SELECT CAST(json_serialize_sql(CAST(? AS VARCHAR)) AS VARCHAR)", &[query])?
+        .concat()
+        .pop()
+        .flatten();
+    Ok(text
+        .and_then(|text| serde_json::from_str::<Json>(&text).ok())
+        .filter(|tree| tree["error"] == false))
+}
+
+/// Every object in a tree.
+pub(crate) fn nodes(tree: &Json) -> Vec<&Json> {
+    match tree {
+        Json::Object(members) => {
+            [tree].into_iter().chain(members.values().flat_map(nodes)).collect()
+        }
+        Json::Array(members) => members.iter().flat_map(nodes).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn table_name(node: &Json) -> Option<TableName> {
+    let schema = node["schema_name"].as_str().filter(|schema| !schema.is_empty());
+    TableName::new(schema, node["table_name"].as_str().filter(|_| node["type"] == "BASE_TABLE")?)
+        .ok()
+}

@@ -1,0 +1,5 @@
+//! Schema change: gives the stage and the target one type for each column.
+
+pub(crate) mod evolve;
+mod nested;
+mod widen;

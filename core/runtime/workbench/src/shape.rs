@@ -1,0 +1,57 @@
+//! A load's [`Shape`] as one query.
+
+use loadline_db::Session;
+use loadline_model::{Column, Error, Result, same_name};
+use loadline_plan::{ColumnRule, Shape};
+use loadline_sql::name;
+
+use loadline_db::catalog::{self, storage_type};
+
+/// The shaped rows of the query `rows`.
+/// If that `is_partial`, rules for columns which it lacks are left out.
+pub(crate) fn query(
+    session: &Session,
+    shape: &Shape,
+    rows: &str,
+    is_partial: bool,
+) -> Result<String> {
+    let mut sql = match &shape.query {
+        Some((query, table)) => format!("WITH {} AS ({rows}) FROM (\n{query}\n)", name(table)),
+        None => rows.to_owned(),
+    };
+    for list in &shape.transformations {
+        sql = format!("SELECT {list}\nFROM ({sql})");
+    }
+    if shape.columns.is_empty() {
+        return Ok(sql);
+    }
+
+    let columns = catalog::describe(session, &sql)?;
+    let added = shape.columns.iter().filter(|rule| Column::find(&columns, &rule.name).is_none());
+    let (calculated, lost): (Vec<_>, Vec<_>) = added.partition(|rule| rule.expression.is_some());
+    if let Some(rule) = lost.first().filter(|_| !is_partial) {
+        let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+        return Err(Error::configuration(format!("the source has no column `{}`", rule.name))
+            .hint(format!("its columns are: {}", names.join(", "))));
+    }
+    let own = columns.iter().map(|column| {
+        let rule = shape.columns.iter().find(|rule| same_name(&rule.name, &column.name));
+        rule.map_or_else(|| name(&column.name), select_item)
+    });
+    Ok(format!(
+        "SELECT {} FROM ({sql})",
+        own.chain(calculated.into_iter().map(select_item)).collect::<Vec<_>>().join(", ")
+    ))
+}
+
+fn select_item(rule: &ColumnRule) -> String {
+    let value = rule
+        .expression
+        .as_ref()
+        .map_or_else(|| name(&rule.name), |expression| format!("({expression}\n)"));
+    let value = rule
+        .cast
+        .as_ref()
+        .map_or(value.clone(), |to| format!("CAST({value} AS {})", storage_type(to)));
+    format!("{value} AS {}", name(&rule.new_name))
+}

@@ -1,0 +1,130 @@
+//! The table that holds a load's rows between reading and writing, and what can be asked of it.
+
+use arrow_schema::Fields;
+use loadline_db::Session;
+use loadline_db::catalog::storage_type;
+use loadline_db::sql::{any_null, literal};
+use loadline_engine::Staging;
+use loadline_model::{Column, ColumnType, Filter, Result, Split, Value, same_name};
+use loadline_sql::{Dialect, name};
+
+use crate::ingest::FeedTable;
+
+pub(crate) struct Stage<'a> {
+    pub(crate) session: &'a Session,
+    pub(crate) feed_table: &'a FeedTable,
+    pub(crate) staging: Staging<'a>,
+    /// The full name of the table that holds the rows: the target's own, if that is built anew.
+    pub(crate) table: String,
+    /// The full name of the target.
+    pub(crate) target: String,
+    /// Without the ordinal.
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: u64,
+    /// The source's own fields, if it has Arrow's.
+    pub(crate) fields: Fields,
+    /// The splits that the rows came in, if a source gave them.
+    pub(crate) splits: Vec<Split>,
+    pub(crate) set_apart: Option<SetApart>,
+    /// The rows are numbered only where their order can decide something.
+    pub(crate) has_ordinal: bool,
+    /// Whether they should reach the target in the source's order.
+    pub(crate) keeps_order: bool,
+    /// Whether the source itself says which rows are deleted.
+    pub(crate) has_source_flag: bool,
+    /// Whether shaping has changed the values of the cursor, so that a filter on the source's means
+    /// nothing here.
+    pub(crate) has_reshaped_cursor: bool,
+}
+
+/// Staged rows that a write treats differently, as a condition on their ordinal.
+pub(crate) enum SetApart {
+    /// They are certain not to have been loaded, and so are no overlap.
+    New(String),
+    /// They are as they were when their item was last read, and so replace no other row.
+    Unchanged(String),
+}
+
+impl Stage<'_> {
+    pub(crate) fn is_new(&self) -> &str {
+        match &self.set_apart {
+            Some(SetApart::New(condition)) => condition,
+            _ => "FALSE",
+        }
+    }
+
+    pub(crate) fn is_unchanged(&self) -> &str {
+        match &self.set_apart {
+            Some(SetApart::Unchanged(condition)) => condition,
+            _ => "FALSE",
+        }
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The cursor's columns as the target names them. None if shaping has dropped any, or made it text.
+    pub(crate) fn cursor(&self) -> Vec<&str> {
+        let found = self.staging.roles.cursor.iter().map(|name| {
+            let column = Column::find(&self.columns, self.staging.shape.target_name(name))?;
+            let was_text = self.fields.iter().all(|field| {
+                !same_name(field.name(), name) || Column::of(field).column_type == ColumnType::Text
+            });
+            (column.column_type != ColumnType::Text || was_text).then_some(column.name.as_str())
+        });
+        found.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// A filter on the source's columns as a condition on the target's, unless shaping has dropped
+    /// or changed one.
+    pub(crate) fn on_target(&self, filter: &Filter) -> Option<String> {
+        let is_lost = std::cell::Cell::new(self.has_reshaped_cursor && !filter.is_everything());
+        let column = |source: &str| {
+            let found = Column::find(&self.columns, self.staging.shape.target_name(source));
+            is_lost.set(is_lost.get() || found.is_none());
+            found.map(|column| name(&column.name)).unwrap_or_default()
+        };
+        let condition = filter.spell(&column, &|column, comparison, value| {
+            let is_text = self.columns.iter().any(|it| {
+                name(&it.name) == column
+                    && matches!(it.column_type, ColumnType::Text | ColumnType::Null)
+            });
+            let cast = (is_text && !matches!(value, Value::Text(_)))
+                .then(|| format!("TRY_CAST({column} AS {})", value.kind()));
+            format!(
+                "{} {} {}",
+                cast.as_deref().unwrap_or(column),
+                comparison.symbol(),
+                Dialect::DuckDb.literal(value)
+            )
+        });
+        (!is_lost.get()).then_some(condition)
+    }
+
+    /// The least or greatest value of a column among the rows that `meet` a condition.
+    pub(crate) fn extreme(
+        &self,
+        aggregate: &str,
+        column: &str,
+        meet: &str,
+    ) -> Result<Option<String>> {
+        let sql = format!(
+            "SELECT CAST({aggregate}({}) AS VARCHAR) FROM {} WHERE {meet}",
+            name(column),
+            self.table
+        );
+        self.session.text(&sql)
+    }
+
+    /// A value that [`Self::extreme`] gave, as a literal of its column's type.
+    pub(crate) fn literal(&self, column: &str, text: &str) -> String {
+        let column_type = Column::find(&self.columns, column)
+            .map_or(&ColumnType::Text, |column| &column.column_type);
+        format!("CAST({} AS {})", literal(text), storage_type(column_type))
+    }
+
+    pub(crate) fn has_null_in(&self, columns: &[impl AsRef<str>]) -> Result<bool> {
+        self.session.exists(&format!("SELECT 1 FROM {} WHERE {}", self.table, any_null(columns)))
+    }
+}

@@ -1,0 +1,120 @@
+//! The columns that a load adds to its rows.
+
+use loadline_db::Session;
+use loadline_db::sql::{join, literal};
+use loadline_engine::{Label, Staging, Target};
+use loadline_model::{Column, Error, Result, Value, same_name};
+use loadline_plan::SystemColumns;
+use loadline_sql::{Dialect, name};
+
+use crate::scratch::ORDINAL;
+
+pub(crate) fn now(staging: &Staging<'_>) -> String {
+    Dialect::DuckDb.literal(&Value::Timestamp(staging.added.now))
+}
+
+fn end_of_time() -> String {
+    format!("TIMESTAMP '{}'", SystemColumns::END_OF_TIME)
+}
+
+/// The column by which the source itself marks rows as deleted. For an entity that may be `deleted`
+/// whatever the mark is called.
+pub(crate) fn source_flag<'a>(staging: &Staging<'_>, columns: &'a [Column]) -> Option<&'a Column> {
+    let is_entity = staging.added.system.source_hash.is_some();
+    let own = Column::find(columns, staging.added.system.deleted.as_ref()?);
+    own.or_else(|| Column::find(columns, SystemColumns::DEFAULT_DELETED).filter(|_| is_entity))
+}
+
+/// Gives the stored rows their values in the added columns that the target has just gained.
+pub(crate) fn fill_gained(session: &Session, staging: &Staging<'_>, before: &Target) -> Result<()> {
+    let added = &staging.added;
+    let had = |column: &str| Column::find(&before.columns, column).is_some();
+    let mut marks = added.system.deleted.as_deref().into_iter().chain(added.earlier_deleted_column);
+    let is_deleted = match marks.find(|mark| had(mark)) {
+        Some(mark) => format!("coalesce({}::BOOLEAN, FALSE)", name(mark)),
+        None => "FALSE".to_owned(),
+    };
+    let mut values = Vec::new();
+    values.extend(added.system.deleted.as_deref().map(|column| (column, is_deleted.clone())));
+    if let Some([_, to, current]) = &added.system.validity {
+        // A row that was marked as deleted becomes a version that is closed.
+        values.push((to, format!("if({is_deleted}, {}, {})", now(staging), end_of_time())));
+        values.push((current, format!("NOT {is_deleted}")));
+    }
+    if let Some(Label { column, source }) = added.label.filter(|_| added.owns_stored_rows) {
+        values.push((column, literal(source)));
+    }
+    let gained = values.into_iter().filter(|(column, _)| !had(column));
+    let set: Vec<_> = gained.map(|(column, value)| format!("{} = {value}", name(column))).collect();
+    if !set.is_empty() {
+        session.run(&format!("UPDATE {} SET {}", session.table(staging.table), set.join(", ")))?;
+    }
+    Ok(())
+}
+
+/// The given `columns`, less [`ORDINAL`], and those that the load adds.
+pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<Vec<String>> {
+    let system = staging.added.system;
+    let as_column = |Label { column, source }| format!("{} AS {}", literal(source), name(column));
+    let label = staging.added.label.map(as_column);
+    if *system == SystemColumns::NONE {
+        return Ok([format!("* EXCLUDE ({ORDINAL})")].into_iter().chain(label).collect());
+    }
+    let has = |column: &str| Column::find(columns, column).is_some();
+    let origin = system.origin.as_ref().filter(|(column, _)| !has(column));
+    let is_origin =
+        |column: &&String| system.origin.as_ref().is_some_and(|(origin, _)| origin == *column);
+    if let Some(taken) = system.bookkeeping().find(|column| has(column) && !is_origin(column)) {
+        return Err(Error::configuration(format!(
+            "the source has a column `{taken}`, which Loadline needs for itself"
+        ))
+        .hint("rename it, or set `systemfield_prefix`"));
+    }
+
+    let is_flag =
+        |column: &str| system.deleted.as_ref().is_some_and(|deleted| same_name(deleted, column));
+    let own: Vec<_> = columns
+        .iter()
+        .map(|column| column.name.as_str())
+        .filter(|column| *column != ORDINAL && !is_flag(column))
+        .collect();
+    let flag = source_flag(staging, columns);
+    let key: Vec<_> = staging
+        .roles
+        .key
+        .iter()
+        .filter(|column| has(column) || staging.added.label.is_some())
+        .collect();
+    let added = [
+        system.key_hash.as_ref().map(|column| {
+            (
+                column,
+                format!(
+                    "sha256(concat_ws('_'{}))",
+                    join(&key, "", |it| format!(", CAST({it} AS VARCHAR)"))
+                ),
+            )
+        }),
+        system.source_hash.as_ref().map(|column| {
+            (column, format!("sha256(CAST(row({}) AS VARCHAR))", join(&own, ", ", str::to_owned)))
+        }),
+        origin.map(|(column, origin)| (column, literal(origin))),
+        system.deleted.as_ref().map(|column| {
+            (
+                column,
+                flag.map_or("FALSE".to_owned(), |flag| {
+                    format!("coalesce(CAST({} AS BOOLEAN), FALSE)", name(&flag.name))
+                }),
+            )
+        }),
+        system.last_seen.as_ref().map(|column| (column, now(staging))),
+    ];
+    let validity =
+        system.validity.iter().flatten().zip([now(staging), end_of_time(), "TRUE".to_owned()]);
+    let added = added
+        .into_iter()
+        .flatten()
+        .chain(validity)
+        .map(|(column, value)| format!("{value} AS {}", name(column)));
+    Ok(own.iter().map(|column| name(column)).chain(label).chain(added).collect())
+}

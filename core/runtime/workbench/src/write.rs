@@ -1,0 +1,80 @@
+//! Carries out a [`Write`]. Merge, history, overlap and deletes are each written once, here.
+
+mod append;
+mod changes;
+pub(crate) mod deletes;
+mod duplicates;
+mod fingerprint;
+mod history;
+mod merge;
+mod reconcile;
+mod superseded;
+
+use loadline_db::catalog;
+use loadline_engine::{KeyedWrite, Target, Write, Written};
+use loadline_model::Result;
+use loadline_sql::name;
+
+use self::changes::Changes;
+use crate::scratch::ORDINAL;
+use crate::stage::Stage;
+
+pub(crate) fn apply(stage: &mut Stage<'_>, write: &Write) -> Result<Written> {
+    let mut written = Written::default();
+    match (write, stage.staging.placement.joined()) {
+        (Write::Replace, _) | (_, None) => become_target(stage, &mut written)?,
+        (Write::Append { superseded, overlap }, Some(target)) => {
+            written.counts.rows_deleted = superseded::remove(stage, superseded.as_ref())?;
+            duplicates::resolve(stage, &mut written)?;
+            append::write(stage, target, overlap, &mut written)?;
+        }
+        (Write::Merge(rules), Some(target)) => {
+            write_by_key(stage, target, rules, merge::replace_rows, &mut written)?;
+        }
+        (Write::History(rules), Some(target)) => {
+            write_by_key(stage, target, rules, history::add_versions, &mut written)?;
+        }
+    }
+    written.has_rows = stage.session.exists(&format!("SELECT 1 FROM {}", stage.target))?;
+    Ok(written)
+}
+
+/// The rows are in the target already, since they were staged there.
+fn become_target(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
+    duplicates::resolve(stage, written)?;
+    let system = stage.staging.added.system;
+    // A row that arrives deleted has no version to open.
+    if let Some(deleted) = system.deleted.as_ref().filter(|_| system.validity.is_some()) {
+        stage.rows -=
+            stage.session.run(&format!("DELETE FROM {} WHERE {}", stage.table, name(deleted)))?;
+    }
+    if stage.has_ordinal {
+        stage.session.run(&format!("ALTER TABLE {} DROP COLUMN {ORDINAL}", stage.table))?;
+    }
+    for column in stage.columns.iter().filter(|it| catalog::note(&it.column_type).is_some()) {
+        catalog::set_note(stage.session, &stage.table, column)?;
+    }
+    written.counts.rows_inserted = stage.rows;
+    Ok(())
+}
+
+fn write_by_key(
+    stage: &mut Stage<'_>,
+    target: &Target,
+    rules: &KeyedWrite,
+    write_changes: fn(&Changes<'_>, &mut Written) -> Result<()>,
+    written: &mut Written,
+) -> Result<()> {
+    written.counts.rows_deleted = superseded::remove(stage, rules.superseded.as_ref())?;
+    duplicates::resolve(stage, written)?;
+    if let Some(guard) = &rules.guard {
+        reconcile::refuse_doubles(stage, target, stage.staging.roles.key, guard)?;
+    }
+    if stage.rows > 0 {
+        write_changes(&Changes::find(stage, target, &rules.winner)?, written)?;
+    }
+    if let Some(deletes) = &rules.deletes {
+        written.counts.rows_deleted += deletes::apply(stage, deletes)?;
+    }
+    Ok(())
+}

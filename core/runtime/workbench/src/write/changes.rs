@@ -1,0 +1,177 @@
+//! Finds the staged rows that are new, or that differ from the stored row with their key and beat it.
+
+use loadline_db::sql::{join, list, row};
+use loadline_engine::{Target, Winner, Written};
+use loadline_model::{Column, Result, same_name};
+use loadline_sql::name;
+
+use super::fingerprint::{Fingerprint, SIGNS, VALUES};
+use crate::conditions::{is_current, same_key};
+use crate::scratch::{CHANGES, ORDINAL};
+use crate::stage::Stage;
+
+/// The rows of the table [`CHANGES`]. Those that replace a stored row have `_loadline_found` set.
+pub(super) struct Changes<'a> {
+    pub(super) stage: &'a Stage<'a>,
+    /// Joins `s`, a staged or changed row, to `t`, the stored one.
+    pub(super) same_key: String,
+    /// How many replace a stored row.
+    pub(super) found: u64,
+    /// How many of those the source marks as deleted.
+    marked_deleted: u64,
+    /// The target's columns that the stage lacks. A changed row keeps its values in them.
+    kept: Vec<&'a str>,
+}
+
+impl<'a> Changes<'a> {
+    pub(super) fn find(stage: &'a Stage<'a>, target: &'a Target, winner: &Winner) -> Result<Self> {
+        let names = target.columns.iter().map(|column| column.name.as_str());
+        let kept: Vec<_> = names.filter(|it| Column::find(&stage.columns, it).is_none()).collect();
+        let same_key = same_key(stage)?;
+        let is_past = match winner {
+            Winner::NewerCursor { is_past, .. } => stage.on_target(is_past),
+            Winner::Staged => None,
+        };
+        stage.session.run(&format!(
+            "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
+             SELECT s.*, t._loadline_found{} FROM {} s
+             LEFT JOIN (SELECT *, TRUE AS _loadline_found, {} AS _loadline_past
+                        FROM {} t WHERE {}) t ON {same_key}
+             WHERE t._loadline_found IS NULL OR (({}) AND {} IS NOT TRUE)",
+            join(&kept, "", |column| format!(", t.{column}")),
+            stage.table,
+            is_past.as_deref().unwrap_or("TRUE"),
+            stage.target,
+            is_current(stage),
+            differs(stage, &same_key)?,
+            stored_row_wins(stage, winner),
+        ))?;
+
+        let count = |which: &str| {
+            stage.session.count(&format!(
+                "SELECT count(DISTINCT {ORDINAL}) FROM {CHANGES} s
+                 WHERE _loadline_found AND {which}"
+            ))
+        };
+        let found = count("TRUE")?;
+        let marked_deleted = count(&is_marked_deleted(stage))?;
+        Ok(Self { stage, same_key, found, marked_deleted, kept })
+    }
+
+    /// Whether the changed row `s` takes the place of the stored row `t`.
+    pub(super) fn replaces(&self) -> String {
+        format!("s._loadline_found AND {}", self.same_key)
+    }
+
+    /// Inserts the changed rows `s` that meet a condition, once the `replaced` rows have made way.
+    pub(super) fn insert(&self, which: &str, replaced: u64, written: &mut Written) -> Result<()> {
+        let stage = self.stage;
+        let order = if stage.keeps_order { format!("ORDER BY {ORDINAL}") } else { String::new() };
+        let insert = |columns: &[&str], rows: &str| {
+            let columns = list(columns);
+            stage.session.run(&format!(
+                "INSERT INTO {} ({columns})
+                 SELECT {columns} FROM {CHANGES} s WHERE {which} AND {rows} {order}",
+                stage.target
+            ))
+        };
+        if self.found > 0 {
+            // A target that was once appended to may hold a key several times. One row takes their place.
+            let once = match replaced > self.found {
+                true => format!("QUALIFY row_number() OVER (PARTITION BY {ORDINAL}) = 1"),
+                false => String::new(),
+            };
+            let columns = [stage.names().as_slice(), &self.kept].concat();
+            insert(&columns, &format!("_loadline_found {once}"))?;
+        }
+        written.counts.rows_inserted = insert(&stage.names(), "_loadline_found IS NULL")?;
+        written.counts.rows_updated = self.found - self.marked_deleted;
+        written.counts.rows_deleted += replaced - self.found + self.marked_deleted;
+        Ok(())
+    }
+}
+
+/// Whether the source marks the changed row `s` as deleted.
+pub(super) fn is_marked_deleted(stage: &Stage<'_>) -> String {
+    let mark = stage.staging.added.system.deleted.as_deref();
+    mark.map_or("FALSE".to_owned(), |column| format!("s.{}", name(column)))
+}
+
+/// Whether the staged row differs from the stored one. Another cursor settles that, so the other
+/// columns are read only where the cursors can be equal, and most row groups are skipped.
+fn differs(stage: &Stage<'_>, same_key: &str) -> Result<String> {
+    let [compared, mut cursor] = [stage.names(), stage.cursor()].map(|mut columns| {
+        columns
+            .retain(|it| !stage.staging.added.system.bookkeeping().any(|own| same_name(own, it)));
+        columns
+    });
+    if !cursor.is_empty() && stage.has_null_in(&cursor)? {
+        cursor.clear();
+    }
+    let may_tie = match cursor.first() {
+        Some(column) => shared_range(stage, column)?,
+        None => Some("TRUE".to_owned()),
+    };
+    let Some(may_tie) = may_tie else { return Ok("TRUE".to_owned()) };
+
+    let mut joined: Vec<_> = stage.staging.roles.key.iter().map(String::as_str).collect();
+    joined.extend(
+        cursor.iter().filter(|it| !stage.staging.roles.key.iter().any(|key| same_name(key, it))),
+    );
+    let fingerprint = Fingerprint::of(stage, &compared);
+    let staged = fingerprint.select(
+        &[joined.as_slice(), &[ORDINAL]].concat(),
+        &format!("FROM {} WHERE {may_tie}", stage.table),
+    );
+    let stored = fingerprint.select(
+        &joined,
+        &format!("FROM {} t WHERE {may_tie} AND {}", stage.target, is_current(stage)),
+    );
+    let same_cursor = join(&cursor, "", |column| format!(" AND s.{column} = t.{column}"));
+    Ok(format!(
+        "(TRUE{same_cursor}) IS NOT TRUE OR s.{ORDINAL} IN (
+           SELECT s.{ORDINAL} FROM {staged} s JOIN {stored} t ON {same_key}{same_cursor}
+           WHERE s.{VALUES} <> t.{VALUES} OR s.{SIGNS} <> t.{SIGNS})"
+    ))
+}
+
+/// A condition for the range in which both the stage and the target have values of a column.
+/// `None` if every staged value lies above the stored ones.
+fn shared_range(stage: &Stage<'_>, column: &str) -> Result<Option<String>> {
+    let quoted = name(column);
+    let greatest = format!("SELECT CAST(max({quoted}) AS VARCHAR) FROM {}", stage.target);
+    let Some(greatest) = stage.session.text(&greatest)? else { return Ok(None) };
+    let is_low = format!("{quoted} <= {}", stage.literal(column, &greatest));
+    let least = stage.extreme("min", column, &is_low)?;
+    Ok(least.map(|least| format!("{quoted} >= {} AND {is_low}", stage.literal(column, &least))))
+}
+
+/// Whether the stored row stays, though the staged one differs.
+fn stored_row_wins(stage: &Stage<'_>, winner: &Winner) -> String {
+    // A row that was inferred to be deleted is back as soon as the source gives its key again.
+    let flag = stage.staging.added.system.deleted.as_ref().filter(|_| !stage.has_source_flag);
+    let is_live = flag.map_or("TRUE".to_owned(), |flag| format!("t.{} IS NOT TRUE", name(flag)));
+    format!("(({} OR {}) AND {is_live})", is_stale(stage, winner), stage.is_unchanged())
+}
+
+/// Whether the staged row is older than a stored one that is not in the future.
+fn is_stale(stage: &Stage<'_>, winner: &Winner) -> String {
+    let Winner::NewerCursor { is_tuple, null_is_oldest, .. } = winner else {
+        return "FALSE".to_owned();
+    };
+    let cursor = stage.cursor();
+    if cursor.is_empty() || stage.has_reshaped_cursor {
+        return "FALSE".to_owned();
+    }
+    let is_set = |alias| join(&cursor, " AND ", |column| format!("{alias}.{column} IS NOT NULL"));
+    let mut is_older = format!("{} < {}", row("s", &cursor), row("t", &cursor));
+    if !is_tuple {
+        is_older += &join(&cursor, "", |column| format!(" AND s.{column} <= t.{column}"));
+    }
+    format!(
+        "({} AND t._loadline_past AND CASE WHEN {} THEN {is_older} ELSE {} END)",
+        is_set("t"),
+        is_set("s"),
+        null_is_oldest
+    )
+}

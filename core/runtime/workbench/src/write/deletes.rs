@@ -1,0 +1,141 @@
+//! Finds the target's keys that a load did not read, and marks or removes their rows.
+
+use std::sync::Arc;
+
+use loadline_db::catalog;
+use loadline_db::sql::{condition, list, literal};
+use loadline_engine::{DeletedRows, Deletes, Feed, Label, MissingRows, ReturnedRows};
+use loadline_model::{Error, Result};
+use loadline_plan::Shape;
+use loadline_sql::name;
+
+use super::history;
+use crate::conditions::{in_staged_partition, is_live, is_own, same_values};
+use crate::scratch::{KEYS, MISSING, ORDINAL};
+use crate::stage::Stage;
+use crate::{shape, system};
+
+/// Puts the keys in [`MISSING`], and counts them.
+pub(crate) fn list_missing(stage: &Stage<'_>, rows: &MissingRows) -> Result<u64> {
+    let rows = match rows {
+        // More candidates only cost time, since each is confirmed or the source was read whole.
+        MissingRows::InWindow(window) => stage.on_target(window).unwrap_or("TRUE".to_owned()),
+        MissingRows::InSlice(window) => {
+            let window = stage.on_target(window).ok_or_else(|| {
+                Error::configuration(
+                    "to infer deletes from a slice, the table must keep the watermark's columns, \
+                     and their values",
+                )
+            })?;
+            format!("({window}) AND {}", in_staged_partition(stage))
+        }
+    };
+    stage.session.count(&format!(
+        "CREATE OR REPLACE TEMP TABLE {MISSING} AS SELECT DISTINCT {} FROM {} t
+         WHERE ({rows}) AND {} AND {} AND NOT EXISTS (FROM {} s WHERE {})",
+        list(stage.staging.roles.key),
+        stage.target,
+        is_live(stage),
+        is_own(stage.staging.added.label),
+        stage.table,
+        same_key(stage),
+    ))
+}
+
+/// Takes the keys that the source still has off the list, and gives the least cursor of its rows
+/// that have returned.
+pub(crate) fn unlist_present(
+    stage: &Stage<'_>,
+    keys: Arc<Feed>,
+    returned_rows: Option<&ReturnedRows>,
+) -> Result<Option<String>> {
+    let confirm = |rows: &str| {
+        let keys = format!(
+            "SELECT DISTINCT {} FROM {}",
+            list(stage.staging.roles.key),
+            shaped(stage, rows)?
+        );
+        stage
+            .session
+            .run(&format!("DELETE FROM {MISSING} t USING ({keys}) s WHERE {}", same_key(stage)))
+    };
+    stage.feed_table.with(keys, |feed| {
+        let rows = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {feed}");
+        let Some(returned_rows) = returned_rows else { return confirm(&rows).map(|_| None) };
+        // A feed can be read only once.
+        stage.session.run(&format!("CREATE OR REPLACE TEMP TABLE {KEYS} AS {rows}"))?;
+        confirm(&format!("FROM {KEYS}"))?;
+        least_returned(stage, returned_rows)
+    })
+}
+
+/// Some of the source's columns, shaped and labelled as the staged rows are.
+fn shaped(stage: &Stage<'_>, rows: &str) -> Result<String> {
+    let label = stage
+        .staging
+        .added
+        .label
+        .map(|Label { column, source }| format!(", {} AS {}", literal(source), name(column)));
+    let shaped = shape::query(stage.session, stage.staging.shape, rows, true)?;
+    Ok(format!("(SELECT *{} FROM (\n{shaped}\n))", label.unwrap_or_default()))
+}
+
+fn least_returned(stage: &Stage<'_>, returned_rows: &ReturnedRows) -> Result<Option<String>> {
+    let Stage { session, table, target, staging, .. } = stage;
+    let unread = format!(
+        "FROM {KEYS} WHERE ({}) AND ({}) IS NOT TRUE",
+        condition(&returned_rows.wanted),
+        condition(&returned_rows.read)
+    );
+    let rows = shaped(stage, &unread)?;
+    let same_key = same_key(stage);
+    let is_live = is_live(stage);
+    let mut has_returned = format!(
+        "NOT EXISTS (FROM {target} t WHERE {same_key} AND {is_live})
+         AND NOT EXISTS (FROM {table} t WHERE {same_key})"
+    );
+    let columns = catalog::describe(session, &format!("FROM {rows}"))?;
+    if let Some(flag) = system::source_flag(staging, &columns).map(|it| name(&it.name)) {
+        let all = shaped(stage, &format!("FROM {KEYS}"))?;
+        has_returned +=
+            &format!(" AND NOT EXISTS (FROM {all} t WHERE {same_key} AND t.{flag}::BOOLEAN)");
+    }
+    let least = |cursor: &str, rows: &str| {
+        session.text(&format!("SELECT min({})::VARCHAR {rows}", name(cursor)))
+    };
+    let returned = format!("FROM {rows} s WHERE {has_returned}");
+    if *staging.shape == Shape::NONE {
+        return least(&returned_rows.cursor, &returned);
+    }
+    // Shaping may have changed the cursor, so any unread row may be the one.
+    match session.exists(&format!("SELECT 1 {returned}"))? {
+        true => least(&returned_rows.cursor, &unread),
+        false => Ok(None),
+    }
+}
+
+/// Counts the rows that it marks, closes or removes.
+pub(super) fn apply(stage: &Stage<'_>, deletes: &Deletes) -> Result<u64> {
+    if let DeletedRows::Missing(rows) = &deletes.rows
+        && list_missing(stage, rows)? == 0
+    {
+        return Ok(0);
+    }
+    let Stage { session, target, staging, .. } = stage;
+    let matches =
+        format!("{} AND {} AND {}", same_key(stage), is_live(stage), is_own(staging.added.label));
+    let system = staging.added.system;
+    match &system.deleted {
+        _ if system.validity.is_some() => history::close(stage, MISSING, &matches, "TRUE"),
+        Some(deleted) if !deletes.is_hard => session.run(&format!(
+            "UPDATE {target} t SET {} = TRUE FROM {MISSING} s WHERE {matches}",
+            name(deleted)
+        )),
+        _ => session.run(&format!("DELETE FROM {target} t USING {MISSING} s WHERE {matches}")),
+    }
+}
+
+/// A stored key may hold a NULL though no staged one does.
+fn same_key(stage: &Stage<'_>) -> String {
+    same_values(stage.staging.roles.key)
+}

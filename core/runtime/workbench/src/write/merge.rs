@@ -1,0 +1,31 @@
+//! Puts each changed row in place of the stored row with its key.
+//!
+//! This deletes and inserts, which is many times faster than DuckDB's `MERGE INTO`.
+
+use loadline_engine::Written;
+use loadline_model::Result;
+use loadline_sql::name;
+
+use super::changes::Changes;
+use crate::scratch::CHANGES;
+use crate::stage::Stage;
+use crate::system;
+
+pub(super) fn replace_rows(changes: &Changes<'_>, written: &mut Written) -> Result<()> {
+    let Stage { session, table, target, staging, .. } = changes.stage;
+    let mut replaced = 0;
+    if changes.found > 0 {
+        let delete =
+            format!("DELETE FROM {target} t USING {CHANGES} s WHERE {}", changes.replaces());
+        replaced = session.run(&delete)?;
+    }
+    if let Some(last_seen) = &staging.added.system.last_seen {
+        session.run(&format!(
+            "UPDATE {target} t SET {} = {} FROM {table} s WHERE {}",
+            name(last_seen),
+            system::now(staging),
+            changes.same_key
+        ))?;
+    }
+    changes.insert("TRUE", replaced, written)
+}
