@@ -105,11 +105,14 @@ impl Target {
             (_, "money") => {
                 changes.push(format!("{} <> {value}", cast(&to(&converted, "numeric"), &own_type)))
             }
-            // Text may hold a time of day or an offset that the type drops.
+            // Text may hold a date, a time of day or an offset that the type drops.
             ("text", "date" | "timestamp without time zone") => {
                 changes.push(differ_as("timestamptz"))
             }
-            ("text", "time without time zone") => changes.push(differ_as("timetz")),
+            ("text", "time without time zone" | "time with time zone") => {
+                changes.push(differ_as("timetz"));
+                changes.push(format!("{value}::text ~ '[0-9]+[-/][0-9]+[-/][0-9]+'"));
+            }
             ("text", _) => {}
             _ if ["B", "D", "N"].contains(&self.category.as_str()) => {
                 changes.push(format!("{} <> {value}", cast(&converted, &own_type)));

@@ -76,7 +76,8 @@ pub(crate) fn find_restart(
 
     let has_new_files = earlier.table_files != now.table_files;
     let has_new_sequence = earlier.sequence_file != now.sequence_file;
-    let refilled = Discontinuity::Rebuilt(format!("{} was emptied and filled again", origin.table));
+    let refilled =
+        Discontinuity::Rebuilt(format!("every row of {} has been written anew", origin.table));
     let is_written_since = increment.guard.as_ref().and_then(|next| last.is_written_since(next));
     let Some((table, is_written_since)) = origin.rows.as_ref().zip(is_written_since) else {
         return Ok((Some(now), (has_new_files && has_new_sequence).then_some(refilled)));

@@ -67,6 +67,10 @@ pub(crate) fn plan(
             // The sequence may be set back to give out the values of the deleted rows again.
             if increment.has_fallen {
                 greatest = greatest_of("TRUE")?;
+                // Without the last snapshot, `continuity` cannot tell whether it has been already.
+                if earlier.as_ref().is_some_and(|earlier| !earlier.has_snapshot()) {
+                    increment.filter = Guard::default().widen(&request.filter, &request.cursor);
+                }
             }
             // A pooler may hand this session on, so nothing prepared may stay.
             connection.run("DEALLOCATE ALL; ROLLBACK")?;

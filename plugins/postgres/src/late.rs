@@ -166,8 +166,8 @@ impl Guard {
         Ok(Self { safe, ..Self::default() }.widen(&request.filter, &bounded))
     }
 
-    /// A condition that passes no row of `t` that the last snapshot saw, and all written by
-    /// transactions that began after it.
+    /// A condition that passes no row of `t` that the last snapshot saw. It may miss rows of the
+    /// transactions that were open then, so it proves a change but cannot bound a read.
     pub(crate) fn is_written_since(&self, now: &Self) -> Option<String> {
         let snapshot = self.snapshot.as_ref().filter(|_| self.is_comparable_with(now))?;
         let ids = snapshot.split([':', ',']).filter_map(|id| id.parse::<u64>().ok());
@@ -177,6 +177,10 @@ impl Guard {
             "(age(t.xmin) BETWEEN 0 AND age('{next}'::xid) OR t.xmin = ANY ('{{{}}}'::xid[]))",
             running.join(",")
         ))
+    }
+
+    pub(crate) fn has_snapshot(&self) -> bool {
+        self.snapshot.is_some()
     }
 
     fn is_comparable_with(&self, now: &Self) -> bool {

@@ -49,41 +49,45 @@ fn trace_one(
 ) -> Result<Option<Origin>> {
     let mut place = column.taken_from;
     while let Some((oid, number)) = place {
-        let [schema, table, stored_as, view, is_readable, files] = connection.row(&format!(
-            "WITH RECURSIVE parts (oid) AS (
+        let [schema, table, stored_as, view, is_readable, has_policy, files] =
+            connection.row(&format!(
+                "WITH RECURSIVE parts (oid) AS (
                SELECT {oid}::oid
                UNION SELECT inhrelid FROM pg_inherits, parts WHERE inhparent = parts.oid)
              SELECT n.nspname, c.relname, a.attname,
                     CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
                     has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')
-                      AND NOT has_foreign_part, files
+                      AND NOT has_foreign_part,
+                    row_security_active(c.oid), files
              FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                JOIN pg_attribute a ON a.attrelid = c.oid,
                (SELECT sum(relfilenode::int8) AS files, bool_or(relkind = 'f') AS has_foreign_part
                 FROM parts JOIN pg_class USING (oid)) storage
              WHERE c.oid = {oid} AND a.attnum = {number}"
-        ))?;
+            ))?;
         if view.is_empty() {
             let cursor = column.field.name();
-            // Where the source is this very table, its `from` may leave out the children.
             let from = match &relation.table {
-                Some(own) if own.oid == oid => relation.from.clone(),
-                _ => format!(
+                // Its `from` may leave out the children.
+                Some(own) if own.oid == oid => Some(relation.from.clone()),
+                // A view's owner may see rows that a policy hides from this role.
+                _ if has_policy == "t" => None,
+                _ => Some(format!(
                     "(SELECT xmin, {} AS {} FROM {}.{}) t",
                     name(&stored_as),
                     name(cursor),
                     name(&schema),
                     name(&table)
-                ),
+                )),
             };
             // A system column has a negative number, and may be `xmin` itself.
-            let is_readable = is_readable == "t" && number > 0;
+            let from = from.filter(|_| is_readable == "t" && number > 0);
             return Ok(Some(Origin {
                 cursor: cursor.clone(),
                 oid,
                 table: format!("{schema}.{table}"),
                 files,
-                rows: is_readable.then(|| relation.with_column_from(column, from)),
+                rows: from.map(|from| relation.with_column_from(column, from)),
                 sequence: sequence(connection, oid, number)?,
             }));
         }

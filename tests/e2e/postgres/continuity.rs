@@ -122,9 +122,28 @@ fn a_search_path_that_finds_another_table_falls_back_and_a_new_role_does_not() {
 }
 
 #[test]
-fn a_stream_with_no_notes_goes_on_quietly() {
+fn a_stream_with_no_notes_goes_on_quietly_and_loses_no_row_to_a_restart() {
     let p = loaded("", r#""table": "src""#);
     p.forget_notes();
     p.sql(&refill(1));
     assert_eq!(p.run().without_warnings().counts(), [2, 1, 0]);
+
+    p.forget_notes();
+    p.sql(&format!("DROP TABLE src; {CREATE}"));
+    for _ in 0..2 {
+        p.sql(&refill(2));
+        p.run();
+    }
+    assert_eq!(p.rows("SELECT DISTINCT v FROM t WHERE id < 5"), "new");
+}
+
+#[test]
+fn a_policy_that_a_view_passes_by_does_not_make_its_table_look_new() {
+    let p = loaded(
+        "CREATE VIEW seen AS TABLE src; ALTER TABLE src ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY few ON src USING (id = 1)",
+        r#""table": "seen""#,
+    );
+    p.sql("UPDATE src SET v = v WHERE id = 1");
+    p.run().without_warnings();
 }

@@ -89,3 +89,20 @@ fn the_hour_that_repeats_in_autumn_loses_no_row() {
         assert_eq!(p.run().without_warnings().counts(), [2, 1, 0]);
     }
 }
+
+#[test]
+fn a_cursor_is_traced_through_a_pooler_and_through_a_schema_that_is_closed_to_the_role() {
+    let p = Postgres::with(
+        "CREATE TYPE mood AS ENUM ('ok'); CREATE SCHEMA closed;
+         REVOKE ALL ON SCHEMA closed FROM PUBLIC;
+         CREATE TABLE closed.src (id serial, m mood DEFAULT 'ok');
+         CREATE VIEW seen AS TABLE closed.src",
+    );
+    for port in ["port", "bouncer_port"] {
+        p.source_at(port, &by(r#""id""#, r#""table": "seen""#));
+        for _ in 0..2 {
+            p.sql("INSERT INTO closed.src DEFAULT VALUES");
+            assert_eq!(p.run().counts()[1], 1);
+        }
+    }
+}
