@@ -123,6 +123,13 @@ fn a_typographic_minus_is_a_sign() {
 }
 
 #[test]
+fn text_that_begins_with_a_dash_and_has_an_accent_is_no_date() {
+    let p = Project::new();
+    p.csv("v\n- aéb\n").ok(&["load", "in.csv", "t"]);
+    assert_eq!(p.table(), "- aéb");
+}
+
+#[test]
 fn keys_that_only_look_like_equal_numbers_stay_apart() {
     let p = Project::new();
     p.csv("sku\n1.1\n1.10\n").ok(&["load", "in.csv", "t", "--key", "sku"]);

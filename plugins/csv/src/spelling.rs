@@ -178,7 +178,7 @@ fn date(text: &str, is_day_first: bool) -> Option<String> {
             .map(|index| index as u32 + 1)
     };
     let short = |digits: &str| digits.parse::<u32>().ok().filter(|_| digits.len() <= 2);
-    let separator = text[parts[0].len()..].chars().next().filter(|_| !text.starts_with(is_gap))?;
+    let separator = text.strip_prefix(parts[0])?.chars().next().filter(|_| !parts[0].is_empty())?;
     let (year, month, day) = match parts {
         [month, day, year] | [day, month, year] if named(month).is_some() => {
             (year, named(month)?, day)
