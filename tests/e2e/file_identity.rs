@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::files::{folder, for_both_formats};
-use crate::project::{Load, Project, RUN, incremental_source, stdout};
+use crate::project::{Load, Project, RUN, assert_says, incremental_source, stdout};
 
 /// Every way in which a folder's rows can be told apart.
 const SETTINGS: [&str; 5] = [

@@ -28,7 +28,7 @@ use std::sync::OnceLock;
 pub use config::{Config, DatabaseLocation, StateLocation};
 pub use loadline_engine::{
     Backfill, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status, StepReport,
-    WatermarkChange,
+    WatermarkChange, find_tables,
 };
 pub use loadline_loader::{Plugin, Plugins, Refusal};
 use loadline_model::{Cancellation, Error, Result};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
+use loadline_api::find_tables;
 use loadline_api::model::{Error, FoundTable, Params, Result, TableName, holds_login, same_name};
 use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step, connector_name};
 
@@ -60,8 +61,8 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
         (None, pattern) => {
             let plugin = context.loadline.plugins().get(&connector)?;
             context.loadline.check_parameters(&plugin.descriptor, &params)?;
-            let tables =
-                plugin.connector.find_tables(&params, pattern.as_deref().unwrap_or_default())?;
+            let pattern = pattern.as_deref().unwrap_or_default();
+            let tables = find_tables(&*plugin.connector, &params, pattern, &context.cancellation)?;
             arguments.many(&connector, &params, tables)?
         }
     };

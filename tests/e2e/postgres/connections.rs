@@ -242,3 +242,11 @@ fn an_export_is_retried_as_often_as_it_asks() {
     assert_says(&error, &["gave up after 2 tries"]);
     assert!(!error.contains("warning"), "{error}");
 }
+
+#[test]
+fn the_listing_of_tables_is_retried() {
+    let p = Postgres::with("");
+    let url = format!("{}?host={}", p.url(), p.path("no-socket").display());
+    let error = p.fails(&["load", &url, "--tables", "public.*", "--param", "max_retries=1"]);
+    assert_says(&error, &["gave up after 2 tries"]);
+}

@@ -23,6 +23,7 @@ mod reset;
 mod retry;
 mod run;
 mod source;
+mod tables;
 mod transform;
 
 pub use connectors::Connectors;
@@ -53,3 +54,4 @@ pub use report::{LoadReport, RunReport, Status, StepReport, WatermarkChange};
 pub use reset::{Reset, reset};
 pub use run::run_plan;
 pub use source::columns::schema_changed;
+pub use tables::find_tables;

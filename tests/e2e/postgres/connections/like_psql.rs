@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::postgres::{Postgres, SERVERS, connect, rows};
-use crate::project::until;
+use crate::project::{stdout, until};
 
 /// Tells the server, database, user and way of a session.
 const SESSION: &str = "SELECT concat_ws(' ', current_setting('port'), current_database(), user, \
@@ -281,4 +281,25 @@ fn certificates_are_verified_as_by_libpq() {
         wrong.extend(mismatch(&p, &case, expected).map(|how| format!("{sent}; {roots}; {how}")));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_revocation_list_may_come_from_a_folder() {
+    let p = Postgres::with("");
+    for list in ["root", "root_revokes"] {
+        let content = fs::read(fill(&p, &format!("{{folder}}/{list}.crl"))).unwrap();
+        p.write(&format!("{list}/list.crl"), content);
+        stdout(&Command::new("openssl").arg("rehash").arg(p.path(list)).output().unwrap());
+    }
+    let case = |options: &str| {
+        format!("{{pairs}} user=reader sslmode=verify-ca sslrootcert={{folder}}/root.crt {options}")
+    };
+    check(
+        &p,
+        &[
+            (&case("sslcrldir=root"), TLS),
+            (&case("sslcrldir=root_revokes"), Fails("Revoked")),
+            (&case("sslcrl=missing.crl"), Refused("`sslcrl`")),
+        ],
+    );
 }
