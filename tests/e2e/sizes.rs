@@ -99,7 +99,7 @@ fn long_cells_that_tie_on_the_cursor_are_compared_within_the_memory_limit() {
     };
     for key in [&[][..], &["--key", "id"]] {
         let p = Project::new();
-        let load = ["load", "in.parquet", "t", "--cursor", "n", "--memory-limit", "200MB"];
+        let load = ["load", "in.parquet", "t", "--cursor", "n", "--memory-limit", "150MB"];
         p.parquet("in.parquet", &cells(2000)).ok(&[&load, key].concat());
         let report = p.parquet("in.parquet", &cells(2001)).json(&[&load, key].concat());
         assert_eq!(report["loads"][0]["rows_inserted"], 1);

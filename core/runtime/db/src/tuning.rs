@@ -1,6 +1,8 @@
 //! DuckDB's settings for the length of a load.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use duckdb::Connection;
 use loadline_model::{Error, Result};
@@ -16,15 +18,10 @@ const BASE_BYTES: u64 = 192 * MIB;
 /// Each thread fills a row group of its own, which takes about this much for each column.
 const COLUMN_BYTES: u64 = 2 * MIB;
 const THREAD_BYTES: u64 = 32 * MIB;
-/// A vector of rows that is larger than this is kept out of the write-ahead log.
+/// DuckDB reads a vector of rows at a time. From this size on, it is most of what a thread takes.
 const LARGE_VECTOR_BYTES: u64 = 32 * MIB;
-
-const SETTINGS: [&str; 4] = [
-    "preserve_insertion_order",
-    "disabled_optimizers",
-    "checkpoint_threshold",
-    "auto_checkpoint_skip_wal_threshold",
-];
+/// Only as many threads work on large vectors as this holds, but at least one.
+const ALL_VECTORS_BYTES: u64 = 256 * MIB;
 
 /// How much has been read.
 #[derive(Debug, Clone, Copy, Default)]
@@ -42,8 +39,8 @@ pub(crate) struct Tuning {
     caps_memory: Cell<bool>,
     /// The bytes that the running load is capped at.
     cap: Cell<Option<u64>>,
-    /// The settings are the whole database's, so only a transaction that changed them restores them.
-    is_applied: Cell<bool>,
+    /// The settings are the whole database's, so a load restores those that it has changed.
+    changed: RefCell<BTreeSet<&'static str>>,
 }
 
 impl Tuning {
@@ -52,7 +49,7 @@ impl Tuning {
             usual_limit: database.default_memory_limit(),
             caps_memory: Cell::new(database.is_file() && !database.has_memory_limit()),
             cap: Cell::new(None),
-            is_applied: Cell::new(false),
+            changed: RefCell::default(),
         }
     }
 
@@ -62,8 +59,9 @@ impl Tuning {
         columns: u64,
         keeps_order: bool,
     ) -> Result<()> {
-        self.is_applied.set(true);
-        run(connection, &format!("SET preserve_insertion_order = {keeps_order}"))?;
+        self.set(connection, "preserve_insertion_order", keeps_order)?;
+        // A filter would gather a few long rows at a time into a whole vector, outside the limit.
+        self.set(connection, "enable_caching_operators", false)?;
         self.cap_at(
             connection,
             BASE_BYTES + threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES),
@@ -71,22 +69,28 @@ impl Tuning {
     }
 
     pub(crate) fn for_writing(&self, connection: &Connection, staged: Volume) -> Result<()> {
-        self.is_applied.set(true);
         // This optimizer takes time in the square of the columns. It may also put off a fingerprint
         // until after a join, which would then hold the whole rows.
-        run(connection, "SET disabled_optimizers = 'projection_placement'")?;
+        self.set(connection, "disabled_optimizers", "projection_placement")?;
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
         if vector_bytes < LARGE_VECTOR_BYTES {
-            return Ok(());
+            return self.set(connection, "enable_caching_operators", true);
         }
-        // The log copies each vector twice, outside the memory limit. So the commit is a checkpoint,
-        // as it is after many rows.
-        run(connection, "SET checkpoint_threshold = '1KiB'")?;
-        run(connection, "SET auto_checkpoint_skip_wal_threshold = 0")?;
+        // The write-ahead log copies each vector twice, outside the limit. So the commit is a
+        // checkpoint, as it is after many rows.
+        self.set(connection, "checkpoint_threshold", "1KiB")?;
+        self.set(connection, "auto_checkpoint_skip_wal_threshold", 0)?;
+        let threads = threads(connection)?.min(ALL_VECTORS_BYTES / vector_bytes).max(1);
+        self.set(connection, "threads", threads)?;
         let Some(cap) = self.cap.get() else { return Ok(()) };
         // No part of a vector can spill while a thread reads it, as it is stored and as it is used.
-        self.cap_at(connection, cap + (2 * threads(connection)? * vector_bytes).min(staged.bytes))
+        self.cap_at(connection, cap.max(BASE_BYTES + 2 * threads * vector_bytes))
+    }
+
+    fn set(&self, connection: &Connection, name: &'static str, value: impl Display) -> Result<()> {
+        self.changed.borrow_mut().insert(name);
+        run(connection, &format!("SET {name} = '{value}'"))
     }
 
     fn cap_at(&self, connection: &Connection, bytes: u64) -> Result<()> {
@@ -104,10 +108,8 @@ impl Tuning {
         if let Some(usual) = self.cap.take().and(self.usual_limit) {
             run(connection, &format!("SET memory_limit = '{usual}B'"))?;
         }
-        if self.is_applied.replace(false) {
-            for setting in SETTINGS {
-                run(connection, &format!("RESET {setting}"))?;
-            }
+        for setting in self.changed.take() {
+            run(connection, &format!("RESET {setting}"))?;
         }
         Ok(())
     }

@@ -15,6 +15,8 @@ pub(super) struct Changes<'a> {
     pub(super) stage: &'a Stage<'a>,
     /// Joins `s`, a staged or changed row, to `t`, the stored one.
     pub(super) same_key: String,
+    /// How many rows there are.
+    total: u64,
     /// How many replace a stored row.
     pub(super) found: u64,
     /// How many of those the source marks as deleted.
@@ -32,7 +34,7 @@ impl<'a> Changes<'a> {
             Winner::NewerCursor { is_past, .. } => stage.on_target(is_past),
             Winner::Staged => None,
         };
-        stage.session.run(&format!(
+        let total = stage.session.count(&format!(
             "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
              SELECT s.*, t._loadline_found{} FROM {} s
              LEFT JOIN (SELECT *, TRUE AS _loadline_found, {} AS _loadline_past
@@ -55,7 +57,7 @@ impl<'a> Changes<'a> {
         };
         let found = count("TRUE")?;
         let marked_deleted = count(&is_marked_deleted(stage))?;
-        Ok(Self { stage, same_key, found, marked_deleted, kept })
+        Ok(Self { stage, same_key, total, found, marked_deleted, kept })
     }
 
     /// Whether the changed row `s` takes the place of the stored row `t`.
@@ -66,7 +68,9 @@ impl<'a> Changes<'a> {
     /// Inserts the changed rows `s` that meet a condition, once the `replaced` rows have made way.
     pub(super) fn insert(&self, which: &str, replaced: u64, written: &mut Written) -> Result<()> {
         let stage = self.stage;
-        let order = if stage.keeps_order { format!("ORDER BY {ORDINAL}") } else { String::new() };
+        // Even with nothing to do, a sort or an insert of a thousand columns is slow to plan.
+        let is_sorted = stage.keeps_order && self.total > 1;
+        let order = if is_sorted { format!("ORDER BY {ORDINAL}") } else { String::new() };
         let insert = |columns: &[&str], rows: &str| {
             let columns = list(columns);
             stage.session.run(&format!(
@@ -84,7 +88,9 @@ impl<'a> Changes<'a> {
             let columns = [stage.names().as_slice(), &self.kept].concat();
             insert(&columns, &format!("_loadline_found {once}"))?;
         }
-        written.counts.rows_inserted = insert(&stage.names(), "_loadline_found IS NULL")?;
+        if self.total > self.found {
+            written.counts.rows_inserted = insert(&stage.names(), "_loadline_found IS NULL")?;
+        }
         written.counts.rows_updated = self.found - self.marked_deleted;
         written.counts.rows_deleted += replaced - self.found + self.marked_deleted;
         Ok(())

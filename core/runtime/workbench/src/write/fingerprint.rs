@@ -15,12 +15,15 @@ pub(crate) const VALUES: &str = "_loadline_values";
 /// Among rows of equal [`VALUES`], equal exactly if their zeros have the same signs.
 pub(crate) const SIGNS: &str = "_loadline_signs";
 
-/// A row of this many bytes or more is compared by its SHA-256.
-const LONG_ROW: usize = 1024;
+/// A row or a cell of this many bytes or more is compared by its SHA-256.
+const LONG_BYTES: usize = 1024;
+/// A cell that is shortened first is not copied into its row. That is slow to plan for more columns
+/// than this.
+const MAX_SHORTENED_COLUMNS: usize = 100;
 
 /// The stage's columns that are compared. The target's must have the same types.
 pub(crate) struct Fingerprint {
-    /// An expression for the bytes of a row's values, at their full length.
+    /// An expression for the bytes of a row's values, which may still be long.
     pub(crate) values: String,
     /// An expression that tells the signs of a row's zeros, if the columns can hold floats.
     pub(crate) signs: Option<String>,
@@ -35,8 +38,13 @@ impl Fingerprint {
             .clone()
             .filter_map(|column| zero_signs(&name(&column.name), &column.column_type.to_string()))
             .collect();
+        let shortens = columns.clone().filter_map(cell_bytes).count() <= MAX_SHORTENED_COLUMNS;
+        let value = |column: &Column| match cell_bytes(column) {
+            Some(bytes) if shortens => shortened(&bytes),
+            _ => name(&column.name),
+        };
         Self {
-            values: as_bytes(columns.map(|column| name(&column.name)).collect()),
+            values: as_bytes(columns.map(value).collect()),
             signs: (!signs.is_empty()).then(|| as_bytes(signs)),
         }
     }
@@ -60,10 +68,19 @@ fn as_bytes(values: Vec<String>) -> String {
     format!("create_sort_key(row({}), 'ASC NULLS LAST')", values.join(", "))
 }
 
-/// No sort key begins with the byte that marks a digest.
+/// The column as a BLOB, if it holds texts or bytes.
+fn cell_bytes(column: &Column) -> Option<String> {
+    match column.column_type.to_string().as_str() {
+        "VARCHAR" | "JSON" => Some(format!("encode({})", name(&column.name))),
+        "BLOB" => Some(name(&column.name)),
+        _ => None,
+    }
+}
+
+/// No text and no sort key begins with the byte that marks a digest.
 fn shortened(bytes: &str) -> String {
     format!(
-        r"CASE WHEN octet_length({bytes}) < {LONG_ROW} THEN {bytes}
+        r"CASE WHEN octet_length({bytes}) < {LONG_BYTES} THEN {bytes}
             ELSE '\xFF'::BLOB || unhex(sha256({bytes})) END"
     )
 }
