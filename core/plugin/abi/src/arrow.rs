@@ -4,13 +4,34 @@
 use abi_stable::StableAbi;
 
 /// A record batch, as a struct array and its schema.
+///
+/// The fields are private, so that safe code cannot pair one batch's rows with another's type:
+///
+/// ```compile_fail,E0616
+/// fn swap_types(a: &mut loadline_abi::Batch, b: &mut loadline_abi::Batch) {
+///     std::mem::swap(&mut a.schema, &mut b.schema);
+/// }
+/// ```
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct Batch {
-    /// A struct type with one child per column.
-    pub schema: ArrowSchema,
-    /// The rows.
-    pub array: ArrowArray,
+    schema: ArrowSchema,
+    array: ArrowArray,
+}
+
+impl Batch {
+    /// Pairs rows with their type.
+    ///
+    /// # Safety
+    /// `schema` must describe `array`. The receiver reads the array's buffers by that type.
+    pub unsafe fn from_parts(schema: ArrowSchema, array: ArrowArray) -> Self {
+        Self { schema, array }
+    }
+
+    /// The type, which is a struct with one child per column, and the rows that it describes.
+    pub fn into_parts(self) -> (ArrowSchema, ArrowArray) {
+        (self.schema, self.array)
+    }
 }
 
 /// `struct ArrowSchema`. Dropping it releases it.

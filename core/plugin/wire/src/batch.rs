@@ -13,25 +13,27 @@ use loadline_abi::{ArrowArray, ArrowSchema, Batch};
 pub(crate) fn export(batch: RecordBatch) -> Result<Batch, ArrowError> {
     let schema = FFI_ArrowSchema::try_from(batch.schema_ref().as_ref())?;
     let array = FFI_ArrowArray::new(&StructArray::from(batch).into_data());
-    // SAFETY: each pair is one C struct, which the interface allows to be moved bitwise.
+    // SAFETY: each pair is one C struct, which the interface allows to be moved bitwise. Both were
+    // made from one batch.
     Ok(unsafe {
-        Batch {
-            schema: transmute::<FFI_ArrowSchema, ArrowSchema>(schema),
-            array: transmute::<FFI_ArrowArray, ArrowArray>(array),
-        }
+        Batch::from_parts(
+            transmute::<FFI_ArrowSchema, ArrowSchema>(schema),
+            transmute::<FFI_ArrowArray, ArrowArray>(array),
+        )
     })
 }
 
 pub(crate) fn import(batch: Batch) -> Result<RecordBatch, ArrowError> {
+    let (schema, array) = batch.into_parts();
     // SAFETY: the reverse of the moves in `export`.
     let (schema, array) = unsafe {
         (
-            transmute::<ArrowSchema, FFI_ArrowSchema>(batch.schema),
-            transmute::<ArrowArray, FFI_ArrowArray>(batch.array),
+            transmute::<ArrowSchema, FFI_ArrowSchema>(schema),
+            transmute::<ArrowArray, FFI_ArrowArray>(array),
         )
     };
     let fields = Arc::new(Schema::try_from(&schema)?);
-    // SAFETY: the other side keeps to the interface; what can be checked is checked next.
+    // SAFETY: a `Batch` holds an array with its own schema. What can be checked is checked next.
     let data = unsafe { from_ffi(array, &schema) }?;
     data.validate_full()?;
     let options = RecordBatchOptions::new().with_row_count(Some(data.len()));

@@ -117,7 +117,10 @@ impl VTab for FeedFunction {
         for (column, (array, field)) in arrays.zip(schema.fields()).enumerate() {
             let array = convert(&array, field)?;
             bytes += array.to_data().get_slice_memory_size()?;
-            vectors::fill(output, column, &array)?;
+            #[allow(unsafe_code)]
+            // SAFETY: `bind` typed this column by `field`, and `convert` gave the array that type.
+            // No projection is pushed down, so DuckDB hands over every column, flat and in order.
+            unsafe { vectors::fill(output, column, &array) }?;
         }
         let volume = &mut lock(slot).volume;
         volume.rows += batch.num_rows() as u64;

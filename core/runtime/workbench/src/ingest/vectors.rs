@@ -25,19 +25,25 @@ struct Text {
 const INLINE: usize = 12;
 const _: () = assert!(size_of::<Text>() == size_of::<ffi::duckdb_string_t>());
 
-/// Fills one column of `output`, whose type must be the array's.
-pub(crate) fn fill(
+/// Fills one column of `output`.
+///
+/// # Safety
+/// The column must be flat, and have the DuckDB type of the array's Arrow type. Values are written
+/// at that type's width, and DuckDB's C API cannot compare two types.
+pub(super) unsafe fn fill(
     output: &DataChunkHandle,
     column: usize,
     array: &ArrayRef,
 ) -> Result<(), Box<dyn Error>> {
     if array.data_type().is_primitive() {
-        return copy(output, column, array);
+        // SAFETY: the caller vouches for the column.
+        return unsafe { copy(output, column, array) };
     }
     // Memory for `output` counts towards DuckDB's limit. When there is none left, or no room to
     // spill, DuckDB throws a C++ exception, which would abort here. A chunk of our own has no limit.
     let own = DataChunkHandle::new(&[output.flat_vector(column).logical_type()]);
-    copy(&own, 0, array)?;
+    // SAFETY: a new chunk is flat, and this one has the column's type.
+    unsafe { copy(&own, 0, array) }?;
     own.set_len(array.len());
     // SAFETY: both chunks have those columns, of one type. The reference keeps the data alive.
     unsafe {
@@ -49,7 +55,13 @@ pub(crate) fn fill(
     Ok(())
 }
 
-fn copy(output: &DataChunkHandle, column: usize, array: &ArrayRef) -> Result<(), Box<dyn Error>> {
+/// # Safety
+/// As for [`fill`].
+unsafe fn copy(
+    output: &DataChunkHandle,
+    column: usize,
+    array: &ArrayRef,
+) -> Result<(), Box<dyn Error>> {
     assert!(column < output.num_columns());
     assert!((1..=output.flat_vector(column).capacity()).contains(&array.len()));
     // SAFETY: the chunk has that column.
