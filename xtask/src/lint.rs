@@ -1,5 +1,7 @@
 //! Checks formatting and lints, in the workspace and in the crates that stand apart from it.
 
+mod circles;
+
 use std::process::Command;
 
 use anyhow::Result;
@@ -10,6 +12,7 @@ use crate::python;
 const CRATES: [&str; 4] = [".", "examples/http-plugin", "tests/apart", "tests/fuzz"];
 
 pub(crate) fn run() -> Result<()> {
+    circles::check()?;
     for folder in CRATES.map(|folder| root().join(folder)) {
         cargo::run(cargo(["fmt", "--all", "--check"]).current_dir(&folder))?;
         // The fuzz crate's library is a plugin's source, whose tests belong to the workspace.

@@ -5,6 +5,7 @@ mod cargo;
 mod coverage;
 mod demo;
 mod dist;
+mod freeze;
 mod fuzz;
 mod lint;
 mod postgres;
@@ -42,6 +43,13 @@ enum Task {
     Bench(bench::Options),
     /// Check the formatting, and run the linters with warnings denied
     Lint,
+    /// Write a program that uses all of a release's Rust API, for `lint` to keep compiling
+    Freeze {
+        /// A checkout of the release
+        checkout: PathBuf,
+        /// The file to write, in tests/released/src
+        file: PathBuf,
+    },
     /// Make a release build in target/dist/loadline, and a tarball of it
     Dist,
     /// Make a release build, and install it
@@ -61,6 +69,7 @@ fn main() -> Result<()> {
         Task::Coverage => coverage::run(),
         Task::Bench(options) => bench::run(options),
         Task::Lint => lint::run(),
+        Task::Freeze { checkout, file } => freeze::run(&checkout, &file),
         Task::Dist => dist::package(),
         Task::Install { prefix } => dist::install(&prefix),
     }

@@ -1,5 +1,7 @@
 //! Keeps passwords out of everything that Loadline prints.
 
+use url::{Url, form_urlencoded};
+
 use crate::Json;
 
 /// These name a secret even as a part of a longer word.
@@ -33,9 +35,20 @@ pub fn holds_secret(text: &str) -> bool {
 /// Whether text has `user:password@`. A mistyped URL is the likeliest to be shown in an error, so
 /// this does not ask for a valid one.
 pub fn holds_login(text: &str) -> bool {
+    if let Some(url) = web_url(text) {
+        return url.password().is_some();
+    }
     let is_login = |text: &str| text.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'));
     text.split_once(":/").is_some_and(|(_, rest)| is_login(rest))
         || text.split(ends_word).any(|word| !word.contains(":/") && is_login(word))
+}
+
+/// One valid `http` or `https` URL. Databases read their URLs by rules of their own: libpq allows
+/// several hosts, and a `?` or `#` in a password.
+fn web_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok()?;
+    let is_one = !text.contains(ends_word) && text.matches(":/").count() == 1;
+    (is_one && matches!(url.scheme(), "http" | "https")).then_some(url)
 }
 
 /// A message with the password of each URL in it masked.
@@ -45,7 +58,8 @@ pub(crate) fn mask_passwords(message: &str) -> String {
         let (login, place) = rest.rsplit_once('@')?;
         let (user, _) = login.split_once(':')?;
         let is_path = user.trim_start_matches('/').contains('/');
-        (!is_path).then(|| format!("{scheme}:/{user}:***@{place}"))
+        (!is_path && holds_login(word.trim_end_matches(ends_word)))
+            .then(|| format!("{scheme}:/{user}:***@{place}"))
     };
     let words = message.split_inclusive(ends_word);
     words.map(|word| masked(word).unwrap_or_else(|| word.to_owned())).collect()
@@ -77,18 +91,27 @@ pub fn redact(name: &str, value: &Json) -> Json {
 /// The result is stored as a source's identity, so nothing in it is normalised.
 pub fn without_secrets(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let (place, query) =
-        rest.split_once('?').map_or((rest, None), |(place, query)| (place, Some(query)));
-    let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
+    // A password that has a bare `/` or `?` makes the URL invalid. It then ends at the last `@`.
+    let login_length = match Url::parse(url) {
+        Ok(_) => 0,
+        Err(_) if rest.split(['/', '?']).next().is_some_and(|it| it.contains('@')) => 0,
+        Err(_) => rest.rfind('@').filter(|_| holds_login(url)).unwrap_or(0),
+    };
+    let end_of = |text: &str, mark| {
+        text[login_length..].find(mark).map_or(text.len(), |at| login_length + at)
+    };
+    let (place, query) = rest.split_at(end_of(rest, '?'));
+    let (authority, path) = place.split_at(end_of(place, '/'));
     let authority = match authority.rsplit_once('@') {
         Some((login, host)) => format!("{}@{host}", login.split(':').next().unwrap_or_default()),
         None => authority.to_owned(),
     };
-    let query = query.map(|query| {
-        let kept = query
-            .split('&')
-            .filter(|pair| !holds_secret(pair.split('=').next().unwrap_or_default()));
-        format!("?{}", kept.collect::<Vec<_>>().join("&"))
+    let query = query.strip_prefix('?').map(|query| {
+        let is_secret = |pair: &str| {
+            form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| holds_secret(&name))
+        };
+        let kept: Vec<_> = query.split('&').filter(|pair| !is_secret(pair)).collect();
+        format!("?{}", kept.join("&"))
     });
     format!("{scheme}://{authority}{path}{}", query.unwrap_or_default())
 }
@@ -105,6 +128,13 @@ mod tests {
             without_secrets("http://me:p@ss@api/a@b?api_key=k&kind=token"),
             "http://me@api/a@b?kind=token"
         );
+        for (given, kept) in [
+            ("https://API:443?%74oken=k&a=%20", "https://API:443?a=%20"),
+            ("pg://me:a/b?c@db/shop", "pg://me@db/shop"),
+            ("pg://me:p@one:1,two:2/shop?to=a@b", "pg://me@one:1,two:2/shop?to=a@b"),
+        ] {
+            assert_eq!(without_secrets(given), kept);
+        }
         for plain in ["postgres://db:5432/shop/tokens", "/data/token=1?"] {
             assert_eq!(without_secrets(plain), plain);
         }
@@ -115,7 +145,9 @@ mod tests {
         for secret in ["pwd", "dbPwd", "DB_PASS", "x-api-key", "pg:/me:a b@db", "me:x@db"] {
             assert!(holds_secret(secret), "{secret}");
         }
-        for plain in ["passenger", "passfile", "pg://me@db:1", r#"{"to":"a@b"}"#] {
+        for plain in
+            ["passenger", "passfile", "pg://me@db:1", "https://api:8443/@me", r#"{"to":"a@b"}"#]
+        {
             assert!(!holds_secret(plain), "{plain}");
         }
     }
@@ -125,6 +157,10 @@ mod tests {
         assert_eq!(
             mask_passwords("no `pg:/me:a@b/c@db/d` or file:///a/1:2@b, pg://me@db:1"),
             "no `pg:/me:***@db/d` or file:///a/1:2@b, pg://me@db:1"
+        );
+        assert_eq!(
+            mask_passwords("http://api:81/?to=a@b or http://me:x@api"),
+            "http://api:81/?to=a@b or http://me:***@api"
         );
     }
 
