@@ -1,5 +1,7 @@
 //! Receipts, and the stores that keep what they say.
 //!
+//! This crate is internal, and may change in any release. Programs use `loadline-api`.
+//!
 //! A load commits its rows and a [`Receipt`] in one transaction of the destination. A
 //! [`StateStore`] applies the receipt afterwards, and can always catch up if it missed one.
 

@@ -3,6 +3,9 @@
 //!
 //! So there is one kind of object, the [`Handle`], and one kind of call, by name, with a
 //! [`Message`] each way. The protocol grows in `loadline-wire`, by new names and JSON fields.
+//!
+//! This crate is internal, and may change in any release. Plugins use `loadline-sdk`.
+//! Only the layout is frozen.
 
 #![allow(unsafe_code)]
 

@@ -1,5 +1,7 @@
 //! Finds and opens plugins, and presents each as a [`Connector`](loadline_model::Connector).
 //!
+//! This crate is internal, and may change in any release. Programs use `loadline-api`.
+//!
 //! ```
 //! use loadline_loader::{PluginFolder, Plugins};
 //!

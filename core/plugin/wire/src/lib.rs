@@ -1,6 +1,8 @@
 //! What crosses the plugin boundary, written once for both sides: method names, JSON payloads
 //! and Arrow batches.
 //!
+//! This crate is internal, and may change in any release. Plugins use `loadline-sdk`.
+//!
 //! One side wraps an [`Object`] with [`serve`]; the other calls it through a [`Remote`].
 
 mod batch;
