@@ -22,6 +22,7 @@
 mod ddl;
 mod spec;
 mod table;
+mod types;
 
 pub use spec::{DataFusionScanOptions, DatasetLocation, DatasetSpec, ExternalTableConfigOverrides};
 pub use table::{

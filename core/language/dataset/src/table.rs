@@ -8,6 +8,8 @@ use loadline_model::{ColumnType, Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::types::column_type;
+
 /// A declared column.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -24,18 +26,14 @@ pub struct ColumnSpec {
 impl ColumnSpec {
     /// A nullable column, with its type as SQL names it.
     pub fn new(name: &str, type_name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            column_type: crate::ddl::column_type(type_name),
-            nullable: true,
-        }
+        Self { name: name.to_owned(), column_type: column_type(type_name), nullable: true }
     }
 
     /// Whether the type is one that Loadline enforces, or a binary or nested one that it takes as it comes.
     pub fn has_known_type(&self) -> bool {
         let ColumnType::Other(name) = &self.column_type else { return true };
         let member = name.split('[').next().filter(|_| name.ends_with(']')).unwrap_or(name);
-        let ColumnType::Other(name) = crate::ddl::column_type(member) else { return true };
+        let ColumnType::Other(name) = column_type(member) else { return true };
         ["BYTEA", "UUID", "INTERVAL", "JSON", "STRUCT", "ARRAY", "MAP"]
             .iter()
             .any(|known| name.starts_with(known))

@@ -8,7 +8,8 @@ use loadline_plan::{Origin, SourceSpec, Step};
 
 use crate::files::{MAX_BYTES, read_text};
 use crate::scanner::Scanner;
-use crate::{Project, Variables, condition, external, sql, statement};
+use crate::statement::{self, FindConnector};
+use crate::{Variables, condition, external, sql};
 
 const MAX_NESTING: usize = 64;
 const MAX_INCLUDE_DEPTH: usize = 32;
@@ -16,7 +17,7 @@ const MAX_ERRORS: usize = 100;
 const STATEMENTS: &[&str] = &["SOURCE", "LOAD", "CREATE", "EXPORT", "SET", "INCLUDE"];
 
 pub(crate) struct Parser<'a> {
-    project: &'a Project,
+    find_connector: FindConnector<'a>,
     variables: &'a RefCell<Variables>,
     sources: Vec<SourceSpec>,
     /// Sources with a fault, whose loads need no error of their own.
@@ -29,9 +30,12 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(crate) fn new(project: &'a Project, variables: &'a RefCell<Variables>) -> Self {
+    pub(crate) fn new(
+        find_connector: FindConnector<'a>,
+        variables: &'a RefCell<Variables>,
+    ) -> Self {
         let (sources, faulty, including, steps, errors) = Default::default();
-        Self { project, variables, sources, faulty, including, bytes: 0, steps, errors }
+        Self { find_connector, variables, sources, faulty, including, bytes: 0, steps, errors }
     }
 
     pub(crate) fn file(&mut self, path: &Path, text: &str) {
@@ -174,7 +178,7 @@ impl<'a> Parser<'a> {
                 .error(start, format!("the source `{name}` is defined twice"))
                 .hint("rename one of them"));
         }
-        let source = statement::source(scanner, &name, start, self.project);
+        let source = statement::source(scanner, &name, start, self.find_connector);
         let (source, table) = source.inspect_err(|_| self.faulty.push(name))?;
         self.sources.push(source);
         self.steps.extend(table.map(Step::Register));

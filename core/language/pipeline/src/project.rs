@@ -101,7 +101,8 @@ impl Project {
 
     fn parse_leniently(&self, path: &Path, text: &str) -> (Plan, Vec<Error>) {
         let variables = RefCell::new(self.variables.clone());
-        let mut parser = Parser::new(self, &variables);
+        let find_connector = |name: &str| self.connector(name);
+        let mut parser = Parser::new(&find_connector, &variables);
         parser.file(path, text);
         (
             Plan::new(path.file_stem().unwrap_or_default().to_string_lossy(), parser.steps),

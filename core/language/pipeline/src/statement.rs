@@ -9,19 +9,21 @@ use serde::Serialize;
 
 use crate::scanner::Scanner;
 use crate::sql::{self, End};
-use crate::{Project, json};
+use crate::{NamedConnector, json};
+
+/// Gives the profile's connector of a name.
+pub(crate) type FindConnector<'a> = &'a dyn Fn(&str) -> Result<NamedConnector>;
 
 /// What follows a source's name: `TYPE connector [PARAMS {…}]` or `FROM "connector" [OPTIONS {…}]`.
 pub(crate) fn source(
     scanner: &mut Scanner<'_>,
     name: &str,
     start: usize,
-    project: &Project,
+    find_connector: FindConnector<'_>,
 ) -> Result<(SourceSpec, Option<ExternalTable>)> {
     let (connector, mut params) = if scanner.keyword("FROM")? {
         let at = scanner.next_token()?;
-        let named = project
-            .connector(&name_or_text(scanner, "a connector's name")?)
+        let named = find_connector(&name_or_text(scanner, "a connector's name")?)
             .map_err(|error| error.at(scanner.place(at)))?;
         scanner.variables.borrow_mut().expansion.add(size(&named.params))?;
         (named.connector, named.params)

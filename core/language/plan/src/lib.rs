@@ -19,6 +19,8 @@ mod export;
 mod external;
 mod load;
 mod lookback;
+mod mode;
+mod origin;
 mod settings;
 mod shape;
 mod source;
@@ -26,17 +28,19 @@ mod transform;
 
 pub use export::{Export, ExportFile, ExportTo, FileFormat};
 pub use external::unbounded_table;
-pub use load::{Load, Mode, WriteMode};
+pub use load::Load;
 use loadline_dataset::ExternalTable;
 use loadline_model::TableName;
 pub use lookback::Lookback;
+pub use mode::{Mode, WriteMode};
+pub use origin::Origin;
 use serde::Serialize;
 pub use settings::{
     DEFAULT_MAX_RETRIES, DeleteMissing, DeleteScope, NullCursor, OnBadRow, SchemaChange, Settings,
     SyncMode,
 };
 pub use shape::{ColumnRule, Shape, SystemColumns};
-pub use source::{Origin, SourceSpec, connector_name};
+pub use source::{SourceSpec, connector_name};
 pub use transform::{TimeVariable, Transform, Window};
 
 /// Steps to run in order.
