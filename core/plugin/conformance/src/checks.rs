@@ -6,7 +6,7 @@ use loadline_model::{
 };
 
 use crate::reading::{Reading, STEP_LIMIT, Subject};
-use crate::within;
+use crate::time_limit::within;
 
 /// A name, a summary and a test.
 pub(crate) type Check = (&'static str, &'static str, fn(&Subject) -> Result<()>);

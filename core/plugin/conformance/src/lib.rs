@@ -5,15 +5,16 @@
 
 mod checks;
 mod reading;
+mod time_limit;
 
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
 use std::time::Duration;
 
-use loadline_model::{Connector, Error, Params, Result, capability};
+use loadline_model::{Connector, Params, capability};
 use serde::Serialize;
 
 use crate::reading::Subject;
+use crate::time_limit::within;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -54,17 +55,4 @@ pub fn assert_conforms(connector: impl Connector + 'static, params: &Params) {
     let failed: Vec<_> =
         check(Arc::new(connector), params).into_iter().filter(|finding| !finding.passed).collect();
     assert!(failed.is_empty(), "{failed:#?}");
-}
-
-/// Work that hangs is left behind on its thread.
-fn within<T: Send + 'static>(
-    limit: Duration,
-    what: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T> {
-    let (done, result) = mpsc::channel();
-    thread::spawn(move || done.send(work()));
-    result.recv_timeout(limit).map_err(|_| {
-        Error::internal(format!("{what} panicked, or took more than {} s", limit.as_secs()))
-    })
 }

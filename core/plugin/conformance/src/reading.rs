@@ -11,6 +11,8 @@ use loadline_model::{
     Step, Value, require_schema, same_name,
 };
 
+use crate::time_limit::within;
+
 /// How long one call of `next` may take, however busy the machine.
 pub(crate) const STEP_LIMIT: Duration = Duration::from_secs(10);
 const MAX_RESTARTS: usize = 5;
@@ -96,8 +98,7 @@ impl Subject {
                 let mut reader = source.open_split(split, plan.schema.clone())?;
                 loop {
                     let step;
-                    (step, reader) =
-                        crate::within(STEP_LIMIT, "`next`", move || (reader.next(), reader))?;
+                    (step, reader) = within(STEP_LIMIT, "`next`", move || (reader.next(), reader))?;
                     match step? {
                         Step::Batch(batch) => {
                             require_schema(&batch, &plan.schema)?;

@@ -23,7 +23,8 @@ pub(crate) fn open(path: &Path) -> Result<Remote> {
     let open = root_module(path)?.open();
     let host = Host { plugin: path.file_stem().unwrap_or_default().to_string_lossy().into_owned() };
     let hello = Message::new(&Hello { log_level: LevelFilter::current().to_string() })?;
-    loadline_wire::call(hello.with_handle(serve(host)), |hello| open(hello))?.take_remote()
+    let mut reply = loadline_wire::call(hello.with_handle(serve(host)), |hello| open(hello))?;
+    Remote::take_from(&mut reply)
 }
 
 /// abi_stable's own loader caches one module per type, so a second file would give the first plugin.

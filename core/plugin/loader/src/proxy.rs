@@ -56,7 +56,10 @@ impl Proxy {
     }
 
     fn child(&self, mut reply: Message) -> Result<Box<Self>> {
-        Ok(Box::new(Self { remote: reply.take_remote()?, plugin: Arc::clone(&self.plugin) }))
+        Ok(Box::new(Self {
+            remote: Remote::take_from(&mut reply)?,
+            plugin: Arc::clone(&self.plugin),
+        }))
     }
 }
 

@@ -51,7 +51,7 @@ pub mod internals {
     use loadline_model::Connector;
     pub use loadline_wire::abi;
     use loadline_wire::protocol::Hello;
-    use loadline_wire::{Message, answer, serve};
+    use loadline_wire::{Message, Remote, answer, serve};
 
     use crate::serve::ServedConnector;
 
@@ -59,7 +59,7 @@ pub mod internals {
     pub fn open(hello: abi::Message, connector: fn() -> Box<dyn Connector>) -> abi::Reply {
         answer(hello, |mut hello| {
             let Hello { log_level } = hello.body()?;
-            crate::log::forward_to(hello.take_remote()?, &log_level);
+            crate::log::forward_to(Remote::take_from(&mut hello)?, &log_level);
             Ok(Message::default().with_handle(serve(ServedConnector(connector()))))
         })
     }

@@ -8,7 +8,7 @@ use loadline_model::{
 use loadline_wire::protocol::{
     Committed, FindRenames, FindTables, ListItems, Next, Planned, Reports, method,
 };
-use loadline_wire::{Message, Object, serve, unknown_method};
+use loadline_wire::{Message, Object, Remote, serve, unknown_method};
 
 pub(crate) struct ServedConnector(pub(crate) Box<dyn Connector>);
 
@@ -47,7 +47,7 @@ impl Object for ServedSource {
             method::HAS_MOVED => Message::new(&self.0.has_moved(&request.body()?)?),
             method::PLAN => {
                 let mut wanted: ScanRequest = request.body()?;
-                wanted.cancellation = request.take_remote()?.into_cancellation();
+                wanted.cancellation = Remote::take_from(&mut request)?.into_cancellation();
                 let (plan, scan) = self.0.plan(&wanted)?;
                 let planned = Planned {
                     splits: plan.splits,
@@ -113,7 +113,7 @@ impl Object for ServedSink {
         match method {
             method::CHECK => Message::new(&self.0.check()?),
             method::OPEN => {
-                let cancellation = request.take_remote()?.into_cancellation();
+                let cancellation = Remote::take_from(&mut request)?.into_cancellation();
                 let writer = self.0.open(request.schema()?, cancellation)?;
                 Ok(handing_over(ServedWriter(Mutex::new(Some(writer)))))
             }

@@ -7,7 +7,7 @@ use loadline_model::{Error, Json, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Remote, batch};
+use crate::batch;
 
 /// The JSON of every message.
 #[derive(Serialize, Deserialize)]
@@ -70,8 +70,8 @@ impl Message {
     }
 
     /// Takes the object.
-    pub fn take_remote(&mut self) -> Result<Remote> {
-        self.handle.take().map(Remote::new).ok_or_else(|| malformed("it has no handle"))
+    pub(crate) fn take_handle(&mut self) -> Result<Handle> {
+        self.handle.take().ok_or_else(|| malformed("it has no handle"))
     }
 
     pub(crate) fn encode(self) -> Result<abi::Message> {

@@ -79,8 +79,13 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 pub struct Remote(Arc<Handle>);
 
 impl Remote {
-    pub(crate) fn new(handle: Handle) -> Self {
+    fn new(handle: Handle) -> Self {
         Self(Arc::new(handle))
+    }
+
+    /// Takes the object that a message hands over.
+    pub fn take_from(message: &mut Message) -> Result<Self> {
+        message.take_handle().map(Self::new)
     }
 
     /// Runs a method there.

@@ -10,7 +10,7 @@ pub mod method {
     /// Host: [`Log`](super::Log) → nothing.
     pub const LOG: &str = "log";
     /// Cancellation: nothing → a boolean.
-    pub const IS_CANCELLED: &str = "is_cancelled";
+    pub(crate) const IS_CANCELLED: &str = "is_cancelled";
 
     /// Connector: nothing → `Descriptor`.
     pub const DESCRIBE: &str = "describe";

@@ -1,0 +1,20 @@
+//! Puts a time limit on a call to a connector, so that one which hangs fails its check.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use loadline_model::{Error, Result};
+
+/// Work that hangs is left behind on its thread.
+pub(crate) fn within<T: Send + 'static>(
+    limit: Duration,
+    what: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (done, result) = mpsc::channel();
+    thread::spawn(move || done.send(work()));
+    result.recv_timeout(limit).map_err(|_| {
+        Error::internal(format!("{what} panicked, or took more than {} s", limit.as_secs()))
+    })
+}
