@@ -1,12 +1,14 @@
 //! Static methods and constants.
 
-use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, Weekday};
+use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, Weekday};
 use rhai::Dynamic;
 
+use super::arguments::Arguments;
 use super::fields::{DAYS, MONTHS};
 use super::formatter::Formatter;
-use super::temporal::{Kind, NANOS_PER_DAY, Temporal, UNITS, date, out_of_range, time};
-use super::{Arguments, Object, Thrown};
+use super::object::Object;
+use super::temporal::{Kind, NANOS_PER_DAY, Temporal, UNITS, date, out_of_range};
+use super::thrown::Thrown;
 
 pub(super) const NAMES: &[&str] = &[
     "java",
@@ -97,7 +99,7 @@ fn make(
                 .ok_or_else(out_of_range)?
                 .into()
         }
-        (Kind::Time, "of", 2..=4) => epoch.at.date().and_time(time_from(arguments, 0)?),
+        (Kind::Time, "of", 2..=4) => epoch.at.date().and_time(arguments.time_from(0)?),
         (Kind::Time, "NOON", 0) => epoch.plus("Hours", 12)?.at,
         (Kind::Time, "MAX", 0) => epoch.plus("Nanos", -1)?.at,
         (Kind::Time, "ofSecondOfDay", 1) => within_day(number(0)?.checked_mul(1_000_000_000))?.at,
@@ -108,7 +110,7 @@ fn make(
             .at
             .date()
             .and_time(arguments.temporal(1)?.having(Kind::Time)?.at.time()),
-        (Kind::DateTime, "of", 5..=7) => day()?.and_time(time_from(arguments, 3)?),
+        (Kind::DateTime, "of", 5..=7) => day()?.and_time(arguments.time_from(3)?),
         (Kind::DateTime, "ofEpochSecond", 3) => {
             let Some(Object::Offset(offset)) = arguments.object(2) else { return Ok(None) };
             let nanos = number(1)?.try_into().ok().filter(|nanos| *nanos < 1_000_000_000);
@@ -121,12 +123,4 @@ fn make(
         _ => return Ok(None),
     };
     Ok(Some(Object::Temporal(Temporal::new(kind, at))))
-}
-
-/// An hour and a minute, and perhaps a second and a nanosecond.
-pub(super) fn time_from(arguments: Arguments<'_>, first: usize) -> Thrown<NaiveTime> {
-    let part = |index| {
-        if first + index < arguments.0.len() { arguments.integer(first + index) } else { Ok(0) }
-    };
-    time(part(0)?, part(1)?, part(2)?, part(3)?)
 }

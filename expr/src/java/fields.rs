@@ -2,8 +2,8 @@
 
 use chrono::{Datelike, Days, Timelike};
 
-use super::Thrown;
 use super::temporal::{Kind, Temporal, nano_of_day, out_of_range};
+use super::thrown::Thrown;
 
 pub(super) const DAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];

@@ -5,9 +5,9 @@ use std::str::Chars;
 
 use chrono::Timelike;
 
-use super::Thrown;
 use super::fields::Field;
 use super::temporal::{Kind, Temporal};
+use super::thrown::Thrown;
 
 const MAX_SECTIONS: usize = 8;
 

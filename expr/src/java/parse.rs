@@ -2,10 +2,10 @@
 
 use chrono::{Datelike, Days, NaiveDate, NaiveDateTime, NaiveTime};
 
-use super::Thrown;
 use super::fields::Field;
 use super::formatter::{Formatter, Item};
 use super::temporal::{Kind, Temporal, date, date_within_month, out_of_range, time};
+use super::thrown::Thrown;
 
 /// The fields that have been read, with their values.
 #[derive(Default)]
