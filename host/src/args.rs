@@ -1,57 +1,9 @@
-//! The command line, as it is typed.
+//! The options that every command takes.
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, Args};
 use loadline_api::StateLocation;
-
-use crate::commands::{connect, entity, expr, load, pipeline, plugin, query, state, table};
-
-/// Moves only what is new into DuckDB, and never loses or doubles a row.
-#[derive(Parser)]
-#[command(name = "loadline", version)]
-pub(crate) struct Cli {
-    #[command(flatten)]
-    pub(crate) common: Common,
-    #[command(subcommand)]
-    pub(crate) command: Command,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Run and check pipelines
-    #[command(subcommand)]
-    Pipeline(pipeline::Command),
-    /// Load one source, with no pipeline file
-    Load(Box<load::Arguments>),
-    /// Run and check entities
-    #[command(subcommand)]
-    Entity(entity::Command),
-    /// Try watermark expressions
-    #[command(subcommand)]
-    Expr(expr::Command),
-    /// See the external tables
-    #[command(subcommand)]
-    Table(table::Command),
-    /// Run SQL on the database
-    Query(query::Arguments),
-    /// See and reset what has been loaded
-    #[command(subcommand)]
-    State(state::Command),
-    /// See the connectors
-    #[command(subcommand)]
-    Plugin(plugin::Command),
-    /// See and try the profile's connections
-    #[command(subcommand)]
-    Connect(connect::Command),
-    /// Make a new project
-    Init {
-        /// Its folder
-        name: PathBuf,
-    },
-    /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]

@@ -8,13 +8,13 @@ use loadline_api::{Config, Loadline};
 
 use crate::args::Common;
 use crate::interrupt;
+use crate::output::Style;
 
 pub(crate) struct Context {
     pub(crate) loadline: Loadline,
     pub(crate) project: Project,
     pub(crate) cancellation: Cancellation,
-    pub(crate) json: bool,
-    pub(crate) quiet: bool,
+    pub(crate) style: Style,
 }
 
 impl Context {
@@ -49,8 +49,7 @@ impl Context {
             loadline: Loadline::new(config),
             project,
             cancellation: interrupt::listen()?,
-            json: common.json,
-            quiet: common.quiet,
+            style: Style { json: common.json, quiet: common.quiet },
         })
     }
 }

@@ -11,7 +11,6 @@ use signal_hook::iterator::Signals;
 
 use crate::output;
 
-pub(crate) const EXIT_CODE: u8 = 130;
 const GRACE: Duration = Duration::from_secs(3);
 const TIME_TO_PRINT: Duration = Duration::from_millis(100);
 
@@ -32,7 +31,7 @@ fn start() -> Result<Cancellation> {
         thread::spawn(|| output::aside("error: interrupted"));
         thread::sleep(TIME_TO_PRINT);
         // A plugin may hang. Ending here is as safe as a crash: a load commits whole or not at all.
-        signal_hook::low_level::exit(EXIT_CODE.into());
+        signal_hook::low_level::exit(output::INTERRUPTED_EXIT_CODE.into());
     });
     Ok(Cancellation::when(move || asked.load(Ordering::Relaxed)))
 }

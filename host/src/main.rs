@@ -4,6 +4,7 @@
 #![warn(clippy::print_stderr, clippy::print_stdout)]
 
 mod args;
+mod cli;
 mod commands;
 mod context;
 mod interrupt;
@@ -14,13 +15,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::Cli;
+use crate::cli::Cli;
 
 fn main() -> ExitCode {
     let Cli { common, command } = Cli::parse();
     output::log::start(&common);
-    match commands::run(&common, command) {
+    match cli::run(&common, command) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(common.json),
+        Err(failure) => output::report_failure(failure, common.json),
     }
 }

@@ -30,7 +30,7 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
                 .into_iter()
                 .map(|(name, kind)| json!({"name": name, "type": kind}))
                 .collect();
-            output::records(context, &connectors, ["name", "type"])
+            output::records(context.style, &connectors, ["name", "type"])
         }
         Command::Test { what } => report(context, &test(context, what.as_deref())?),
     }
@@ -86,7 +86,7 @@ fn report(context: &Context, results: &[(String, Result<()>)]) -> Outcome {
         })
     };
     let entries: Vec<_> = results.iter().map(entry).collect();
-    output::records(context, &entries, ["name", "status"])?;
+    output::records(context.style, &entries, ["name", "status"])?;
     if results.iter().all(|(_, result)| result.is_ok()) {
         Ok(())
     } else {

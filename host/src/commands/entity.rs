@@ -66,7 +66,11 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
                 .loadline
                 .next_filter(PIPELINE, &read(&metadata)?.load(&entity, Utc::now())?)?;
             let sql = loadline_api::expr::readable_sql(&filter);
-            if context.json { output::json(&json!({"filter": sql})) } else { output::line(sql) }
+            if context.style.json {
+                output::json(&json!({"filter": sql}))
+            } else {
+                output::line(sql)
+            }
         }
     }
 }
@@ -86,8 +90,8 @@ fn validate(context: &Context, path: &Path) -> Outcome {
         Err(faults) => (faults, Vec::new()),
     };
     let (verdict, outcome) =
-        output::verdict(path, &errors, &warnings, context.json || context.quiet);
-    if context.json {
+        output::verdict(path, &errors, &warnings, context.style.json || context.style.quiet);
+    if context.style.json {
         output::json(&verdict)?;
     }
     outcome

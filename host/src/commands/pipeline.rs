@@ -64,7 +64,7 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
                 })
             };
             output::records(
-                &Context::new(common, None)?,
+                Context::new(common, None)?.style,
                 &pipeline::list().iter().map(entry).collect::<Vec<_>>(),
                 ["name", "path"],
             )

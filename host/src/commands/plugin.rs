@@ -82,7 +82,7 @@ fn print(context: &Context, plugins: &[Plugin]) -> Outcome {
         .map(|plugin| Entry { descriptor: &plugin.descriptor, path: &plugin.path })
         .collect();
     output::list(
-        context,
+        context.style,
         &entries,
         ["name", "version", "summary", "capabilities", "path"],
         |Entry { descriptor, path }| {
@@ -101,7 +101,7 @@ fn check(context: &Context, file: &Path, params: &str) -> Outcome {
     };
     context.loadline.check_parameters(&connector.describe(), &params)?;
     let findings = loadline_conformance::check(connector, &params);
-    output::list(context, &findings, ["check", "result", "detail"], |finding| {
+    output::list(context.style, &findings, ["check", "result", "detail"], |finding| {
         [
             finding.check.to_owned(),
             if finding.passed { "passed" } else { "FAILED" }.to_owned(),

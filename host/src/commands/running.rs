@@ -53,14 +53,14 @@ pub(crate) fn run(
     options.cancellation = context.cancellation.clone();
     options.processing_time = processing_time;
     if follow {
-        options.observer = Some(Arc::new(Following::new(context)));
+        options.observer = Some(Arc::new(Following::new(context.style)));
         let report = context.loadline.follow(plan, &options)?;
-        return if context.json { output::json(&report) } else { Ok(()) };
+        return if context.style.json { output::json(&report) } else { Ok(()) };
     }
-    options.observer = Some(Arc::new(Progress::new(context, dry_run)));
+    options.observer = Some(Arc::new(Progress::new(context.style, dry_run)));
 
     let report = context.loadline.run(plan, &options)?;
-    if context.json {
+    if context.style.json {
         output::json(&report)?;
     }
     report.errors().last().map_or(Ok(()), |error| Err(Failure::Reported(error.kind)))

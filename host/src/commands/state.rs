@@ -93,7 +93,7 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
 
 fn print_watermarks(context: &Context, records: &[WatermarkRecord]) -> Outcome {
     output::list(
-        context,
+        context.style,
         records,
         ["pipeline", "source", "target", "cursor", "watermark", "updated (UTC)"],
         |record| {
@@ -144,7 +144,7 @@ fn print_history(context: &Context, events: &[Event]) -> Outcome {
         error: event.error.as_deref(),
     });
     let header = ["started (UTC)", "pipeline", "source", "target", "kind", "result", "watermark"];
-    output::list(context, &entries.collect::<Vec<_>>(), header, |entry| {
+    output::list(context.style, &entries.collect::<Vec<_>>(), header, |entry| {
         let result = match entry.error {
             Some(error) => format!("failed: {error}"),
             None if entry.kind == EventKind::Reset => String::new(),

@@ -13,7 +13,7 @@ pub(crate) enum Command {
 
 pub(crate) fn run(context: &Context, Command::List: Command) -> Outcome {
     output::list(
-        context,
+        context.style,
         &context.loadline.external_tables()?,
         ["table_name", "ddl", "unbounded", "ddl_fingerprint"],
         |table| {

@@ -8,7 +8,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use loadline_api::{LoadReport, Observer, StepReport};
 
 use super::progress::Progress;
-use crate::context::Context;
+use super::style::Style;
 
 pub(crate) struct Following {
     summaries: Progress,
@@ -18,8 +18,8 @@ pub(crate) struct Following {
 }
 
 impl Following {
-    pub(crate) fn new(context: &Context) -> Self {
-        let status = if context.quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+    pub(crate) fn new(style: Style) -> Self {
+        let status = if style.quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
         if let Ok(style) =
             ProgressStyle::with_template("{spinner} following for {elapsed}: {wide_msg}")
         {
@@ -27,7 +27,7 @@ impl Following {
         }
         status.set_message("0 rows");
         status.enable_steady_tick(Duration::from_millis(200));
-        Self { summaries: Progress::new(context, false), status, warnings: Mutex::default() }
+        Self { summaries: Progress::new(style, false), status, warnings: Mutex::default() }
     }
 }
 

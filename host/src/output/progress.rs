@@ -8,7 +8,9 @@ use loadline_api::model::Error;
 use loadline_api::plan::Load;
 use loadline_api::{LoadReport, Observer, Status, StepReport};
 
-use crate::context::Context;
+use super::print;
+use super::style::Style;
+use super::summary::counts;
 
 const STEPS: u64 = 10_000;
 const TEMPLATE: &str = "{spinner} {prefix} [{wide_bar}] {msg}, {eta} left";
@@ -22,9 +24,9 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    pub(crate) fn new(context: &Context, is_dry_run: bool) -> Self {
-        let shows_summary = !context.json && (is_dry_run || !context.quiet);
-        Self { bar: Mutex::default(), shows_bar: !context.quiet, shows_summary, is_dry_run }
+    pub(crate) fn new(style: Style, is_dry_run: bool) -> Self {
+        let shows_summary = !style.json && (is_dry_run || !style.quiet);
+        Self { bar: Mutex::default(), shows_bar: !style.quiet, shows_summary, is_dry_run }
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
@@ -32,11 +34,11 @@ impl Progress {
     }
 
     fn print(&self, warnings: &[String], error: Option<&Error>, summary: &str) {
-        warnings.iter().for_each(|warning| super::warning(warning));
-        error.into_iter().for_each(super::error);
+        warnings.iter().for_each(|warning| print::warning(warning));
+        error.into_iter().for_each(print::error);
         if self.shows_summary {
             // The step has happened, and those after it should, whether or not anyone reads this.
-            let _ = super::line(summary);
+            let _ = print::line(summary);
         }
     }
 
@@ -51,7 +53,7 @@ impl Progress {
             (Status::Skipped, _) => "skipped".to_owned(),
             (Status::Success, _) => {
                 let seconds = report.duration_ms as f64 / 1000.0;
-                format!("{} in {seconds:.2} s{}", super::counts(&report.counts), movement(report))
+                format!("{} in {seconds:.2} s{}", counts(&report.counts), movement(report))
             }
         };
         format!("{source_name} → {target} ({mode}): {result}")

@@ -6,8 +6,9 @@ use clap::ValueEnum;
 use loadline_api::Rows;
 use loadline_api::model::Result;
 
-use super::Outcome;
 use super::cell::{self, Cells};
+use super::failure::Outcome;
+use super::{print, tables};
 
 /// A table is built whole in memory, and is for people to read.
 const MAX_TABLE_ROWS: usize = 10_000;
@@ -39,7 +40,7 @@ impl Printer {
             Format::Table => print_table(rows, names),
             Format::Csv => print_csv(rows, is_new.then_some(&names)),
             Format::Json if self.is_stream => {
-                for_each_row(rows, |columns, row| super::line(json_row(&names, columns, row)))
+                for_each_row(rows, |columns, row| print::line(json_row(&names, columns, row)))
             }
             Format::Json => print_json(rows, &names),
         }
@@ -61,7 +62,7 @@ fn for_each_row(rows: Rows<'_>, mut each: impl FnMut(&[Cells<'_>], usize) -> Out
 }
 
 fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
-    let (mut table, mut count) = (super::table(names), 0);
+    let (mut table, mut count) = (tables::table(names), 0);
     for_each_row(rows, |columns, row| {
         count += 1;
         if count <= MAX_TABLE_ROWS {
@@ -74,11 +75,11 @@ fn print_table(rows: Rows<'_>, names: Vec<String>) -> Outcome {
         Ok(())
     })?;
     if count > MAX_TABLE_ROWS {
-        super::warning(&format!(
+        print::warning(&format!(
             "only {MAX_TABLE_ROWS} of {count} rows are shown; --format csv gives them all"
         ));
     }
-    super::line(table)
+    print::line(table)
 }
 
 fn print_csv(rows: Rows<'_>, header: Option<&[String]>) -> Outcome {

@@ -1,0 +1,77 @@
+//! The command line as it is typed, and which module runs each command.
+
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::args::Common;
+use crate::commands::{connect, entity, expr, init, load, pipeline, plugin, query, state, table};
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+/// Moves only what is new into DuckDB, and never loses or doubles a row.
+#[derive(Parser)]
+#[command(name = "loadline", version)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) common: Common,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run and check pipelines
+    #[command(subcommand)]
+    Pipeline(pipeline::Command),
+    /// Load one source, with no pipeline file
+    Load(Box<load::Arguments>),
+    /// Run and check entities
+    #[command(subcommand)]
+    Entity(entity::Command),
+    /// Try watermark expressions
+    #[command(subcommand)]
+    Expr(expr::Command),
+    /// See the external tables
+    #[command(subcommand)]
+    Table(table::Command),
+    /// Run SQL on the database
+    Query(query::Arguments),
+    /// See and reset what has been loaded
+    #[command(subcommand)]
+    State(state::Command),
+    /// See the connectors
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// See and try the profile's connections
+    #[command(subcommand)]
+    Connect(connect::Command),
+    /// Make a new project
+    Init {
+        /// Its folder
+        name: PathBuf,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+pub(crate) fn run(common: &Common, command: Command) -> Outcome {
+    let context = || Context::new(common, None);
+    match command {
+        Command::Pipeline(command) => pipeline::run(common, command),
+        Command::Load(arguments) => load::run(&context()?, *arguments),
+        Command::Entity(command) => entity::run(&context()?, command),
+        Command::Expr(command) => expr::run(command, common.json),
+        Command::Table(command) => table::run(&context()?, command),
+        Command::Query(arguments) => query::run(&context()?, &arguments),
+        Command::State(command) => state::run(&context()?, command),
+        Command::Plugin(command) => plugin::run(&context()?, command),
+        Command::Connect(command) => connect::run(&context()?, command),
+        Command::Init { name } => init::run(&name),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "loadline", &mut script);
+            output::line(String::from_utf8_lossy(&script))
+        }
+    }
+}
