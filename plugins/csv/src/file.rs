@@ -11,6 +11,7 @@ use loadline_sdk::files::{self, unreadable};
 use loadline_sdk::{Error, Place, Result};
 
 use crate::options::Options;
+use crate::syntax::lexer::QuoteFault;
 
 /// A file's text as it stood when it was opened. What is added later is left for the next run.
 pub(crate) struct CsvFile {
@@ -98,6 +99,19 @@ impl CsvFile {
                 .hint(r#"set `encoding`, such as "windows-1252", or save the file as UTF-8"#);
             self.blame(offset + invalid.valid_up_to() as u64, error)
         })
+    }
+
+    /// The error for a broken quote, given where in the file the searched bytes start.
+    pub(crate) fn quote_error(&self, fault: &QuoteFault, start: u64) -> Error {
+        let (opened, message) = match fault {
+            QuoteFault::Unclosed(at) => (at, "a quote opens on this line and is never closed"),
+            QuoteFault::Misclosed(at) => {
+                (at, "a quote opens on this line and does not close at the end of a field")
+            }
+        };
+        let hint = "close the quote, write a quote within a field as two, or set `escape_char` or \
+                    `quote_char`, which is empty if no field is quoted";
+        self.blame(start + *opened as u64, Error::data(message).hint(hint))
     }
 }
 

@@ -1,16 +1,19 @@
 //! Chooses each column's type and spelling.
 
+mod stray;
+mod survey;
+
 use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
 
-use crate::blocks::Block;
-use crate::dialect::Delimiter;
-use crate::evidence::{Evidence, Family};
-use crate::notes::Rules;
+use self::survey::{Question, Survey, survey};
 use crate::options::Options;
 use crate::part::Part;
-use crate::spelling::{Spelling, Spellings, is_other_spelling};
-use crate::stray;
-use crate::survey::{Question, Survey, survey};
+use crate::rules::Rules;
+use crate::syntax::dialect::Delimiter;
+use crate::table::blocks::Block;
+use crate::values::evidence::{Evidence, Family};
+use crate::values::spelling::{Spelling, Spellings, is_other_spelling};
+use crate::values::types::Types;
 
 /// Enough to notice that a column of known type is now spelled in another way.
 const GLANCE_ROWS: usize = 50;
@@ -23,21 +26,6 @@ pub(crate) struct Inference<'a> {
     pub(crate) options: &'a Options,
     pub(crate) request: &'a ScanRequest,
     pub(crate) rules: Rules,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Types {
-    pub(crate) columns: Vec<Column>,
-    pub(crate) spellings: Spellings,
-    pub(crate) warnings: Vec<String>,
-    /// Why columns are text. A restart takes them to be so, and would not find these again.
-    pub(crate) text_warnings: Vec<String>,
-}
-
-impl Types {
-    pub(crate) fn spelling(&self, name: &str) -> Spelling {
-        self.spellings.get(&name.to_ascii_lowercase()).copied().unwrap_or_default()
-    }
 }
 
 impl Inference<'_> {

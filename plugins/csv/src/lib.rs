@@ -5,37 +5,25 @@
 //! `blocks` that end where records end. It drops those that the index rules out. The `scan` makes
 //! each other block a split, which a `reader` parses straight into Arrow. If a value does not fit
 //! its guessed type, the scan `infer`s the types from all of its blocks and asks for a restart.
+//!
+//! Beneath these, `syntax` divides bytes into fields, and `values` reads a field as a type.
 
-mod blocks;
-mod boundary;
-mod builder;
-mod cell;
-mod dialect;
-mod evidence;
-mod field;
 mod file;
-mod head;
-mod header;
-mod index;
 mod infer;
-mod layout;
-mod lexer;
 mod notes;
 mod options;
 mod part;
-mod quotes;
 mod reader;
 mod recognise;
+mod rules;
 mod scan;
 mod signature;
-mod spelling;
 mod spool;
-mod stray;
-mod survey;
+mod syntax;
 mod table;
-mod tail;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::sync::Arc;
 

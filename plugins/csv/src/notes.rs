@@ -5,26 +5,12 @@ use std::collections::BTreeMap;
 use loadline_sdk::{Error, Json, Result, ScanRequest, from_json};
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::Dialect;
+use crate::rules::Rules;
+use crate::syntax::dialect::Dialect;
 
 const FORMAT_VERSION: u32 = 1;
 /// Every receipt holds the notes, so they must stay small.
 const MAX_FILES: usize = 100;
-
-/// Which generation of guesses a stream was first loaded with. It keeps to that one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Rules {
-    /// Those of a stream that has no notes.
-    First,
-    /// These add codes such as `12E3`, other ways of quoting, a space after the delimiter, more
-    /// kinds of title, a last column that is filled late, and the refusal of JSON and XML.
-    Second,
-}
-
-impl Rules {
-    pub(crate) const LATEST: Self = Self::Second;
-}
 
 /// How one file was read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

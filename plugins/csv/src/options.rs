@@ -7,11 +7,11 @@ use loadline_sdk::files::FileSet;
 use loadline_sdk::{Column, Error, Params, Result, to_json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::builder;
-use crate::dialect::{Delimiter, Quoting};
-use crate::infer::Types;
-use crate::spelling::Formats;
 use crate::spool::Spool;
+use crate::syntax::dialect::{Delimiter, Quoting};
+use crate::values::builder;
+use crate::values::spelling::Formats;
+use crate::values::types::Types;
 
 pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("has_header", "Whether the first row names the columns (default true)"),

@@ -5,14 +5,14 @@ use std::time::SystemTime;
 use loadline_sdk::files::OnChange;
 use loadline_sdk::{Error, Item, Result, ScanRequest};
 
-use crate::blocks::Block;
 use crate::file::CsvFile;
-use crate::header::Header;
-use crate::index::{Basis, Entry, Index};
 use crate::notes::Notes;
 use crate::options::Options;
+use crate::table::blocks::Block;
+use crate::table::header::Header;
+use crate::table::index::{Basis, Entry, Index};
+use crate::table::tail::{self, Tail, Wait};
 use crate::table::{Finder, Table};
-use crate::tail::{self, Tail, Wait};
 
 pub(crate) struct Part {
     pub(crate) item: Item,

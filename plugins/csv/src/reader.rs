@@ -11,17 +11,18 @@ use loadline_sdk::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::Block;
-use crate::builder::ColumnBuilder;
-use crate::cell::Cell;
-use crate::dialect::{Dialect, Record};
-use crate::evidence::Evidence;
 use crate::file::{CsvFile, line_ends};
 use crate::infer::shorten;
-use crate::notes::Rules;
 use crate::options::Options;
-use crate::quotes::swallows_rows;
-use crate::spelling::{Spelling, Spellings};
+use crate::rules::Rules;
+use crate::syntax::cell::Cell;
+use crate::syntax::dialect::Dialect;
+use crate::syntax::quotes::swallows_rows;
+use crate::syntax::records::Record;
+use crate::table::blocks::Block;
+use crate::values::builder::ColumnBuilder;
+use crate::values::evidence::Evidence;
+use crate::values::spelling::{Spelling, Spellings};
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]

@@ -7,10 +7,10 @@ use loadline_sdk::{Item, Result};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::file::CsvFile;
-use crate::index::Index;
-use crate::notes::Rules;
 use crate::options::Options;
+use crate::rules::Rules;
 use crate::table::Finder;
+use crate::table::index::Index;
 
 /// Each content's number and index.
 type ByHash = HashMap<u64, Vec<(usize, Index)>>;

@@ -10,16 +10,18 @@ use loadline_sdk::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::Block;
-use crate::builder::arrow_type;
 use crate::file::CsvFile;
-use crate::index::{Basis, Entry, Index};
-use crate::infer::{Inference, Types};
-use crate::notes::{Notes, Reading, Rules};
+use crate::infer::Inference;
+use crate::notes::{Notes, Reading};
 use crate::options::Options;
 use crate::part::{Part, Wanted};
 use crate::reader::{Growth, Report, Task};
-use crate::spelling::Spellings;
+use crate::rules::Rules;
+use crate::table::blocks::Block;
+use crate::table::index::{Basis, Entry, Index};
+use crate::values::builder::arrow_type;
+use crate::values::spelling::Spellings;
+use crate::values::types::Types;
 
 /// The connector's position. A folder's files each have their index in the host's ledger.
 #[derive(Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use loadline_sdk::serde_json::Deserializer;
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use crate::dialect::is_line_end;
+use crate::syntax::dialect::is_line_end;
 
 /// Enough to hold the name of an archive's first entry.
 pub(crate) const LENGTH: usize = 512;

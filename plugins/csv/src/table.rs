@@ -1,18 +1,27 @@
 //! Finds the table in a file: its header and its blocks, in the first way of quoting that works.
 
+pub(crate) mod blocks;
+pub(crate) mod head;
+pub(crate) mod header;
+pub(crate) mod index;
+mod layout;
+pub(crate) mod tail;
+
 use loadline_sdk::{Cancellation, Error, ErrorKind, Result};
 use memchr::memmem;
 
-use crate::blocks::{self, Block};
-use crate::dialect::{Delimiter, Quoting};
+use self::blocks::Block;
+use self::head::Head;
+use self::header::Header;
+use self::index::Index;
+use self::layout::Guide;
 use crate::file::CsvFile;
-use crate::head::Head;
-use crate::header::Header;
-use crate::index::Index;
-use crate::layout::Guide;
-use crate::notes::{Reading, Rules};
+use crate::notes::Reading;
 use crate::options::Options;
-use crate::{quotes, signature};
+use crate::rules::Rules;
+use crate::signature;
+use crate::syntax::dialect::{Delimiter, Quoting};
+use crate::syntax::quotes;
 
 pub(crate) struct Table {
     pub(crate) header: Header,

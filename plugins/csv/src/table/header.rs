@@ -7,13 +7,14 @@ use loadline_sdk::serde_json::json;
 use loadline_sdk::{Error, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::boundary;
-use crate::dialect::{Dialect, is_line_end};
+use super::head::{Head, line_hash, skip_lines};
+use super::layout::{Guide, Layout};
 use crate::file::CsvFile;
-use crate::head::{Head, line_hash, skip_lines};
-use crate::layout::{Guide, Layout};
-use crate::notes::{Reading, Rules};
+use crate::notes::Reading;
 use crate::options::Options;
+use crate::rules::Rules;
+use crate::syntax::boundary;
+use crate::syntax::dialect::{Dialect, is_line_end};
 
 const MAX_COLUMNS: usize = 4096;
 
@@ -63,7 +64,7 @@ impl Header {
         }
         let raw = &text[..first.end];
         file.require_utf8(start, raw)?;
-        boundary::check_quotes(raw, dialect).map_err(|fault| fault.error(file, start))?;
+        boundary::check_quotes(raw, dialect).map_err(|fault| file.quote_error(&fault, start))?;
 
         let line_start = start + first.start as u64;
         let names = if options.has_header {

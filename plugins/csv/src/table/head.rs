@@ -4,9 +4,9 @@ use loadline_sdk::{Error, Result};
 use memchr::{memchr2, memrchr2};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::dialect::{DOS_END_OF_FILE, is_line_end};
 use crate::file::CsvFile;
 use crate::options::Options;
+use crate::syntax::dialect::{DOS_END_OF_FILE, is_line_end};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const MAX_BYTES: u64 = 1 << 20;

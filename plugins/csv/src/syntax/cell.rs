@@ -1,9 +1,9 @@
 //! Tells names from values, by which a header, a title or a stray line is told from a row.
 
-use crate::dialect::Record;
-use crate::evidence::{Evidence, Family};
-use crate::field;
-use crate::spelling::is_other_spelling;
+use super::records::Record;
+use crate::values::evidence::{Evidence, Family};
+use crate::values::field;
+use crate::values::spelling::is_other_spelling;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cell {

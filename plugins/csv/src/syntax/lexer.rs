@@ -5,8 +5,7 @@
 
 use memchr::memchr2;
 
-use crate::boundary::QuoteFault;
-use crate::dialect::{Dialect, is_line_end};
+use super::dialect::{Dialect, is_line_end};
 
 pub(crate) struct Lexer<'a> {
     bytes: &'a [u8],
@@ -22,6 +21,15 @@ pub(crate) enum End {
     Delimiter,
     Line,
     Input,
+}
+
+/// A quoted field that is broken, by the offset of its opening quote.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum QuoteFault {
+    /// The bytes end inside it. More of them may close it.
+    Unclosed(usize),
+    /// Text follows its closing quote, which most often belongs to a later field.
+    Misclosed(usize),
 }
 
 pub(crate) struct Field {

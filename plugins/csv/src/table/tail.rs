@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use loadline_sdk::{Cancellation, Result, ScanRequest, same_name};
 
-use crate::blocks::Block;
-use crate::dialect::is_line_end;
+use super::blocks::Block;
+use super::header::Header;
 use crate::file::CsvFile;
-use crate::header::Header;
 use crate::options::Options;
+use crate::syntax::dialect::is_line_end;
 
 const STILL_FOR: Duration = Duration::from_secs(1);
 /// After this long, a line that is short of fields is taken to be all that its writer meant.

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use loadline_sdk::{Cancellation, ColumnType, Error, Result};
 
-use crate::blocks::Block;
-use crate::cell::Cell;
+use super::survey::{Question, survey};
 use crate::file::{CsvFile, line_ends};
-use crate::head::without_blank_end;
 use crate::options::Options;
 use crate::part::Part;
-use crate::spelling::Spelling;
-use crate::survey::{Question, survey};
+use crate::syntax::cell::Cell;
+use crate::table::blocks::Block;
+use crate::table::head::without_blank_end;
+use crate::values::spelling::Spelling;
 
 /// More lines of text than this at one end are taken to be rows.
 const MAX_STRAY_LINES: usize = 3;

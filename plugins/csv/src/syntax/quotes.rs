@@ -2,8 +2,9 @@
 
 use memchr::{memchr_iter, memchr2, memmem};
 
-use crate::cell::{Cell, Line};
-use crate::dialect::{Delimiter, Dialect, Quoting, Record};
+use super::cell::{Cell, Line};
+use super::dialect::{Delimiter, Dialect, Quoting};
+use super::records::Record;
 
 /// What a file's quotes look like when it is read with no quoting.
 #[derive(Default)]

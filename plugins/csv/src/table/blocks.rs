@@ -9,10 +9,11 @@ use loadline_sdk::{Cancellation, Error, Result};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::boundary::{QuoteFault, whole_records};
-use crate::dialect::Dialect;
+use super::header::Header;
 use crate::file::CsvFile;
-use crate::header::Header;
+use crate::syntax::boundary::whole_records;
+use crate::syntax::dialect::Dialect;
+use crate::syntax::lexer::QuoteFault;
 
 const MAX_RECORD_BYTES: u64 = 32 << 20;
 const TOO_LONG: &str = "a record is longer than the limit of 32 MiB";
@@ -124,9 +125,11 @@ fn cut_one(
                 return before_footer(file, offset..end, header.dialect());
             }
             Err(fault) if at_end || matches!(fault, QuoteFault::Misclosed(_)) => {
-                return Err(fault.error(file, offset));
+                return Err(file.quote_error(&fault, offset));
             }
-            Err(fault) if at_limit => return Err(fault.error(file, offset).context(TOO_LONG)),
+            Err(fault) if at_limit => {
+                return Err(file.quote_error(&fault, offset).context(TOO_LONG));
+            }
             Ok(None) if at_limit => {
                 let error = Error::data(TOO_LONG).hint("check that this is a CSV file");
                 return Err(file.blame(at_least.end, error));
@@ -140,7 +143,7 @@ fn cut_one(
 fn before_footer(file: &CsvFile, rows: Range<u64>, dialect: Dialect) -> Result<Block> {
     let bytes = file.read(rows.start..file.length)?;
     let length = (rows.end - rows.start) as usize;
-    whole_records(&bytes, length, dialect).map_err(|fault| fault.error(file, rows.start))?;
+    whole_records(&bytes, length, dialect).map_err(|fault| file.quote_error(&fault, rows.start))?;
     let mut records = dialect.records(&bytes[..length]);
     let last = std::iter::from_fn(|| records.next().map(|record| record.start)).last();
     Ok(Block::of(rows.start, &bytes[..last.unwrap_or(0)]))

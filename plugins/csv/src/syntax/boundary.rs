@@ -3,36 +3,10 @@
 //! The rules are the `csv` crate's: a quote opens only at the start of a field, and doubles to
 //! stand for itself. Where that crate would guess, this refuses.
 
-use loadline_sdk::Error;
 use memchr::{memchr, memchr2};
 
-use crate::dialect::{Dialect, is_line_end};
-use crate::file::CsvFile;
-use crate::lexer::{End, Lexer};
-
-/// A quoted field that is broken, by the offset of its opening quote.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum QuoteFault {
-    /// The bytes end inside it. More of them may close it.
-    Unclosed(usize),
-    /// Text follows its closing quote, which most often belongs to a later field.
-    Misclosed(usize),
-}
-
-impl QuoteFault {
-    /// The error, given where in the file the searched bytes start.
-    pub(crate) fn error(&self, file: &CsvFile, start: u64) -> Error {
-        let (opened, message) = match self {
-            Self::Unclosed(at) => (at, "a quote opens on this line and is never closed"),
-            Self::Misclosed(at) => {
-                (at, "a quote opens on this line and does not close at the end of a field")
-            }
-        };
-        let hint = "close the quote, write a quote within a field as two, or set `escape_char` or \
-                    `quote_char`, which is empty if no field is quoted";
-        file.blame(start + *opened as u64, Error::data(message).hint(hint))
-    }
-}
+use super::dialect::{Dialect, is_line_end};
+use super::lexer::{End, Lexer, QuoteFault};
 
 /// The length of the shortest run of whole, ended records that has at least `at_least` bytes.
 /// `bytes` must start where a record starts.
@@ -111,7 +85,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::dialect::{Delimiter, Quoting};
+    use crate::syntax::dialect::{Delimiter, Quoting};
 
     const PLAIN: Dialect =
         Dialect { delimiter: Delimiter::COMMA, is_spaced: false, quoting: Quoting::USUAL };

@@ -3,10 +3,10 @@
 use loadline_sdk::{Bounds, Column, Filter, Json, Result, TimeZone, Value, from_json, same_name};
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::Block;
+use super::blocks::Block;
 use crate::file::CsvFile;
 use crate::notes::Reading;
-use crate::spelling::Spelling;
+use crate::values::spelling::Spelling;
 
 /// An index of any other version is ignored, which costs one full read and nothing else.
 const FORMAT_VERSION: u32 = 1;

@@ -3,11 +3,12 @@
 use loadline_sdk::{Error, Result};
 use memchr::memmem;
 
-use crate::cell::{Cell, Line, filled_cells};
-use crate::dialect::{Delimiter, Dialect, Quoting, is_line_end};
-use crate::lexer::{End, Lexer};
-use crate::notes::{Reading, Rules};
+use crate::notes::Reading;
 use crate::options::Options;
+use crate::rules::Rules;
+use crate::syntax::cell::{Cell, Line, filled_cells};
+use crate::syntax::dialect::{Delimiter, Dialect, Quoting, is_line_end};
+use crate::syntax::lexer::{End, Lexer};
 
 const USUAL_DELIMITERS: &[Delimiter] =
     &[Delimiter::COMMA, Delimiter::SEMICOLON, Delimiter::TAB, Delimiter::BAR];

@@ -3,8 +3,8 @@
 use loadline_sdk::iso::Moment;
 use loadline_sdk::{ColumnType, Decimal, Precision};
 
-use crate::field;
-use crate::notes::Rules;
+use super::field;
+use crate::rules::Rules;
 
 /// Decimals of up to this many digits are stored in 64 bits, which is much faster.
 const SHORT_DECIMAL_DIGITS: u8 = 18;
@@ -268,7 +268,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::builder::ColumnBuilder;
+    use crate::values::builder::ColumnBuilder;
 
     fn infer<'a>(values: impl IntoIterator<Item = &'a str>) -> ColumnType {
         let mut evidence = Evidence::default();

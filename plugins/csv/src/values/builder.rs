@@ -14,7 +14,7 @@ use loadline_sdk::arrow_schema::{DataType, TimeUnit};
 use loadline_sdk::iso::Moment;
 use loadline_sdk::{ColumnType, Error, Result, TimeZone};
 
-use crate::field;
+use super::field;
 
 /// The Arrow type of a column, for the types that a CSV column can have.
 pub(crate) fn arrow_type(column_type: &ColumnType) -> Result<DataType> {

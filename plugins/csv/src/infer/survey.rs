@@ -6,12 +6,12 @@ use std::thread;
 use loadline_sdk::{Cancellation, Place, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::blocks::Block;
-use crate::evidence::{Evidence, Family};
 use crate::file::CsvFile;
 use crate::options::Options;
 use crate::part::Part;
-use crate::spelling::Spelling;
+use crate::table::blocks::Block;
+use crate::values::evidence::{Evidence, Family};
+use crate::values::spelling::Spelling;
 
 /// A column, read in one spelling, in the first so many rows of each block.
 #[derive(Clone, Copy)]
