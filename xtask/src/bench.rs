@@ -1,8 +1,10 @@
 //! Times Loadline and its peers in turn, and checks that they load the same rows.
 
 mod chart;
+mod cost;
 mod data;
 mod results;
+mod setup;
 mod tools;
 
 use std::fs::{self, OpenOptions};
@@ -14,7 +16,8 @@ use clap::{Args, ValueEnum};
 
 use self::data::{Data, Kind};
 use self::results::Results;
-use self::tools::{Bench, Source, Tool};
+use self::setup::Bench;
+use self::tools::{Source, Tool};
 use crate::cargo;
 use crate::postgres::Servers;
 

@@ -7,6 +7,7 @@
 mod convert;
 mod footer;
 mod memory;
+mod options;
 mod pages;
 mod prune;
 mod reader;
@@ -18,19 +19,15 @@ mod widen;
 use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
-use loadline_sdk::files::{self, FileSet};
 use loadline_sdk::{
-    Column, Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan,
-    ScanPlan, ScanRequest, Source, Split, SplitReader, capability, from_json,
+    Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
+    ScanRequest, Source, Split, SplitReader, capability, files, from_json,
 };
 
-use crate::footer::Footers;
+use crate::options::Options;
 use crate::recognise::LoadedFiles;
 
 loadline_sdk::export_connector!(ParquetStream);
-
-/// Hive and Athena write files with no ending.
-const ENDINGS: &[&str] = &["parquet", "parq", "pq", ""];
 
 struct ParquetStream;
 
@@ -54,30 +51,8 @@ impl Connector for ParquetStream {
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
-        let mut params = params.clone();
-        let (declared, names) = match params.get("columns") {
-            Some(Json::Object(types)) => {
-                (params.typed_columns("columns")?, types.keys().cloned().collect())
-            }
-            _ => (Vec::new(), params.texts("columns")?),
-        };
-        if params.get("select").is_none() {
-            params.set("select", names);
-        }
-        Ok(Box::new(ParquetSource(Arc::new(Options {
-            files: FileSet::new(&params, ENDINGS)?,
-            declared,
-            max_row_mib: params.count("max_row_mib")?.unwrap_or(memory::DEFAULT_MAX_ROW_MIB),
-            footers: Footers::default(),
-        }))))
+        Ok(Box::new(ParquetSource(Arc::new(Options::read(params)?))))
     }
-}
-
-struct Options {
-    files: FileSet,
-    declared: Vec<Column>,
-    max_row_mib: u64,
-    footers: Footers,
 }
 
 struct ParquetSource(Arc<Options>);

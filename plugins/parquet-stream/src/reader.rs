@@ -11,8 +11,9 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchR
 use serde::{Deserialize, Serialize};
 
 use crate::footer::ParquetFile;
+use crate::options::Options;
 use crate::schema::is_zoned_nanos;
-use crate::{Options, convert, memory};
+use crate::{convert, memory};
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]

@@ -10,9 +10,10 @@ use loadline_sdk::{
 };
 
 use crate::footer::ParquetFile;
+use crate::options::Options;
+use crate::prune;
 use crate::reader::Task;
 use crate::schema::{Union, is_zoned_nanos};
-use crate::{Options, prune};
 
 struct ParquetScan {
     options: Arc<Options>,

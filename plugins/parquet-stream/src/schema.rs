@@ -4,8 +4,8 @@ use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit, Schema, TimeUnit
 use loadline_sdk::{Column, ColumnType, Error, Place, Precision, Result, ScanRequest, same_name};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
-use crate::Options;
 use crate::footer::{INTERVAL, holds_variant};
+use crate::options::Options;
 use crate::widen::{unite, wider};
 
 /// The columns of the files so far, matched by name.

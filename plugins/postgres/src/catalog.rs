@@ -1,9 +1,10 @@
 //! Finds tables by the names and patterns that users give.
 
-use loadline_sdk::sql::{Dialect, name};
+use loadline_sdk::sql::name;
 use loadline_sdk::{Error, FoundTable, Result, serde_json};
 
 use crate::connection::Connection;
+use crate::literal::literal;
 use crate::options::TableOption;
 use crate::session;
 
@@ -18,10 +19,6 @@ pub(crate) struct Table {
     pub(crate) is_heap: bool,
     /// Whether other tables inherit from it. Partitions do not count.
     pub(crate) has_children: bool,
-}
-
-pub(crate) fn literal(text: &str) -> String {
-    Dialect::Postgres.text(text)
 }
 
 /// The table of exactly that name, else the only one whose name differs in case or quotes.

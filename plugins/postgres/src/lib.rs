@@ -15,6 +15,7 @@ mod encode;
 mod error;
 mod increment;
 mod late;
+mod literal;
 mod notes;
 mod numeric;
 mod options;

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use loadline_sdk::{Result, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::literal;
 use crate::connection::Connection;
+use crate::literal::literal;
 
 const TIMEOUTS: [&str; 2] = ["statement_timeout", "idle_in_transaction_session_timeout"];
 /// Dates and floats must be printed so that they can be parsed again, whatever `options` says.

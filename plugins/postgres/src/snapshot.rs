@@ -3,8 +3,8 @@
 use loadline_sdk::{Error, ErrorKind, Result};
 use tokio_postgres::error::SqlState;
 
-use crate::catalog::literal;
 use crate::connection::Connection;
+use crate::literal::literal;
 use crate::session::Settings;
 
 /// The relations that this session has locked, as the snapshot sees them.

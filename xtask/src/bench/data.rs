@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::json;
 
-use super::tools::Bench;
+use super::setup::Bench;
 use crate::cargo;
 
 const ORDERS: &str = include_str!("../../../tests/data/orders.sql");

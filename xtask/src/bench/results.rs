@@ -1,22 +1,8 @@
 //! The measurements, their medians, and each as a multiple of Loadline's.
 
-use std::fmt;
-
+use super::cost::Cost;
 use super::data::Data;
 use super::tools::Tool;
-
-#[derive(Clone, Copy)]
-pub(super) struct Cost {
-    pub(super) wall: f64,
-    pub(super) cpu: f64,
-    pub(super) megabytes: f64,
-}
-
-impl fmt::Display for Cost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.2} s, {:.2} s, {:.0} MB", self.wall, self.cpu, self.megabytes)
-    }
-}
 
 /// One piece of work, by each tool. Loadline is first.
 pub(super) struct Comparison {

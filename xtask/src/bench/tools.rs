@@ -1,28 +1,15 @@
 //! Runs one load with each tool, measures it, and compares the tables.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
-use tempfile::TempDir;
-use wait4::Wait4;
 
+use super::cost::{Cost, measure};
 use super::data::Data;
-use super::results::Cost;
-use crate::cargo::{self, root};
-use crate::{dist, python};
-
-const PACKAGES: [&str; 7] = [
-    "adbc-driver-postgresql==1.13.0",
-    "connectorx==0.4.6",
-    "dlt[duckdb,sql-database,parquet]==1.31.0",
-    "duckdb==2.0.1",
-    "psycopg[binary]==3.3.11",
-    "pyarrow==27.0.0",
-    "tpchgen-cli==4.0.0",
-];
+use super::setup::Bench;
+use crate::cargo::root;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tool {
@@ -65,40 +52,7 @@ impl<'a> Source<'a> {
     }
 }
 
-pub(super) struct Bench {
-    binary: PathBuf,
-    /// The folder of the peers' programs.
-    pub(super) python: PathBuf,
-    pub(super) rounds: u32,
-    scratch: TempDir,
-}
-
 impl Bench {
-    pub(super) fn new(binary: Option<PathBuf>, rounds: u32) -> Result<Self> {
-        let folder = cargo::target_folder().join("bench");
-        fs::create_dir_all(&folder)?;
-        Ok(Self {
-            binary: dist::binary(binary)?,
-            python: python::environment("peers", &PACKAGES)?,
-            rounds,
-            scratch: tempfile::tempdir_in(folder)?,
-        })
-    }
-
-    pub(super) fn scratch(&self, name: &str) -> PathBuf {
-        self.scratch.path().join(name)
-    }
-
-    pub(super) fn loadline(&self, database: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.arg("--db").arg(database.as_ref()).current_dir(&self.scratch);
-        command
-    }
-
-    pub(super) fn query(&self, database: impl AsRef<Path>, sql: &str) -> Result<String> {
-        cargo::output(self.loadline(database).args(["query", "--format=csv", sql]))
-    }
-
     /// As [`Self::loads`], into new databases.
     pub(super) fn first_loads(
         &self,
@@ -146,17 +100,4 @@ impl Bench {
         command.args(source.is_table.then_some("--table=source"));
         command
     }
-}
-
-fn measure(command: &mut Command) -> Result<Cost> {
-    // Else one tool would pay for the pages that another has left to be written.
-    cargo::run(&mut Command::new("sync"))?;
-    let started = Instant::now();
-    let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
-    ensure!(ended.status.success(), "{command:?} failed");
-    Ok(Cost {
-        wall: started.elapsed().as_secs_f64(),
-        cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
-        megabytes: ended.rusage.maxrss as f64 / 1e6,
-    })
 }
