@@ -50,7 +50,7 @@ const WHOLE: &str =
     r#"SOURCE s TYPE CSV PARAMS {"path": "in.csv", "split_size": 4096}; LOAD t FROM s;"#;
 
 #[test]
-fn f1_a_late_value_widens_its_column() {
+fn a_late_value_widens_its_column() {
     for (last, values) in
         [("1.5", "1.0,30000 | 1.5,1"), ("007", "007,1 | 1,30000"), ("D1", "1,30000 | D1,1")]
     {
@@ -62,7 +62,7 @@ fn f1_a_late_value_widens_its_column() {
 }
 
 #[test]
-fn f4_a_last_line_with_a_space_and_no_newline_is_a_timestamp() {
+fn a_last_line_with_a_space_and_no_newline_is_a_timestamp() {
     on_both_backends(|p| {
         p.incremental(r#""cursor_field": "ts""#)
             .csv("id,ts\n1,2024-01-01T17:00:00Z\n2,2024-01-01T18:00:00Z ");
@@ -72,7 +72,7 @@ fn f4_a_last_line_with_a_space_and_no_newline_is_a_timestamp() {
 }
 
 #[test]
-fn f5_quoted_newlines_survive_any_split_size() {
+fn quoted_newlines_survive_any_split_size() {
     let rows: String = (0..200)
         .map(|id| format!("{id},\"a\n{id},\"\"b\"\"\r\n{}\"\n", "\n".repeat(id % 7)))
         .collect();
@@ -96,7 +96,7 @@ fn a_byte_order_mark_in_a_row_is_kept_at_any_split_size() {
 }
 
 #[test]
-fn f6_an_edit_in_the_middle_is_merged_and_the_rest_is_skipped() {
+fn an_edit_in_the_middle_is_merged_and_the_rest_is_skipped() {
     let rows: String = (0..20_000).map(|id| format!("{id},old,{}\n", 100_000 + id)).collect();
     on_both_backends(|p| {
         p.incremental(r#""cursor_field": "n", "primary_key": "id", "split_size": 4096"#)
@@ -111,7 +111,7 @@ fn f6_an_edit_in_the_middle_is_merged_and_the_rest_is_skipped() {
 }
 
 #[test]
-fn f13_a_long_row_is_named_and_the_lines_above_are_no_title() {
+fn a_long_row_is_named_and_the_lines_above_are_no_title() {
     Project::new()
         .pipeline(WHOLE)
         .csv("id,v\n1,a\n2,b,c\n")
@@ -119,7 +119,7 @@ fn f13_a_long_row_is_named_and_the_lines_above_are_no_title() {
 }
 
 #[test]
-fn f14_long_keys_times_and_codes_are_exact() {
+fn long_keys_times_and_codes_are_exact() {
     let p = Project::new();
     p.csv("id,ts,code\n70000000000000000001,2024-03-01T09:30Z,12_11_3\n70000000000000000002,,\n");
     p.ok(&["load", "in.csv", "t", "--key", "id"]);
@@ -130,7 +130,7 @@ fn f14_long_keys_times_and_codes_are_exact() {
 }
 
 #[test]
-fn f17_half_a_line_waits() {
+fn half_a_line_waits() {
     let p = Project::new();
     p.incremental(r#""cursor_field": "ts", "primary_key": "id""#)
         .csv("id,v,ts\n12,ann,2024-01-01 10:00\n12");

@@ -14,7 +14,7 @@ fn with_dates(first: &str, second: &str) -> String {
 }
 
 #[test]
-fn f2_f3_every_form_gives_the_same_rows() {
+fn every_form_gives_the_same_rows() {
     let p = Project::new();
     let semicolons = CLEAN.replace(',', ";");
     let texts = [
@@ -54,7 +54,7 @@ fn f2_f3_every_form_gives_the_same_rows() {
 }
 
 #[test]
-fn f3_what_is_ambiguous_names_the_option_that_settles_it() {
+fn what_is_ambiguous_names_the_option_that_settles_it() {
     let latin = CLEAN.chars().map(|character| character as u8).collect();
     for (bytes, option, value, sql, expected) in [
         (latin, "encoding", "latin-1", "name", "Bo | Müller"),

@@ -14,7 +14,7 @@ fn in_both_modes(test: impl Fn(&Project)) {
 }
 
 #[test]
-fn c1_a_late_tie_is_loaded_once() {
+fn a_late_tie_is_loaded_once() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01 10:00\n").run();
         assert_eq!(p.add("2,2024-01-01 10:00\n").run().without_warnings().counts(), [2, 1, 0]);
@@ -23,7 +23,7 @@ fn c1_a_late_tie_is_loaded_once() {
 }
 
 #[test]
-fn c2_many_rows_at_the_watermark_keep_the_state_small() {
+fn many_rows_at_the_watermark_keep_the_state_small() {
     let rows: String = (0..500_000).map(|id| format!("{id},2024-01-01\n")).collect();
     on_both_backends(|p| {
         p.incremental(BY_TIME).csv("id,ts\n").add(&rows);
@@ -35,7 +35,7 @@ fn c2_many_rows_at_the_watermark_keep_the_state_small() {
 }
 
 #[test]
-fn c3_twins_are_counted() {
+fn twins_are_counted() {
     on_both_backends(|p| {
         p.incremental(BY_TIME).csv("v,ts\na,2024-01-01\na,2024-01-01\n").run();
         p.add("a,2024-01-01\n").run().without_warnings();
@@ -44,7 +44,7 @@ fn c3_twins_are_counted() {
 }
 
 #[test]
-fn c4_null_cursors_are_loaded_once() {
+fn null_cursors_are_loaded_once() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01 10:00\n2,\n").run();
         p.add("3,\n").run();
@@ -77,7 +77,7 @@ fn a_cursor_may_begin_with_no_value() {
 }
 
 #[test]
-fn c5_numbers_compare_as_numbers() {
+fn numbers_compare_as_numbers() {
     for (first, added, all) in [("8\n9\n", "10\n", "8 | 9 | 10"), ("-1\n0\n", "1\n", "-1 | 0 | 1")]
     {
         on_both_backends(|p| {
@@ -97,7 +97,7 @@ fn text_compares_bytewise() {
 }
 
 #[test]
-fn c6_offsets_count() {
+fn offsets_count() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01T10:00+02:00\n").run();
         assert_eq!(p.add("2,2024-01-01T09:00Z\n").run().watermark(), "2024-01-01 09:00:00+00:00");
@@ -106,7 +106,7 @@ fn c6_offsets_count() {
 }
 
 #[test]
-fn c7_a_future_value_blocks_nothing() {
+fn a_future_value_blocks_nothing() {
     in_both_modes(|p| {
         let now = || chrono::Utc::now().naive_utc().format("%F %T");
         let yesterday = (chrono::Utc::now() - chrono::Days::new(1)).format("%F %T");
@@ -127,7 +127,7 @@ fn the_present_is_judged_in_the_cursors_zone() {
 }
 
 #[test]
-fn c8_the_machines_zone_does_not_matter() {
+fn the_machines_zone_does_not_matter() {
     for zone in ["UTC", "America/Los_Angeles"] {
         on_both_backends(|p| {
             let run = || stdout(&p.command(RUN).arg("--json").env("TZ", zone).output().unwrap());
@@ -144,7 +144,7 @@ fn c8_the_machines_zone_does_not_matter() {
 }
 
 #[test]
-fn c9_a_target_that_lost_its_rows_gets_them_back() {
+fn a_target_that_lost_its_rows_gets_them_back() {
     let changes = [
         ("DROP TABLE t", "dropped"),
         ("DELETE FROM t", "emptied"),
@@ -175,7 +175,7 @@ fn an_emptied_target_is_refilled_by_each_of_its_sources() {
 }
 
 #[test]
-fn c10_nothing_new_changes_nothing() {
+fn nothing_new_changes_nothing() {
     in_both_modes(|p| {
         p.csv("id,ts\n1,2024-01-01\n2,2024-01-02\n").run();
         let before = (p.table(), p.json(&["state", "list"]));
@@ -185,7 +185,7 @@ fn c10_nothing_new_changes_nothing() {
 }
 
 #[test]
-fn c13_two_loads_of_one_source_each_get_every_row() {
+fn two_loads_of_one_source_each_get_every_row() {
     on_both_backends(|p| {
         p.pipeline(
             &(incremental_source("s", "in.csv", BY_ID) + "LOAD t FROM s; LOAD raw.u FROM s;"),
@@ -197,7 +197,7 @@ fn c13_two_loads_of_one_source_each_get_every_row() {
 }
 
 #[test]
-fn c14_nanoseconds_are_kept() {
+fn nanoseconds_are_kept() {
     for zone in ["", "Z"] {
         in_both_modes(|p| {
             p.csv(&format!("id,ts\n1,2024-01-01 10:00:00.000000100{zone}\n")).run();
@@ -209,7 +209,7 @@ fn c14_nanoseconds_are_kept() {
 }
 
 #[test]
-fn c15_another_source_starts_afresh() {
+fn another_source_starts_afresh() {
     on_both_backends(|p| {
         let source = |path| incremental_source("s", path, BY_ID) + "LOAD t FROM s;";
         p.write("old.csv", "id,v\n999,old\n1000,old\n").pipeline(&source("old.csv")).run();
@@ -232,7 +232,7 @@ fn a_cursor_that_changes_is_read_again_and_doubles_nothing() {
 }
 
 #[test]
-fn c16_a_tuple_has_one_watermark() {
+fn a_tuple_has_one_watermark() {
     on_both_backends(|p| {
         p.incremental(r#""cursor_field": ["day", "n"]"#)
             .csv("day,n\n2024-01-01,900\n2024-01-02,5\n2024-01-03,\n");
@@ -246,7 +246,7 @@ fn c16_a_tuple_has_one_watermark() {
 }
 
 #[test]
-fn c17_changes_are_merged_again_over_a_replaced_base() {
+fn changes_are_merged_again_over_a_replaced_base() {
     on_both_backends(|p| {
         let changes = incremental_source("changes", "in.csv", BY_TIME_WITH_KEY);
         p.pipeline(&(changes + r#"SOURCE base TYPE CSV PARAMS {"path": "base.csv"}; LOAD t FROM base; LOAD t FROM changes MODE MERGE;"#));

@@ -15,7 +15,7 @@ fn deleting<'a>(p: &'a Project, params: &str, mode: &str) -> &'a Project {
 }
 
 #[test]
-fn k5_a_slice_speaks_only_for_its_window() {
+fn a_slice_speaks_only_for_its_window() {
     let p = Project::new();
     entity(
         &p,

@@ -191,7 +191,7 @@ fn a_repeated_business_key_fails_unless_the_cursor_tells() {
 }
 
 #[test]
-fn k4_a_row_that_returns_is_live_again_and_history_has_three_versions() {
+fn a_row_that_returns_is_live_again_and_history_has_three_versions() {
     for (process, expected) in [("merge", "A,false"), ("historic", "A,false | A,false | B,true")] {
         let p = Project::new();
         entity(&p, json!({"processtype": process, "settings": {"delete_missing": "soft"}}));

@@ -39,7 +39,7 @@ pub(crate) fn for_both_formats(
 }
 
 #[test]
-fn f8_f9_f12_only_new_files_load_whatever_their_times() {
+fn only_new_files_load_whatever_their_times() {
     for_both_formats(|p, connector, write| {
         folder(p, connector, "").run().warns(&["no file matches"]);
         let first = write("b", &[(1, "x")]);
@@ -66,7 +66,7 @@ fn f8_f9_f12_only_new_files_load_whatever_their_times() {
 }
 
 #[test]
-fn f12_after_many_files_only_the_new_one_is_read() {
+fn after_many_files_only_the_new_one_is_read() {
     let p = Project::new();
     let bytes =
         fs::read(p.parquet("in/first.parquet", "SELECT 1 AS id").path("in/first.parquet")).unwrap();
@@ -86,7 +86,7 @@ fn f12_after_many_files_only_the_new_one_is_read() {
 }
 
 #[test]
-fn f10_partition_folders_become_columns() {
+fn partition_folders_become_columns() {
     for_both_formats(|p, connector, write| {
         write("y=2024/r=a%3Db/zip=007/a", &[(1, "x")]);
         write("y=__HIVE_DEFAULT_PARTITION__/r=c/zip=1/a", &[(2, "x")]);
@@ -98,7 +98,7 @@ fn f10_partition_folders_become_columns() {
 }
 
 #[test]
-fn f16_a_changed_file_replaces_its_rows_is_merged_or_is_warned_of() {
+fn a_changed_file_replaces_its_rows_is_merged_or_is_warned_of() {
     for (params, expected) in [
         (r#""file_column": "file""#, "1,B | 9,z"),
         (r#""file_column": "file", "cursor_field": "id""#, "1,B | 9,z"),
@@ -139,7 +139,7 @@ fn a_key_lets_later_names_win_and_a_lone_cursor_filters() {
 }
 
 #[test]
-fn f15_a_csv_file_that_grows_gives_its_new_rows() {
+fn a_csv_file_that_grows_gives_its_new_rows() {
     on_both_backends(|p| {
         folder(
             p.write("in/a.csv", "n\n").write("in/b.csv", "n\n1\n2\n").write("in/c.csv", ""),
@@ -183,7 +183,7 @@ fn parquet_types_equal_duckdbs_own_read() {
 
 /// pyarrow wrote the file, with `use_deprecated_int96_timestamps`.
 #[test]
-fn f11_int96_timestamps_are_exact() {
+fn int96_timestamps_are_exact() {
     let p = Project::new();
     p.write("a.parquet", include_bytes!("../data/int96.parquet")).ok(&["load", "a.parquet", "t"]);
     assert_eq!(p.table(), "1000-01-01 00:00:00 | 9999-12-31 23:59:59.999999");

@@ -64,7 +64,7 @@ impl Drop for Following<'_> {
 }
 
 #[test]
-fn f7_a_file_written_in_steps_is_loaded_once_and_a_bad_one_holds_up_no_other() {
+fn a_file_written_in_steps_is_loaded_once_and_a_bad_one_holds_up_no_other() {
     let p = Project::new();
     let bytes =
         fs::read(p.parquet("whole.parquet", "SELECT 1 AS id").path("whole.parquet")).unwrap();
@@ -126,7 +126,7 @@ fn a_step_that_would_append_the_same_rows_again_is_refused() {
 }
 
 #[test]
-fn k7_merging_the_same_keys_again_and_again_levels_off() {
+fn merging_the_same_keys_again_and_again_levels_off() {
     let p = Project::new();
     let rounds = 300;
     let merge = |round| {

@@ -5,7 +5,7 @@ use crate::project::{Project, RUN, incremental_source, on_both_backends};
 const MERGE: &str = r#""cursor_field": "ts", "primary_key": "id", "split_size": 8"#;
 
 #[test]
-fn k1_the_greatest_cursor_wins_and_then_the_last() {
+fn the_greatest_cursor_wins_and_then_the_last() {
     on_both_backends(|p| {
         p.incremental(MERGE).csv("id,v,ts\n1,new,2024-01-01 11:00\n1,old,2024-01-01 10:00\n");
         p.run().warns(&["duplicate keys"]);
@@ -16,7 +16,7 @@ fn k1_the_greatest_cursor_wins_and_then_the_last() {
 }
 
 #[test]
-fn k2_null_matches_null_in_any_order_of_columns() {
+fn null_matches_null_in_any_order_of_columns() {
     on_both_backends(|p| {
         for (round, key) in ["a, b", "b, a", "a, b"].into_iter().enumerate() {
             p.csv(&format!("a,b,v\n1,,{round}\n"));
@@ -27,7 +27,7 @@ fn k2_null_matches_null_in_any_order_of_columns() {
 }
 
 #[test]
-fn k3_keys_and_values_are_not_run_together() {
+fn keys_and_values_are_not_run_together() {
     let p = Project::new();
     let load =
         || p.json(&["load", "in.csv", "t", "--key", "a,b"])["loads"][0]["rows_updated"].clone();

@@ -9,7 +9,7 @@ use crate::project::{Project, RUN, assert_says, on_both_backends, stdout};
 const BY_ID: &str = r#""cursor_field": "id""#;
 
 #[test]
-fn c11_a_crash_at_any_step_loses_and_doubles_nothing() {
+fn a_crash_at_any_step_loses_and_doubles_nothing() {
     for (failpoint, rows_after) in
         [("AfterPlan", "1"), ("MidScan", "1"), ("BeforeCommit", "1"), ("AfterCommit", "1 | 2")]
     {
@@ -40,7 +40,7 @@ fn rows_whose_receipt_cannot_be_written_are_not_committed() {
 }
 
 #[test]
-fn c12_runs_that_start_together_take_turns() {
+fn runs_that_start_together_take_turns() {
     on_both_backends(|p| {
         p.incremental(BY_ID).csv("id\n1\n2\n");
         let start =

@@ -5,7 +5,7 @@ use crate::project::{Project, on_both_backends};
 const BY_ID: &str = r#""cursor_field": "id""#;
 
 #[test]
-fn k6_columns_are_matched_added_and_widened() {
+fn columns_are_matched_added_and_widened() {
     for params in [r#""cursor_field": "ts""#, r#""cursor_field": "ts", "primary_key": "id""#] {
         on_both_backends(|p| {
             p.incremental(params).csv("id,amount,ts\n1,5,2024-01-01\n2,6,2024-01-02\n").run();

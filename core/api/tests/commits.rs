@@ -2,6 +2,8 @@
 //!
 //! A DuckDB file's lock keeps processes apart, so here the rival is another session of one process.
 
+#![allow(clippy::unwrap_used)]
+
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::process::Command;

@@ -58,7 +58,7 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
                 slice.as_deref(),
                 processing_time.unwrap_or_else(Utc::now),
             )?;
-            running::run(context, &plan, flags, processing_time)
+            running::run_with_flags(context, &plan, flags, processing_time)
         }
         Command::Validate { metadata } => validate(context, &metadata),
         Command::Filter { metadata, entity } => {

@@ -66,7 +66,7 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
             arguments.many(&connector, &params, tables)?
         }
     };
-    running::run(
+    running::run_with_flags(
         context,
         &Plan::new(PIPELINE, loads.into_iter().map(Step::from).collect()),
         arguments.flags,

@@ -46,7 +46,7 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
     match command {
         Command::Run { pipeline, flags } => open(&pipeline)
             .map_err(Failure::from)
-            .and_then(|(context, plan)| running::run(&context, &plan, flags, None)),
+            .and_then(|(context, plan)| running::run_with_flags(&context, &plan, flags, None)),
         Command::Validate { pipelines } if pipelines.is_empty() => {
             validate(common, &pipeline::list())
         }

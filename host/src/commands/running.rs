@@ -39,7 +39,7 @@ pub(crate) struct RunFlags {
     to: Option<String>,
 }
 
-pub(crate) fn run(
+pub(crate) fn run_with_flags(
     context: &Context,
     plan: &Plan,
     flags: RunFlags,

@@ -15,7 +15,7 @@ const SLEEPING: &str = "SELECT 1 FROM pg_stat_activity WHERE datname = current_d
     wait_event = 'PgSleep' AND backend_type = 'client backend'";
 
 #[test]
-fn p9_pgbouncer_in_transaction_mode_works_again_and_again() {
+fn pgbouncer_in_transaction_mode_works_again_and_again() {
     let p = Postgres::with(TABLE);
     p.source_at(
         "bouncer_port",
@@ -29,7 +29,7 @@ fn p9_pgbouncer_in_transaction_mode_works_again_and_again() {
 }
 
 #[test]
-fn p11_each_sslmode_behaves_as_libpqs() {
+fn each_sslmode_behaves_as_libpqs() {
     let p = Postgres::with(
         "CREATE VIEW src AS SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
     );

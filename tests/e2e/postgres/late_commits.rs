@@ -8,7 +8,7 @@ const TABLE: &str = "CREATE TABLE src (id serial, ts timestamptz DEFAULT now());
 const INSERT: &str = "INSERT INTO src DEFAULT VALUES;";
 
 #[test]
-fn p1_a_transaction_that_was_open_loses_no_row() {
+fn a_transaction_that_was_open_loses_no_row() {
     for cursor in [r#""id""#, r#""ts""#, r#"["ts", "id"]"#] {
         for what in
             [r#""table": "src""#, r#""table": "seen""#, r#""query": "SELECT * FROM src -- all""#]

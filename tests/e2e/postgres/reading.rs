@@ -30,7 +30,7 @@ fn finish(child: Child) -> Load {
 }
 
 #[test]
-fn p2_a_parallel_read_sees_one_snapshot() {
+fn a_parallel_read_sees_one_snapshot() {
     let p = Postgres::with(&format!("{LARGE} {GATE} SELECT pg_advisory_lock(1)"));
     let run = start(p.source(
         r#""table": "src", "sync_mode": "incremental", "cursor_field": "n", "primary_key": "id",
@@ -45,7 +45,7 @@ fn p2_a_parallel_read_sees_one_snapshot() {
 }
 
 #[test]
-fn p10_a_connection_that_is_ended_mid_read_is_retried() {
+fn a_connection_that_is_ended_mid_read_is_retried() {
     let p = Postgres::with(&format!("{LARGE} {GATE} SELECT pg_advisory_lock(1)"));
     let run = start(p.source(r#""table": "src""#));
     p.sql(&format!(
@@ -81,7 +81,7 @@ fn a_server_that_is_restarted_mid_read_is_read_again() {
 }
 
 #[test]
-fn p12_a_table_that_is_rewritten_as_the_read_begins_is_never_empty() {
+fn a_table_that_is_rewritten_as_the_read_begins_is_never_empty() {
     for what in [r#""table": "src""#, r#""query": "SELECT * FROM src""#] {
         let p = Postgres::with("CREATE TABLE src AS SELECT generate_series(1, 3) id");
         let mut alter = p.session("BEGIN; ALTER TABLE src ALTER id TYPE bigint");
@@ -92,7 +92,7 @@ fn p12_a_table_that_is_rewritten_as_the_read_begins_is_never_empty() {
 }
 
 #[test]
-fn p7_partitions_and_views_give_each_row_once() {
+fn partitions_and_views_give_each_row_once() {
     let p = Postgres::with(&format!(
         "{LARGE} CREATE TABLE parted (LIKE src) PARTITION BY RANGE (id);
          CREATE TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (10000);
@@ -110,7 +110,7 @@ fn p7_partitions_and_views_give_each_row_once() {
 }
 
 #[test]
-fn p8_any_name_loads_and_a_clash_is_named() {
+fn any_name_loads_and_a_clash_is_named() {
     let p = Postgres::with(
         r#"CREATE SCHEMA "a'b"; CREATE TABLE "a'b"."Order Items" ("Id" int, "select" text); INSERT INTO "a'b"."Order Items" VALUES (1, 'x')"#,
     );
@@ -122,7 +122,7 @@ fn p8_any_name_loads_and_a_clash_is_named() {
 }
 
 #[test]
-fn p13_text_compares_bytewise_under_any_collation() {
+fn text_compares_bytewise_under_any_collation() {
     let p = Postgres::with(
         r#"CREATE TABLE src (code text COLLATE "en-x-icu", note text); INSERT INTO src VALUES ('Z1\''', '')"#,
     );

@@ -30,7 +30,7 @@ fn check(setup: &str, cases: &[(&str, &[&str], &str, &str)]) {
 }
 
 #[test]
-fn p3_a_numeric_with_no_scale_is_exact_in_any_order() {
+fn a_numeric_with_no_scale_is_exact_in_any_order() {
     let (tiny, huge) = (format!("0.{}1", "0".repeat(24)), format!("1{}", "0".repeat(40)));
     check(
         "",
@@ -55,7 +55,7 @@ fn p3_a_numeric_with_no_scale_is_exact_in_any_order() {
 }
 
 #[test]
-fn p4_extreme_values_are_kept_or_their_column_is_named() {
+fn extreme_values_are_kept_or_their_column_is_named() {
     check(
         "",
         &[
@@ -82,7 +82,7 @@ fn p4_extreme_values_are_kept_or_their_column_is_named() {
 }
 
 #[test]
-fn p5_arrays_and_nulls_stay_apart() {
+fn arrays_and_nulls_stay_apart() {
     let id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11";
     check(
         "",
@@ -108,7 +108,7 @@ fn p5_arrays_and_nulls_stay_apart() {
 }
 
 #[test]
-fn p6_other_types_are_exact_or_their_text() {
+fn other_types_are_exact_or_their_text() {
     check(
         "CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN price AS numeric(6, 2); CREATE TYPE \
          pair AS (a int, b int)",
