@@ -134,6 +134,11 @@ impl Terms {
         groups.into_values()
     }
 
+    /// The terms that compare with a bare literal.
+    pub fn constants(&self) -> impl Iterator<Item = &Term> {
+        self.0.iter().filter(|term| term.is_constant())
+    }
+
     /// The distinct columns of the terms that are `wanted`.
     pub fn columns(&self, wanted: impl Fn(&Term) -> bool) -> Vec<String> {
         let mut columns: Vec<String> = Vec::new();

@@ -19,6 +19,8 @@ pub struct Definition {
     pub is_incremental: bool,
     /// The cursor's columns.
     pub cursor: Vec<String>,
+    /// A fingerprint of the watermark's comparisons with constants, which choose among new rows.
+    pub constant_terms: Option<String>,
     /// Whether rows with no cursor were left out.
     pub skips_null_cursor: bool,
     /// The zone of values that have none.

@@ -24,7 +24,7 @@ pub use event::{Counts, Event, EventKind};
 #[doc(hidden)]
 pub use failpoint::Failpoint;
 use loadline_model::Result;
-pub use receipt::{Receipt, StreamState, TargetMark, Watermark};
+pub use receipt::{Backfills, Receipt, StreamState, TargetMark, Watermark};
 #[cfg(feature = "sqlite")]
 pub use sqlite::sqlite_store;
 pub use stream::{Selector, StreamId};

@@ -19,12 +19,21 @@ pub struct Receipt {
     pub event: Event,
     /// `None` while the stream has only been backfilled.
     pub state: Option<StreamState>,
-    /// What those backfills were loaded under. A state has a definition of its own.
+    /// What those backfills were loaded under. A state records that for itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub backfilled_under: Option<Definition>,
+    pub backfills: Option<Backfills>,
     /// The ids of the stream's last few commits before this one, from the newest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_ids: Vec<String>,
+}
+
+/// How a stream that has no state yet has read its source.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Backfills {
+    /// The load's settings.
+    pub definition: Definition,
+    /// What the connector remembers of the stream.
+    pub notes: Option<Json>,
 }
 
 /// What the next load of a stream starts from.
@@ -118,7 +127,7 @@ impl Receipt {
             sequence: latest.map_or(1, |receipt| receipt.sequence + 1),
             event,
             state,
-            backfilled_under: None,
+            backfills: None,
             earlier_ids: latest.into_iter().flat_map(Self::ids).take(REMEMBERED_IDS).collect(),
         }
     }
@@ -162,8 +171,8 @@ impl Receipt {
         let Versioned::<Json> { format, receipt } =
             serde_json::from_str(text).map_err(unreadable)?;
         require_known_format("a receipt", format, FORMAT_VERSION)?;
-        for definition in [&receipt["state"]["definition"], &receipt["backfilled_under"]] {
-            let format = definition["format"].as_u64().unwrap_or(0);
+        for part in ["state", "backfills"] {
+            let format = receipt[part]["definition"]["format"].as_u64().unwrap_or(0);
             require_known_format("a load's definition", format, Definition::FORMAT_VERSION)?;
         }
         serde_json::from_value(receipt).map_err(unreadable)

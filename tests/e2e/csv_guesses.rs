@@ -90,8 +90,7 @@ fn notes_of_a_newer_connector_are_refused() {
     assert_says(&p.add("2\n").fails(RUN), &["format 9", "upgrade"]);
 }
 
-#[test]
-fn what_a_release_loaded_goes_on_with_its_guesses_until_a_full_refresh() {
+fn loaded_by_release() -> Project {
     let p = Project::new();
     let mut tar = Command::new("tar");
     tar.arg("xzf").arg(repository().join("tests/data/csv-first-rules.tar.gz"));
@@ -101,6 +100,19 @@ fn what_a_release_loaded_goes_on_with_its_guesses_until_a_full_refresh() {
         "UPDATE _loadline.receipts SET receipt = replace(receipt, '/srv/fixture', '{}')",
         fs::canonicalize(p.path("")).unwrap().display()
     ));
+    p
+}
+
+#[test]
+fn what_a_release_loaded_keeps_its_guesses_under_a_new_name() {
+    let p = loaded_by_release();
+    p.rename("p.sf", "renamed.sf").ok(&["pipeline", "run", "renamed.sf", "--only", "keyless"]);
+    assert_eq!(p.rows("SELECT count(*) FROM keyless"), "2");
+}
+
+#[test]
+fn what_a_release_loaded_goes_on_with_its_guesses_until_a_full_refresh() {
+    let p = loaded_by_release();
     let rows = |table: &str| p.rows(&format!("FROM {table} ORDER BY ALL"));
 
     // The second round starts from the notes that the first one left.
@@ -137,4 +149,12 @@ fn what_a_release_loaded_goes_on_with_its_guesses_until_a_full_refresh() {
     p.run_with(&["--full-refresh"]);
     assert_eq!(rows("titled"), "p,q,r,s | x3,y3,z,w | x4,y4,z,w");
     assert_eq!((rows("keyless"), rows("keyed")), (better.into(), better.into()));
+}
+
+#[test]
+fn a_header_that_is_repeated_among_the_rows_gets_a_warning() {
+    for mark in ["", "\u{feff}"] {
+        let (_, load) = load(&format!("id,name\n1,a\n{mark}id,name\n2,b\n"), json!({}));
+        load.warns(&["repeat its header", ": 1;"]);
+    }
 }

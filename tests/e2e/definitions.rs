@@ -340,3 +340,71 @@ fn a_rewritten_file_whose_rows_name_no_file_is_refused() {
     folder(p.remove("in/a.csv"), "csv", r#""file_column": "file""#).run();
     p.write("in/a.csv", "v\nX\n").refuses(&["earlier rows cannot be found", "--full-refresh"]);
 }
+
+#[test]
+fn a_stream_that_begins_with_a_backfill_goes_on_as_the_backfill_did() {
+    let p = Project::new();
+    let load = ["load", "in.csv", "t", "--cursor", "n"];
+    p.csv("n, note\n1, red\n2, blue\n").ok(&[&load[..], &["--from", "0"]].concat());
+    p.ok(&load);
+    assert_eq!(p.table(), "1,red | 2,blue");
+
+    let p = Project::new();
+    p.csv("id,region,n\n1,eu,1\n1,us,2\n");
+    p.ok(&[&load[..], &["--key", "id,region", "--from", "0"]].concat());
+    assert_says(&p.fails(&[&load[..], &["--key", "id"]].concat()), &["the key has changed"]);
+}
+
+#[test]
+fn a_key_that_now_reads_differently_is_refused_in_a_load_with_no_cursor() {
+    for mode in ["merge", "historic"] {
+        let p = Project::new();
+        let load = ["load", "in.csv", "t", "--key", "k", "--mode", mode];
+        p.csv("k,v\ncafé,1\n").ok(&[&load[..], &["--param", "encoding=windows-1252"]].concat());
+        assert_says(&p.fails(&load), &["`encoding`", "would double"]);
+    }
+}
+
+#[test]
+fn rows_that_share_no_column_with_the_stored_ones_are_refused() {
+    let p = Project::new();
+    p.csv("1,a\n2,b\n").ok(&["load", "in.csv", "t", "--cursor", "1"]);
+    let load = ["load", "in.csv", "t", "--cursor", "column0", "--param", "has_header=false"];
+    assert_says(&p.fails(&load), &["`has_header`", "would double"]);
+}
+
+#[test]
+fn a_rename_that_a_changed_encoding_hides_is_refused() {
+    let p = Project::new();
+    let named = r#""file_column": "file""#;
+    p.write("in/a.csv", "v\ncafé\n");
+    folder(&p, "csv", &format!(r#"{named}, "encoding": "windows-1252""#)).run();
+    folder(p.gzip("in/a.csv"), "csv", named).refuses(&["`encoding`", "would double"]);
+}
+
+#[test]
+fn a_file_that_gives_no_rows_under_a_new_setting_loses_its_old_ones() {
+    let p = Project::new();
+    p.write("in/a.csv", "v\nx\nend\n").write("in/b.csv", "v\nend\n");
+    folder(&p, "csv", r#""file_column": "file""#).run();
+    folder(&p, "csv", r#""file_column": "file", "skip_footer": 1"#).run();
+    assert_eq!(p.table(), "x,a.csv");
+}
+
+#[test]
+fn rows_that_a_watermarks_constant_left_out_load_when_it_changes() {
+    let p = Project::new();
+    let only = |region: &str| {
+        let watermark = json!([
+            {"column_name": "n", "expression": "${last_value}"},
+            {"column_name": "r", "operation": "or", "operation_group": 1, "expression": region},
+        ]);
+        p.incremental(&format!(r#""primary_key": "n", "watermark": {watermark}"#)).run()
+    };
+    p.csv("n,r\n1,eu\n");
+    only("'eu'");
+    p.add("2,us\n3,eu\n");
+    only("'eu'");
+    only("'us'").warns(&["a constant in `watermark`"]);
+    assert_eq!(p.column("n"), "1 | 2 | 3");
+}

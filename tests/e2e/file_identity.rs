@@ -303,7 +303,67 @@ fn a_log_that_is_rotated_to_a_skipped_name_keeps_its_rows() {
     let p = Project::new();
     folder(p.write("in/app.csv", "id\n1\n"), "csv", SETTINGS[3]).run();
     for id in 2..4 {
-        p.rename("in/app.csv", "in/app.csv.1").write("in/app.csv", format!("id\n{id}\n")).run();
+        p.rename("in/app.csv", "in/app.csv.1").write("in/app.csv", format!("id\n{id}\n"));
+        p.run().warns(&["`app.csv.1` holds what `app.csv` held", "rows that it has gained"]);
     }
     assert_eq!(p.column("id"), "1 | 2 | 3");
+}
+
+#[test]
+fn a_file_that_is_renamed_beside_another_source_doubles_no_row() {
+    let p = Project::new();
+    let load = |from| p.ok(&["load", from, "t", "--cursor", "n", "--param", "file_column=file"]);
+    p.write("a/1.csv", "v,n\nx,1\n").write("b/9.csv", "v,n\ny,1\n");
+    load("a");
+    load("b");
+    p.rename("a/1.csv", "a/2.csv");
+    load("a");
+    p.append("a/2.csv", "z,2\n");
+    load("a");
+    assert_eq!(p.column("v"), "x | y | z");
+}
+
+#[test]
+fn a_file_is_known_though_a_setting_changes_along_with_its_name() {
+    let cases = SETTINGS.map(|params| (params, "in/z.csv"));
+    for (params, to) in cases.into_iter().chain([(SETTINGS[3], "in/a.csv.1")]) {
+        let p = Project::new();
+        folder(p.write("in/a.csv", "id\n1\n2\n"), "csv", params).run();
+        p.rename("in/a.csv", to).write("in/a.csv", "id\n3\n");
+        folder(&p, "csv", &format!(r#""null_values": "NA", {params}"#)).run();
+        assert_eq!(p.column("id"), "1 | 2 | 3", "{params} {to}");
+    }
+}
+
+#[test]
+fn a_rotated_log_that_gets_a_listed_name_gives_the_rows_that_it_had_gained() {
+    let p = Project::new();
+    folder(p.write("in/app.csv", "id\n1\n"), "csv", "").run();
+    p.append("in/app.csv", "2\n").rename("in/app.csv", "in/app.csv.1");
+    p.write("in/app.csv", "id\n3\n").run();
+    p.run().without_warnings();
+    p.rename("in/app.csv.1", "in/app.1.csv").run();
+    assert_eq!(p.column("id"), "1 | 2 | 3");
+}
+
+#[test]
+fn a_folder_that_moves_and_so_gets_another_source_name_is_not_loaded_again() {
+    let p = Project::new();
+    let load = |from| ["load", from, "t", "--param", "sync_mode=incremental"];
+    p.write("old/a.csv", "id\n1\n").ok(&load("old"));
+    assert_says(&p.rename("old", "new").fails(&load("new")), &["source `old`", "--name"]);
+    p.ok(&[&load("new")[..], &["--name", "old"]].concat());
+    assert_eq!(p.table(), "1");
+}
+
+#[test]
+fn a_labelled_source_that_gets_another_name_is_warned_of() {
+    let p = Project::new();
+    let load = |from| {
+        Load::last_of(&p.json(&["load", from, "t", "--cursor", "id", "--param", "source_column=s"]))
+    };
+    p.write("a.csv", "id\n1\n");
+    load("a.csv");
+    p.gzip("a.csv");
+    load("a.csv.gz").warns(&["the source `a` has loaded the same data"]);
 }

@@ -62,7 +62,21 @@ pub(crate) fn mask_passwords(message: &str) -> String {
             .then(|| format!("{scheme}:/{user}:***@{place}"))
     };
     let words = message.split_inclusive(ends_word);
-    words.map(|word| masked(word).unwrap_or_else(|| word.to_owned())).collect()
+    words.map(|word| mask_query(&masked(word).unwrap_or_else(|| word.to_owned()))).collect()
+}
+
+/// Masks the secrets in the query of what looks like a URL.
+fn mask_query(word: &str) -> String {
+    let url = word.trim_end_matches(ends_word);
+    let Some((place, query)) = url.split_once('?').filter(|(place, _)| place.contains(":/")) else {
+        return word.to_owned();
+    };
+    let masked = |pair: &str| match pair.split_once('=') {
+        Some((name, _)) if holds_secret(name) => format!("{name}=***"),
+        _ => pair.to_owned(),
+    };
+    let pairs: Vec<_> = query.split('&').map(masked).collect();
+    format!("{place}?{}{}", pairs.join("&"), &word[url.len()..])
 }
 
 fn ends_word(character: char) -> bool {
@@ -161,6 +175,10 @@ mod tests {
         assert_eq!(
             mask_passwords("http://api:81/?to=a@b or http://me:x@api"),
             "http://api:81/?to=a@b or http://me:***@api"
+        );
+        assert_eq!(
+            mask_passwords("no `pg:/db/x?a=1&password=x&b` or in/a?token=1.csv"),
+            "no `pg:/db/x?a=1&password=***&b` or in/a?token=1.csv"
         );
     }
 

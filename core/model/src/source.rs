@@ -152,6 +152,15 @@ pub enum Discontinuity {
     Rebuilt(String),
     /// It is other data under the same identity. A row that it lacks proves nothing.
     OtherData(String),
+    /// It is the same data, but a setting that no parameter shows may now give other values.
+    OtherSetting {
+        /// As the user knows it.
+        name: String,
+        /// What the stored rows were read under.
+        from: String,
+        /// What it is now.
+        to: String,
+    },
 }
 
 impl ScanPlan {

@@ -77,7 +77,8 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
 /// The connector that a path or URL implies, and the parameter that names it.
 pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
     let (connector, parameter) = match source.split_once("://") {
-        Some(("postgres" | "postgresql", _)) => ("postgres", "url"),
+        // The connector says how to write another tool's `postgresql+psycopg2://`.
+        Some((scheme, _)) if scheme.contains("postgres") => ("postgres", "url"),
         None if is_connection_string(source) => ("postgres", "url"),
         _ if holds_parquet(Path::new(source)) => ("parquet-stream", "path"),
         _ => ("csv", "path"),

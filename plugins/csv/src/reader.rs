@@ -32,6 +32,8 @@ pub(crate) struct Task {
     pub(crate) dialect: Dialect,
     /// For each of the file's columns, its place in the schema, if it has one.
     pub(crate) slots: Vec<Option<usize>>,
+    /// The header's first two names, by which it is known if it stands among the rows.
+    pub(crate) header_start: Option<[String; 2]>,
     /// A row with fewer fields is short.
     pub(crate) least_fields: usize,
     /// A row with more fields is bad.
@@ -74,6 +76,7 @@ pub(crate) struct Report {
     pub(crate) bounds: Vec<Bounds>,
     pub(crate) short_rows: u64,
     pub(crate) total_rows: u64,
+    pub(crate) repeated_headers: u64,
     /// Fields whose quote follows a space, and so is a part of them.
     pub(crate) spaced_quotes: u64,
     /// Whether the block holds a quote, and so may read otherwise in another way of quoting.
@@ -288,6 +291,15 @@ impl<'a> Rows<'a> {
             record.fields[0].eq_ignore_ascii_case(b"total")
                 && record.fields.iter().any(<[u8]>::is_empty),
         );
+        if let Some([first, second]) = &self.task.header_start {
+            // Files that are joined end to end each keep their byte order mark.
+            self.report.repeated_headers += u64::from(
+                given > 1
+                    && &record.fields[1] == second.as_bytes()
+                    && record.fields[0].ends_with(first.as_bytes())
+                    && offset >= self.task.new_from,
+            );
+        }
         self.count += 1;
         self.old +=
             usize::from(self.task.growth.as_ref().is_none_or(|growth| offset < growth.offset));

@@ -8,8 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::file::CsvFile;
 use crate::options::Options;
-use crate::rules::Rules;
-use crate::table::Finder;
+use crate::table::head::Head;
 use crate::table::index::Index;
 
 /// Each content's number and index.
@@ -48,9 +47,10 @@ impl<'a> LoadedFiles<'a> {
         Ok(held)
     }
 
+    /// It goes by the line's bytes, since the parameters may have changed along with the name.
     fn has_header_of(&self, file: &CsvFile, index: &Index) -> Result<bool> {
-        let finder = Finder::new(file, self.options, Rules::LATEST, Some(index), None)?;
-        Ok(finder.header()?.is_some_and(|it| it.fingerprint == index.basis.header))
+        let Some(reading) = index.reading else { return Ok(true) };
+        Ok(Head::read(file, self.options)?.find_line(reading.header_line).is_some())
     }
 }
 

@@ -248,6 +248,7 @@ impl CsvScan {
                 block,
                 dialect: part.header.dialect(),
                 slots: part.slots.clone(),
+                header_start: part.header.names.first_chunk().cloned(),
                 least_fields: part.header.reading.width,
                 most_fields: part.header.names.len(),
                 rules: self.notes.rules,
@@ -318,7 +319,13 @@ impl CsvScan {
             total(|report| report.total_rows).map(|_| {
                 format!(
                     "`{path}` has what looks like a row of totals, which was loaded like any other; \
-                     `skip_footer` leaves out a last line"
+                     `skip_footer` leaves out a last line, and --full-refresh drops the loaded one"
+                )
+            }),
+            total(|report| report.repeated_headers).map(|rows| {
+                format!(
+                    "lines of `{path}` that repeat its header, and were loaded as rows: {rows}; \
+                     load the files that were joined as a folder"
                 )
             }),
             total(|report| report.spaced_quotes).map(|fields| {

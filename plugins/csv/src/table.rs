@@ -66,11 +66,6 @@ impl<'a> Finder<'a> {
         Ok(Self { file, options, earlier, head, guide })
     }
 
-    /// The header, in the way of quoting that is tried first.
-    pub(crate) fn header(&self) -> Result<Option<Header>> {
-        self.header_with(self.guide.quoting)
-    }
-
     /// `None` if the file has no row at all.
     pub(crate) fn find(&self, cancellation: &Cancellation) -> Result<Option<Table>> {
         self.require_csv()?;

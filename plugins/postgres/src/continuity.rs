@@ -1,5 +1,8 @@
 //! Notices that a source has kept its name, but is not the data that the watermark was taken from.
 
+use std::collections::BTreeMap;
+
+use loadline_sdk::sql::name;
 use loadline_sdk::{Comparison, Discontinuity, Filter, Result, ScanRequest, Value, same_name};
 
 use crate::connection::Connection;
@@ -7,7 +10,9 @@ use crate::increment::Increment;
 use crate::late::Guard;
 use crate::notes::{NotedRelation, Notes, Storage};
 use crate::origin::Origin;
+use crate::query;
 use crate::relation::Relation;
+use crate::snapshot::{Kind, Pinned};
 
 /// Compares what the two loads read. Of tables that were made again or replaced, only the one that
 /// stores the cursor counts, or any if that is not known.
@@ -45,7 +50,34 @@ pub(crate) fn compare(earlier: &Notes, now: &Notes, origins: &[Origin]) -> Optio
             ));
         }
     }
-    rebuilt
+    let settings = earlier.converted_under.as_ref().zip(now.converted_under.as_ref());
+    let is_edited =
+        |name: &&String| now.views.get(*name).is_some_and(|it| *it != earlier.views[*name]);
+    rebuilt.or_else(|| settings.and_then(|(earlier, now)| earlier.change_to(now))).or_else(|| {
+        other_data(&format!("the view {} has changed", earlier.views.keys().find(is_edited)?))
+    })
+}
+
+/// The fingerprint of each view's query. Call it in the snapshot.
+pub(crate) fn view_fingerprints(
+    connection: &Connection,
+    pinned: &[Pinned],
+) -> Result<BTreeMap<String, String>> {
+    let views = pinned.iter().filter(|it| it.kind == Kind::View);
+    let oids: Vec<_> = views.map(|it| it.oid.to_string()).collect();
+    if oids.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    // The server leaves out the schemas that are on the path, and the role's own path may change.
+    let schemas: Vec<_> = pinned.iter().map(|it| name(&it.schema)).collect();
+    connection.run(&format!("SAVEPOINT path; SET LOCAL search_path = {}", schemas.join(", ")))?;
+    let queries = connection.table(&format!(
+        "SELECT relname, pg_catalog.pg_get_viewdef(oid) FROM pg_catalog.pg_class
+         WHERE oid IN ({}) ORDER BY relnamespace",
+        oids.join(", ")
+    ))?;
+    connection.run("ROLLBACK TO path; RELEASE path")?;
+    Ok(queries.into_iter().map(|[view, text]| (view, query::fingerprint(&text))).collect())
 }
 
 /// Looks for new rows below the watermark, left by a `TRUNCATE` or by a sequence that was set back.

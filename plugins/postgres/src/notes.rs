@@ -15,10 +15,14 @@ pub(crate) struct Notes {
     version: u64,
     /// For a stream that was first read with its role's own settings, those settings.
     pub(crate) settings: Option<Settings>,
+    /// The settings that were in force, if the server converted any value by them.
+    pub(crate) converted_under: Option<Settings>,
     /// The fingerprint of the query.
     pub(crate) query: Option<String>,
     /// The tables and views that were read.
     pub(crate) relations: Vec<NotedRelation>,
+    /// The fingerprint of each view's query, by the view's name.
+    pub(crate) views: BTreeMap<String, String>,
     /// For a table with inheritance children, whether their rows were read.
     pub(crate) read_children: Option<bool>,
     pub(crate) storage: Option<Storage>,

@@ -17,6 +17,7 @@ use crate::relation::Relation;
 use crate::server::Server;
 use crate::session::Settings;
 use crate::snapshot::Kind;
+use crate::types::Selected;
 use crate::{continuity, cursor, increment, query, row_security, snapshot, splits, survey};
 
 const CHILDREN_STAY: &str = "the table is now read without its inheritance children, whose rows \
@@ -72,6 +73,11 @@ impl PostgresSource {
 
         if let What::Query(text) = &self.reading.what {
             notes.query = Some(query::fingerprint(text));
+        }
+        notes.views = continuity::view_fingerprints(connection, &pinned)?;
+        let is_computed = notes.query.is_some() || !notes.views.is_empty();
+        if is_computed || relation.columns.iter().any(Selected::is_converted) {
+            notes.converted_under = Some(Settings::of_session(connection)?);
         }
         if relation.table.as_ref().is_some_and(|table| table.has_children) {
             notes.read_children = Some(!self.reading.only);

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use loadline_sdk::{Result, TimeZone};
+use loadline_sdk::{Discontinuity, Result, TimeZone};
 use serde::{Deserialize, Serialize};
 
 use crate::connection::Connection;
@@ -31,7 +31,7 @@ impl Settings {
         Self(settings.map(|(name, value)| (name.to_owned(), value.to_owned())).into())
     }
 
-    /// Those that the session has of itself. Call it in no transaction.
+    /// Those that are in force. In no transaction, they are the session's own.
     pub(crate) fn of_session(connection: &Connection) -> Result<Self> {
         let names: Vec<_> = Self::standard(TimeZone::UTC).0.keys().map(|it| literal(it)).collect();
         let sql = format!(
@@ -41,6 +41,14 @@ impl Settings {
         Ok(Self(
             look_up(connection, &sql)?.into_iter().map(|[name, value]| (name, value)).collect(),
         ))
+    }
+
+    /// The first setting that has another value `now`.
+    pub(crate) fn change_to(&self, now: &Self) -> Option<Discontinuity> {
+        self.0.iter().find_map(|(name, from)| {
+            let to = now.0.get(name).filter(|to| *to != from)?.clone();
+            Some(Discontinuity::OtherSetting { name: name.clone(), from: from.clone(), to })
+        })
     }
 
     /// Runs `begin`, a `BEGIN` statement, and applies the settings. It takes no snapshot.

@@ -80,6 +80,15 @@ impl Selected {
         ColumnType::of(self.field.data_type())
     }
 
+    /// Whether the server casts or prints it, so that the session's settings may change its value.
+    pub(crate) fn is_converted(&self) -> bool {
+        self.server_type.as_ref().is_none_or(|own| {
+            let own = if let Kind::Array(member) = own.kind() { base(member) } else { own };
+            let is_plain = [Type::NUMERIC, Type::MONEY, Type::JSONB].contains(own);
+            native(own, -1).is_none() && !is_plain
+        })
+    }
+
     /// Gives up a typed column for text, which holds any value exactly.
     pub(crate) fn fall_back_to_text(&mut self) {
         self.field = Field::new(self.field.name(), DataType::Utf8, true);

@@ -147,3 +147,11 @@ fn a_policy_that_a_view_passes_by_does_not_make_its_table_look_new() {
     p.sql("UPDATE src SET v = v WHERE id = 1");
     p.run().without_warnings();
 }
+
+#[test]
+fn a_view_that_now_passes_more_rows_is_read_again() {
+    let p = loaded("CREATE VIEW seen AS SELECT * FROM src WHERE id > 2", r#""table": "seen""#);
+    p.sql("CREATE OR REPLACE VIEW seen AS SELECT * FROM src");
+    p.run().warns(&["the view seen has changed"]);
+    assert_is_copy(&p);
+}

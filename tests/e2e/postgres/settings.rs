@@ -86,3 +86,14 @@ fn a_stream_with_no_notes_keeps_the_settings_that_it_was_read_with() {
     unsettle(&p);
     assert_eq!(p.run().without_warnings().counts(), [1, 0, 0]);
 }
+
+#[test]
+fn a_setting_that_would_convert_stored_rows_in_another_way_is_refused() {
+    for setting in [r#""timezone": "America/Lima""#, r#""options": "-c TimeZone=America/Lima""#] {
+        let p = Postgres::with(TABLE);
+        let query = r#""query": "SELECT id, at::date AS day FROM src""#;
+        p.source(&by(r#""id""#, query)).run();
+        p.source(&by(r#""id""#, &format!("{query}, {setting}")));
+        assert_says(&p.fails(RUN), &["`TimeZone` has changed from `UTC`", "would double"]);
+    }
+}

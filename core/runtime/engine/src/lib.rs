@@ -7,6 +7,7 @@
 //! Nothing here knows DuckDB, the plugin ABI or the terminal.
 
 mod checks;
+mod clock;
 mod connectors;
 mod export;
 mod external;
@@ -17,7 +18,7 @@ mod options;
 mod parameters;
 mod ports;
 mod prepare;
-mod present;
+
 mod report;
 mod reset;
 mod retry;

@@ -8,10 +8,12 @@ use loadline_model::{Descriptor, Error, Json, Place, Result, Sink, Source, Table
 use loadline_plan::{
     DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode,
 };
+use loadline_state::StreamId;
 
 use crate::checks;
 use crate::connectors::Connectors;
 use crate::external::{ExternalInput, QueryInputs, refusal};
+use crate::journal::stream_of;
 use crate::options::RunOptions;
 use crate::parameters::{as_warnings, unknown_options, unknown_parameters};
 use crate::ports::workbench::{Backend, Queries};
@@ -238,6 +240,14 @@ impl<'a> Preparer<'a> {
 }
 
 impl Prepared {
+    pub(crate) fn streams(&self) -> Vec<StreamId> {
+        let stream = |step: &PreparedStep| match &step.action {
+            Action::Load(step) => Some(stream_of(&self.pipeline, &step.load)),
+            _ => None,
+        };
+        self.steps.iter().filter_map(stream).collect()
+    }
+
     /// The steps that the options ask for.
     pub(crate) fn select(&self, options: &RunOptions) -> Result<Vec<&PreparedStep>> {
         let targets = || self.steps.iter().filter_map(PreparedStep::target);

@@ -5,10 +5,10 @@ use loadline_model::{Cancellation, Error, Result, TimeZone, Value, same_name};
 use loadline_plan::DEFAULT_MAX_RETRIES;
 use loadline_state::{EventKind, Receipt, Selector, StreamState, Watermark};
 
+use crate::clock::Clock;
 use crate::journal::{Journal, Settled, new_event, random_id};
 use crate::ports::destination::{Commit, LedgerChange, StreamCommit};
 use crate::ports::workbench::Backend;
-use crate::present::Present;
 use crate::source::restart::{Restart, with_restarts};
 
 /// Which watermarks to reset, and to what.
@@ -97,7 +97,7 @@ impl Reset {
                 |texts: &Vec<&str>| Value::parse(texts[index], &watermark.column.column_type);
             watermark.value = texts.as_ref().map(parse).transpose()?;
             // No zone is further ahead of UTC than a day.
-            let tomorrow = Present { now: Utc::now() + Days::new(1), zone: TimeZone::UTC };
+            let tomorrow = Clock { now: Utc::now() + Days::new(1), zone: TimeZone::UTC };
             if watermark.value.is_some()
                 && !tomorrow
                     .is_past(std::slice::from_ref(&watermark.column))

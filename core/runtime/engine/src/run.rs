@@ -24,7 +24,7 @@ pub fn run_plan(
     journal: &mut Journal<'_>,
     options: &RunOptions,
 ) -> Result<RunReport> {
-    let mut runner = Runner { pipeline: &plan.pipeline, backend, journal, options };
+    let mut runner = Runner { plan, backend, journal, options };
     let mut report = RunReport::new(options.dry_run);
     let mut written: Vec<&TableName> = Vec::new();
     // These tables are not what the plan meant them to be, since a step failed or was skipped.
@@ -55,7 +55,7 @@ pub fn run_plan(
 
 /// Takes single steps.
 pub(crate) struct Runner<'a, 'b> {
-    pub(crate) pipeline: &'a str,
+    pub(crate) plan: &'a Prepared,
     pub(crate) backend: Backend<'a>,
     pub(crate) journal: &'a mut Journal<'b>,
     pub(crate) options: &'a RunOptions,
@@ -141,9 +141,10 @@ impl Runner<'_, '_> {
             observer.started(load);
         }
 
-        let stream = stream_of(self.pipeline, load);
+        let stream = stream_of(&self.plan.pipeline, load);
+        let planned_streams = &self.plan.streams();
         let started_at = Utc::now();
-        let job = Job { step, stream: &stream, backend, options, rebuilds };
+        let job = Job { step, stream: &stream, planned_streams, backend, options, rebuilds };
         let kind = job.kind();
         let outcome = load_source(job, backlog, self.journal, report);
         match &outcome {

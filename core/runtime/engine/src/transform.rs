@@ -4,13 +4,13 @@ use chrono::{NaiveTime, SubsecRound, TimeDelta, Utc};
 use loadline_model::{Column, Comparison, Filter, Result, TimeZone, Value};
 use loadline_plan::{DEFAULT_MAX_RETRIES, TimeVariable, Transform, Window, WriteMode};
 
+use crate::clock::Clock;
 use crate::journal::{Journal, Settled};
 use crate::options::RunOptions;
 use crate::ports::destination::{Commit, TableCommit, Target};
 use crate::ports::staging::{Placement, Staging};
 use crate::ports::workbench::{Backend, Input, Workbench};
 use crate::ports::write::{KeyedWrite, Overlap, Superseded, Write, Written};
-use crate::present::Present;
 use crate::source::restart::{Restart, Stop, with_restarts};
 
 pub(crate) fn transform(
@@ -31,8 +31,8 @@ fn write_and_commit(
     options: &RunOptions,
 ) -> Result<Written, Stop> {
     let target = destination.target(&step.target)?;
-    let present = Present { now: Utc::now().trunc_subsecs(6), zone: TimeZone::UTC };
-    workbench.set_variable(TimeVariable::End, Some(&Value::Timestamp(present.now.naive_utc())))?;
+    let clock = Clock { now: Utc::now().trunc_subsecs(6), zone: TimeZone::UTC };
+    workbench.set_variable(TimeVariable::End, Some(&Value::Timestamp(clock.now.naive_utc())))?;
     set_start(workbench, None)?;
 
     let mut joined = target.as_ref().filter(|_| !rebuilds && step.mode != WriteMode::Replace);
@@ -45,7 +45,7 @@ fn write_and_commit(
                 window.column, step.target
             ));
         } else if let Some(target) = joined
-            && let Some(start) = window_start(step, window, target, present, workbench)?
+            && let Some(start) = window_start(step, window, target, clock, workbench)?
         {
             set_start(workbench, Some(&start))?;
             let from = Filter::compare(&window.column, Comparison::GreaterOrEqual, start);
@@ -84,7 +84,7 @@ fn window_start(
     step: &Transform,
     window: &Window,
     target: &Target,
-    present: Present,
+    clock: Clock,
     workbench: &dyn Workbench,
 ) -> Result<Option<Value>> {
     let Some(column) = Column::find(&target.columns, &window.column) else { return Ok(None) };
@@ -94,7 +94,7 @@ fn window_start(
     let greatest = workbench.greatest(
         &step.target,
         &column.name,
-        &present.is_past(std::slice::from_ref(column)),
+        &clock.is_past(std::slice::from_ref(column)),
     )?;
     let greatest = greatest.and_then(|text| Value::parse(&text, &column.column_type).ok());
     Ok(greatest.and_then(|value| {

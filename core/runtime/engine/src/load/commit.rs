@@ -2,7 +2,7 @@
 
 use loadline_model::{Comparison, Filter, RejectedRow, Result, Value};
 use loadline_plan::Load;
-use loadline_state::{Counts, Receipt, Watermark};
+use loadline_state::{Backfills, Counts, Receipt, Watermark};
 
 use super::decide::Decision;
 use super::job::Job;
@@ -53,13 +53,14 @@ pub(super) fn commit(
         return Ok(Committed { receipt: None, counts, warnings });
     }
 
-    let mut event = new_event(load_id, job.stream, job.kind(), start.present.now);
+    let mut event = new_event(load_id, job.stream, job.kind(), start.clock.now);
     event.counts = counts;
     event.previous_watermark = start.stored().and_then(|it| Watermark::describe(&it.watermarks));
     event.new_watermark = state.as_ref().and_then(|it| Watermark::describe(&it.watermarks));
     let mut receipt = Receipt::after(start.latest.as_ref(), event, state);
     if receipt.state.is_none() {
-        receipt.backfilled_under = Some(start.definition.clone());
+        let notes = staged.facts.outcome.notes.clone().or_else(|| start.notes.clone());
+        receipt.backfills = Some(Backfills { definition: start.definition.clone(), notes });
     }
     let commit = Commit {
         table: Some(TableCommit { mark: Some(start.mark.clone()), ..start.table.clone() }),

@@ -113,7 +113,7 @@ fn next_state(
     StreamState {
         source_identity: start.identity.clone(),
         target: TargetMark { id: start.mark.clone(), had_rows: false },
-        updated_at: unmoved.map_or(start.present.now, |stored| stored.updated_at),
+        updated_at: unmoved.map_or(start.clock.now, |stored| stored.updated_at),
         watermarks,
         position: position.or_else(|| start.position()),
         has_ledger: planned.items.is_some(),

@@ -10,6 +10,8 @@ use crate::source::scan::Scanner;
 pub(crate) struct Job<'a> {
     pub(crate) step: &'a PreparedLoad,
     pub(crate) stream: &'a StreamId,
+    /// Those of every load in the same plan.
+    pub(crate) planned_streams: &'a [StreamId],
     pub(crate) backend: Backend<'a>,
     pub(crate) options: &'a RunOptions,
     /// Whether the target is built anew, with no regard to what is stored.

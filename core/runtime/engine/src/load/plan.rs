@@ -3,7 +3,7 @@
 pub(crate) mod selection;
 pub(crate) mod window;
 
-use loadline_model::{Column, ColumnType, Discontinuity, Result, ScanPlan};
+use loadline_model::{Column, ColumnType, Discontinuity, Json, Result, ScanPlan};
 use loadline_plan::SchemaChange;
 use loadline_state::{Failpoint, Watermark};
 
@@ -155,16 +155,23 @@ fn require_earlier_columns(start: &Start<'_>, columns: &SourceColumns) -> Result
 /// What the plan shows that keeps the load from simply carrying on.
 fn discover(start: &Start<'_>, plan: &ScanPlan, columns: &SourceColumns) -> Option<Discovery> {
     let state = start.trusted()?;
-    let new_item_column = plan
-        .item_column
-        .clone()
-        .filter(|name| start.may_hold_own_rows && Column::find(&state.columns, name).is_none());
+    let other_setting = |name: &str, from, to: &str| Discovery::OtherSetting {
+        name: name.to_owned(),
+        from,
+        to: to.into(),
+    };
+    // Neither an older receipt nor an older plugin tells of this parameter.
+    let new_item_column = (plan.item_column.as_ref())
+        .filter(|name| start.may_hold_own_rows && Column::find(&state.columns, name).is_none())
+        .map(|name| other_setting("file_column", Json::Null, name));
+    let retyped = retyped_cursor(&state.watermarks, &columns.cursor).map(Discovery::OtherData);
     match &plan.discontinuity {
         Some(Discontinuity::Rebuilt(reason)) => Some(Discovery::Rebuilt(reason.clone())),
         Some(Discontinuity::OtherData(reason)) => Some(Discovery::OtherData(reason.clone())),
-        _ => retyped_cursor(&state.watermarks, &columns.cursor)
-            .map(Discovery::OtherData)
-            .or(new_item_column.map(Discovery::NewItemColumn)),
+        Some(Discontinuity::OtherSetting { name, from, to }) => {
+            retyped.or(Some(other_setting(name, from.as_str().into(), to)))
+        }
+        _ => retyped.or(new_item_column),
     }
 }
 

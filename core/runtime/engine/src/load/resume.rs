@@ -4,6 +4,7 @@
 
 pub(crate) mod changes;
 mod definition;
+mod earlier;
 pub(crate) mod facts;
 pub(crate) mod start;
 pub(crate) mod survey;
@@ -12,16 +13,16 @@ mod tests;
 
 use std::path::Path;
 
-use loadline_model::{Column, ColumnType, Error, Json, Result};
-use loadline_plan::{SystemColumns, WriteMode};
+use loadline_model::{Column, ColumnType, Error, Result};
+use loadline_plan::WriteMode;
 use loadline_state::{Definition, EventKind, Receipt, StreamState};
-use serde_json::json;
 
-use self::changes::{Change, Decision, Reading, Situation, TargetFacts, cannot_fall_back};
+use self::changes::{Change, Extent, Situation, TargetFacts, Verdict, cannot_fall_back};
+use self::earlier::{EarlierRead, earlier_definition, earlier_name, present_definition};
 use self::facts::Facts;
 use self::start::{Progress, Start, Tracking};
+use crate::clock::Clock;
 use crate::ports::destination::{TableCommit, Target};
-use crate::present::Present;
 use crate::source::restart::Discovery;
 
 /// Begins the mark of a table that had rows of unknown origin when it was marked.
@@ -37,32 +38,32 @@ pub(crate) fn resume<'a>(
     if let Some(earlier) = &earlier {
         inherit_deleted_column(&mut start, earlier);
     }
+    let own_reason = reason_to_fall_back(facts, &start);
     let situation = Situation {
         table: &facts.load.target,
         now: &start.definition,
         earlier: earlier.as_ref(),
-        reading: Reading::of(facts.load),
-        lost_progress: reason_to_fall_back(facts, &start).or_else(|| reason_in(discovery)),
+        extent: Extent::of(facts.load),
+        lost_progress: own_reason.clone().or_else(|| reason_in(discovery)),
         target: target_facts(facts, &start),
     };
     match changes::decide(&situation) {
-        Decision::GoOn => {}
-        Decision::ReadAgain { fallback, changes } => start.read_again(fallback, changes),
-        Decision::Refuse(error) => return Err(error),
+        Verdict::GoOn => {}
+        Verdict::ReadAgain { fallback, changes } => start.read_again(fallback, changes),
+        Verdict::Refuse(error) => return Err(error),
     }
     match discovery {
-        Some(Discovery::Rebuilt(reason)) if start.progress == Progress::Lost(reason.clone()) => {
+        Some(Discovery::Rebuilt(reason)) if own_reason.is_none() => {
             start.progress = Progress::SourceRebuilt(reason.clone());
         }
-        // Neither an older receipt nor an older plugin tells of this parameter.
-        Some(Discovery::NewItemColumn(name)) if start.progress == Progress::Trusted => {
-            let change = Change::of("`file_column`", Json::Null, name.as_str());
+        Some(Discovery::OtherSetting { name, from, to }) if start.progress == Progress::Trusted => {
+            let change = Change::of(&format!("`{name}`"), from.clone(), to.clone());
             start.read_again(None, vec![change.altering_values()]);
         }
         _ => {}
     }
 
-    if !start.has_progress() && Reading::of(facts.load).cannot_be_repeated() {
+    if !start.has_progress() && Extent::of(facts.load).cannot_be_repeated() {
         refuse_if_loaded_under_another_name(facts, &start)?;
     }
     if facts.backfill.is_some() && !start.changes.is_empty() {
@@ -91,19 +92,22 @@ fn as_stored<'a>(facts: &Facts<'a, '_>) -> Start<'a> {
     let stored_identity = stored.map(|state| &state.source_identity);
     let identity = facts.source.as_ref().and_then(|source| source.identity.as_ref());
     let identity = identity.or(stored_identity).map_or("slices", String::as_str).to_owned();
-    let notes = stored.and_then(|state| state.notes.clone()).unwrap_or(json!({}));
+    let earlier_read = EarlierRead::find(facts, &identity);
     let is_carried_on = load.is_incremental() && !replaces && stored.is_some();
     Start {
         load,
         stream,
-        present: Present { now: facts.now, zone: load.source.settings.timezone },
+        clock: Clock { now: facts.now, zone: load.source.settings.timezone },
         tracking: tracking(facts),
         progress: if is_carried_on { Progress::Trusted } else { Progress::Unused },
         changes: Vec::new(),
         latest: facts.latest().cloned(),
-        notes: (facts.latest().is_some() && !rebuilds).then_some(notes),
-        definition: present_definition(facts, &identity),
+        notes: earlier_read.filter(|_| !rebuilds).map(EarlierRead::notes),
+        definition: present_definition(facts, earlier_read),
         system: load.system.clone(),
+        earlier_name: earlier_name(facts, &identity)
+            .filter(|_| has_rows)
+            .map(|(other, _)| other.source.clone()),
         is_same_source: stored_identity == Some(&identity)
             || facts.source.as_ref().is_some_and(|source| source.has_moved)
             || stored.is_some_and(|state| has_moved_with_destination(state, &identity, facts)),
@@ -145,68 +149,6 @@ fn tracking(facts: &Facts<'_, '_>) -> Tracking {
     }
 }
 
-fn present_definition(facts: &Facts<'_, '_>, identity: &str) -> Definition {
-    let own = facts.stored().and_then(|state| state.definition.as_ref());
-    let recorded = own.or_else(|| borrowed_definition(facts, identity));
-    let salt = recorded.map_or(&facts.new_salt, |it| &it.salt);
-    let mut definition = definition::of(facts.load, salt.clone());
-    definition.parameters = match &facts.source {
-        Some(source) => {
-            definition::shaping_parameters(&facts.load.source.params, source.connector, salt)
-        }
-        None => recorded.map(|it| it.parameters.clone()).unwrap_or_default(),
-    };
-    definition
-}
-
-/// A stream with no state may still find its source's rows in the target: from its own backfills,
-/// or from the same load under another pipeline's name.
-fn borrowed_definition<'r>(facts: &Facts<'_, 'r>, identity: &str) -> Option<&'r Definition> {
-    if let Some(latest) = facts.latest() {
-        return latest.backfilled_under.as_ref();
-    }
-    let mut others = facts.streams_sharing_target(facts.target.as_ref()?.mark.as_ref()?);
-    let (_, state) = others.find(|(other, state)| {
-        other.pipeline != facts.stream.pipeline && state.source_identity == identity
-    })?;
-    state.definition.as_ref().filter(|_| facts.load.source.settings.source_column.is_none())
-}
-
-/// What the target's rows were loaded under, unless none of them can be this stream's.
-fn earlier_definition(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<Definition> {
-    if !start.may_hold_own_rows && start.stored_for_target().is_none() {
-        return None;
-    }
-    match facts.stored() {
-        Some(StreamState { definition: Some(recorded), .. }) => Some(recorded.clone()),
-        Some(stored) => Some(assumed_definition(facts, stored, start)),
-        // Only the way in which values were read carries over.
-        None => borrowed_definition(facts, &start.identity).map(|borrowed| Definition {
-            timezone: borrowed.timezone.clone(),
-            parameters: borrowed.parameters.clone(),
-            ..start.definition.clone()
-        }),
-    }
-}
-
-/// A receipt that is older than definitions is taken to have the present one, but for what it and
-/// the table show.
-fn assumed_definition(
-    facts: &Facts<'_, '_>,
-    stored: &StreamState,
-    start: &Start<'_>,
-) -> Definition {
-    let now = &start.definition;
-    let flag = facts.added_column(SystemColumns::DEFAULT_DELETED, &ColumnType::Boolean);
-    let flag = flag.filter(|_| !now.key.is_empty() && now.system_columns.is_empty());
-    Definition {
-        is_incremental: stored.is_incremental(),
-        cursor: stored.watermarks.iter().map(|it| it.column.name.clone()).collect(),
-        deleted_column: flag.map(|it| it.name.clone()).or(now.deleted_column.clone()),
-        ..now.clone()
-    }
-}
-
 /// A row that was marked as deleted must be live again when it returns, whatever the settings.
 fn inherit_deleted_column(start: &mut Start<'_>, earlier: &Definition) {
     if start.system.deleted.is_none() && start.has_key() {
@@ -233,7 +175,7 @@ fn reason_to_fall_back(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<Strin
     let state = start.trusted()?;
     let table = &facts.load.target;
     let had_read_rows = facts.latest().is_some_and(|it| it.event.counts.rows_processed > 0);
-    let cannot_be_repeated = Reading::of(facts.load).cannot_be_repeated();
+    let cannot_be_repeated = Extent::of(facts.load).cannot_be_repeated();
     match &facts.target {
         None => Some(format!("`{table}` was dropped")),
         Some(target) if state.target.id != start.mark && !target.has_rows => {
@@ -254,20 +196,19 @@ fn reason_to_fall_back(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<Strin
 fn reason_in(discovery: Option<&Discovery>) -> Option<String> {
     match discovery? {
         Discovery::Rebuilt(reason) | Discovery::OtherData(reason) => Some(reason.clone()),
-        Discovery::NewItemColumn(_) => None,
+        Discovery::OtherSetting { .. } => None,
     }
 }
 
 /// A renamed pipeline or source has a new ledger, and would load the same files again.
 fn refuse_if_loaded_under_another_name(facts: &Facts<'_, '_>, start: &Start<'_>) -> Result<()> {
     let has_rows = start.joined_target().is_some_and(|target| target.has_rows);
-    let mut others = facts.streams_sharing_target(&start.mark);
-    match others.find(|(_, state)| has_rows && state.source_identity == start.identity) {
+    match facts.streams_of_same_data(&start.identity).find(|_| has_rows) {
         Some((other, _)) => Err(cannot_fall_back(&format!(
             "the source `{}` of the pipeline `{}` has loaded {} into `{}` already",
             other.source, other.pipeline, start.identity, facts.stream.target
         ))
-        .hint("go on under those names, or rebuild the table with --full-refresh")),
+        .hint("go on under those names (see --name), or rebuild the table with --full-refresh")),
         None => Ok(()),
     }
 }

@@ -80,7 +80,7 @@ fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>, planned: &PlannedScan) -> St
         [] => (load.mode.key(), OnTie::LastWins),
         business_key => (business_key, OnTie::Fail),
     };
-    let now = job.options.processing_time.unwrap_or(start.present.now);
+    let now = job.options.processing_time.unwrap_or(start.clock.now);
     let earlier = start.stored().and_then(|state| state.definition.as_ref());
     let earlier = earlier.filter(|_| !start.changes.is_empty());
     Staging {

@@ -27,6 +27,7 @@ use crate::source::restart::Discovery;
 pub(super) struct Case {
     pub(super) load: Load,
     pub(super) stream: StreamId,
+    pub(super) planned_streams: Vec<StreamId>,
     pub(super) receipts: Vec<Receipt>,
     pub(super) target: Option<Target>,
     pub(super) location: &'static str,
@@ -67,6 +68,7 @@ impl Case {
         Self {
             stream: stream_of("p", &load),
             load,
+            planned_streams: Vec::new(),
             receipts: Vec::new(),
             target: None,
             location: "/project/data.duckdb",
@@ -107,11 +109,13 @@ impl Case {
             connector: &self.connector,
             identity: Some(self.identity.to_owned()),
             has_moved: false,
+            moved_from: Vec::new(),
             has_items: self.has_items,
         };
         let facts = Facts {
             load: &self.load,
             stream: &self.stream,
+            planned_streams: &self.planned_streams,
             rebuilds: self.rebuilds,
             backfill: self.backfill.clone(),
             now: Utc::now(),

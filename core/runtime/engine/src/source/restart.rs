@@ -1,6 +1,6 @@
 //! Starts a load again when it learns, midway, something that its earlier steps needed to know.
 
-use loadline_model::{Column, Error, Filter, Result};
+use loadline_model::{Column, Error, Filter, Json, Result};
 
 /// A connector that keeps asking for other types would otherwise never end.
 const MAX_MISFITS: usize = 5;
@@ -34,8 +34,8 @@ pub(crate) enum Discovery {
     Rebuilt(String),
     /// The stored watermarks say nothing of this data.
     OtherData(String),
-    /// The rows now name their item in this column, and the stored ones do not.
-    NewItemColumn(String),
+    /// A setting that shapes values has changed, though the definition does not show it.
+    OtherSetting { name: String, from: Json, to: Json },
 }
 
 /// What the earlier passes have learnt.

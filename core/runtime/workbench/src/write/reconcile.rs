@@ -84,7 +84,8 @@ pub(super) fn refuse_doubles(
         |columns: &[&String]| format!("EXISTS (FROM {UNMATCHED} t WHERE {})", same_values(columns));
     // With no other column to go by, a cursor that is no time is evidence enough.
     let is_cursor_steady = !cursor.is_empty() && !cursor.iter().any(|it| is_temporal(it));
-    let mut signs = vec!["FALSE".to_owned()];
+    // With no column in common, nothing can show that a row is new.
+    let mut signs = vec![shared.is_empty().to_string()];
     if !steady.is_empty() || !is_cursor_steady {
         signs.push(agree_in(&steady));
     }

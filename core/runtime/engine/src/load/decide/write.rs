@@ -27,6 +27,7 @@ pub(super) fn choose(
     let compared = compared_columns(start, planned, columns);
     let reloads_items = reloads_items(start, planned, &compared);
     let superseded = superseded(start, planned, reloads_items)?;
+    refuse_if_a_rename_may_be_hidden(start, planned)?;
     let guard = doubling_guard(start, &compared).filter(|_| !reloads_items);
     if !start.has_key() {
         if guard.is_some() {
@@ -49,8 +50,11 @@ fn compared_columns(
     columns: &SourceColumns,
 ) -> Vec<String> {
     let mut compared = start.constant_columns(columns);
-    // Unless the ledger vouches for the files, one may be another's copy under a new name.
-    let is_vouched_for = planned.items.as_ref().is_some_and(|it| !it.consumed.is_empty());
+    // Unless the ledger vouches for the files, one may be another's copy under a new name. Rows
+    // that could not be found have kept their file's old name.
+    let is_vouched_for = planned.items.as_ref().is_some_and(|items| {
+        !items.consumed.is_empty() && (start.can_find_own_rows() || !items.has_renamed_items)
+    });
     if let Some(column) = planned.plan.item_column.as_ref().filter(|_| !is_vouched_for) {
         compared.retain(|name| !same_name(column, name));
     }
@@ -74,7 +78,7 @@ fn superseded(
     let plan = &planned.plan;
     let mut ids: BTreeSet<_> = plan.replaced_items.iter().collect();
     if reloads_items {
-        ids.extend(plan.splits.iter().flat_map(|split| &split.item));
+        ids.extend(planned.items.iter().flat_map(|items| &items.chosen).map(|item| &item.id));
     }
     // Rows are found by their file's name, which another source's file may have too.
     if let Some(id) = ids.first().filter(|_| !start.can_find_own_rows()) {
@@ -91,6 +95,18 @@ fn superseded(
     let ids = ids.into_iter().cloned().collect();
     let must_be_found = !start.has_key() && !reloads_items;
     Ok(column.map(|column| Superseded::Items { column, ids, must_be_found }))
+}
+
+/// A file is known by its text, so under another `encoding` it is not known by a new name.
+fn refuse_if_a_rename_may_be_hidden(start: &Start<'_>, planned: &PlannedScan) -> Result<()> {
+    let change = start.changes.iter().find(|change| change.is_of("encoding"));
+    match change.filter(|_| planned.items.as_ref().is_some_and(Selection::has_swapped_items)) {
+        Some(change) => Err(Error::configuration(format!(
+            "{change}, and a new file may be one that has left, whose rows would double"
+        ))
+        .hint(REMEDY)),
+        None => Ok(()),
+    }
 }
 
 /// A grown item is read again whole, so with no cursor its new rows look like any others. One that
@@ -136,7 +152,7 @@ fn winner(start: &Start<'_>, planned: &PlannedScan, columns: &SourceColumns) -> 
     cursor.retain(|column| ordering.iter().any(|name| same_name(name, &column.name)));
     Winner::NewerCursor {
         is_tuple: start.settings().watermark.is_none(),
-        is_past: start.present.is_past(&cursor),
+        is_past: start.clock.is_past(&cursor),
         null_is_oldest: start.repeats_keys(),
     }
 }
@@ -151,7 +167,11 @@ fn doubling_guard(start: &Start<'_>, compared: &[String]) -> Option<DoublingGuar
     if !start.changes.iter().any(|change| change.alters_values || !start.has_key()) {
         return None;
     }
-    let read_before = match start.settings().cursor.is_empty() && start.has_progress() {
+    let settings = start.settings();
+    // A full load that infers deletes removes the row whose key now reads differently.
+    let keeps_stale_rows = !start.load.is_incremental() && settings.delete_missing.is_none();
+    let read_before = match settings.cursor.is_empty() && (start.has_progress() || keeps_stale_rows)
+    {
         true => Filter::EVERYTHING,
         false => window::below(start.reached_watermarks()),
     };

@@ -1,6 +1,6 @@
 //! Chooses the items of a source, such as files, that the ledger does not have as they now are.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use loadline_model::{Item, ItemPage, Rename, Result, Source};
 
@@ -22,6 +22,10 @@ pub(crate) struct Selection {
     pub(crate) ledger_change: LedgerChange,
     /// Whether the ledger has items that the source no longer lists.
     pub(crate) has_gone_items: bool,
+    /// Whether an item has been renamed, now or earlier.
+    pub(crate) has_renamed_items: bool,
+    /// The renames to a name that the source skips.
+    pub(crate) renames_out_of_sight: Vec<Rename>,
     /// The ids that another item has been renamed from, as `app.csv` is when a log is rotated.
     pub(crate) reused_ids: HashSet<String>,
     /// The ids that the ledger has once the renames are made.
@@ -37,15 +41,17 @@ impl Selection {
     ) -> Result<Self> {
         let Ledger { items, gone } = ledger;
         let mut entries: HashMap<_, _> = items.into_iter().map(|it| (it.id.clone(), it)).collect();
-        let first_seen = ids(&listing.items);
+        let (first_seen, skipped) = (ids(&listing.items), HashSet::from_iter(&listing.skipped));
+        let is_missing =
+            |id: &String| !first_seen.contains(id) && !skipped.contains(id) && !gone.contains(id);
         // A file that is renamed while its folder is listed may show under neither name.
-        let listed = match entries.keys().any(|id| !first_seen.contains(id) && !gone.contains(id)) {
+        let listed = match entries.keys().any(is_missing) {
             true => list(source)?,
             false => listing.items.clone(),
         };
         let mut change = LedgerChange::default();
         if detects_renames {
-            change.renames = find_renames(source, &listed, &listing.skipped, &entries, &gone)?;
+            change.renames = find_renames(source, &listed, &skipped, &entries, &gone)?;
         }
         apply_renames(&change.renames, &mut entries);
 
@@ -55,6 +61,8 @@ impl Selection {
         let present = ids(&listed);
         for id in &known {
             match (present.contains(id), gone.contains(*id)) {
+                // A file that was rotated to a skipped name may yet be given one that is listed.
+                (false, false) if skipped.contains(id) => {}
                 (false, false) => change.gone.push(id.to_string()),
                 (true, true) => change.returned.push(id.to_string()),
                 _ => {}
@@ -68,6 +76,12 @@ impl Selection {
             chosen: new_or_changed(&listed, &entries),
             unchanged: Vec::new(),
             has_gone_items: entries.keys().any(|id| !present.contains(id)),
+            has_renamed_items: known.iter().any(|id| !entries.contains_key(*id))
+                || !change.renames.is_empty(),
+            renames_out_of_sight: (change.renames.iter())
+                .filter(|rename| !present.contains(&rename.to))
+                .cloned()
+                .collect(),
             reused_ids: present.iter().copied().filter(is_reused).cloned().collect(),
             consumed: entries.into_keys().collect(),
             ledger_change: change,
@@ -96,10 +110,17 @@ impl Selection {
         self.chosen.iter().any(|item| !is_known(&item.id))
     }
 
+    /// Whether one item has gone since the last load, and another has come.
+    pub(crate) fn has_swapped_items(&self) -> bool {
+        self.ledger_change.gone.iter().any(|id| self.consumed.contains(id)) && self.has_new_item()
+    }
+
     /// A rename may be a new item that happens to equal one that has gone. A rotation cannot be.
     pub(crate) fn rename_warnings(&self) -> Vec<String> {
-        let renames = self.ledger_change.renames.iter();
-        let renames: Vec<_> = renames.filter(|it| !self.reused_ids.contains(&it.from)).collect();
+        let is_doubtful = |it: &&Rename| {
+            !self.reused_ids.contains(&it.from) && !self.renames_out_of_sight.contains(it)
+        };
+        let renames: Vec<_> = self.ledger_change.renames.iter().filter(is_doubtful).collect();
         let named = renames.iter().take(NAMED_RENAMES).map(|Rename { from, to, .. }| {
             format!(
                 "`{to}` holds what `{from}` held, so it is taken to be renamed, and those rows are \
@@ -107,8 +128,16 @@ impl Selection {
             )
         });
         let rest = renames.len().saturating_sub(NAMED_RENAMES);
+        let out_of_sight = self.renames_out_of_sight.first().map(|Rename { from, to, .. }| {
+            format!(
+                "`{to}` holds what `{from}` held, so its loaded rows stay and a later `{from}` is \
+                 a new file; `{to}` is skipped for its ending, so rows that it has gained are not \
+                 loaded: name the files with a glob in `path`, or keep backups in another folder"
+            )
+        });
         named
             .chain((rest > 0).then(|| format!("more files that are taken to be renamed: {rest}")))
+            .chain(out_of_sight)
             .collect()
     }
 }
@@ -116,13 +145,15 @@ impl Selection {
 fn find_renames(
     source: &dyn Source,
     listed: &[Item],
-    skipped: &[String],
+    skipped: &HashSet<&String>,
     entries: &HashMap<String, Item>,
     gone: &HashSet<String>,
 ) -> Result<Vec<Rename>> {
     let versions: HashMap<_, _> = listed.iter().map(|it| (&it.id, &it.version)).collect();
     let has_departed = |entry: &&Item| {
-        !gone.contains(&entry.id) && versions.get(&entry.id) != Some(&&entry.version)
+        !gone.contains(&entry.id)
+            && !skipped.contains(&entry.id)
+            && versions.get(&entry.id) != Some(&&entry.version)
     };
     let mut departed: Vec<_> = entries.values().filter(has_departed).cloned().collect();
     departed.sort_by(|a, b| a.id.cmp(&b.id));
@@ -130,7 +161,8 @@ fn find_renames(
     let mut arrived = new_or_changed(listed, entries);
     // A log may be rotated to a name that is skipped, as `app.csv.1` is. Its rows must stay.
     let is_rotated = |id: &&String| departed.iter().any(|earlier| id.starts_with(&earlier.id));
-    arrived.extend(skipped.iter().filter(is_rotated).map(|id| Item::new(id, "")));
+    let rotated: BTreeSet<_> = skipped.iter().copied().filter(is_rotated).collect();
+    arrived.extend(rotated.into_iter().map(|id| Item::new(id, "")));
     if departed.is_empty() || arrived.is_empty() {
         return Ok(Vec::new());
     }

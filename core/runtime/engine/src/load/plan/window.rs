@@ -70,7 +70,7 @@ impl Window {
             watermarks.iter().find(|it| same_name(&it.column.name, name))?.value.clone()
         };
         let filter = |nulls| match (&settings.watermark, since(watermarks, settings)) {
-            (Some(terms), _) => terms.filter(last_value, start.present.local(), nulls),
+            (Some(terms), _) => terms.filter(last_value, start.clock.local(), nulls),
             (None, from) if nulls == Nulls::Fail || from.is_everything() => (from, Vec::new()),
             (None, from) => (Filter::any([from, lacks_cursor(settings)]), Vec::new()),
         };

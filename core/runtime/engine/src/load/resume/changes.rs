@@ -19,7 +19,7 @@ pub(crate) struct Situation<'a> {
     pub(crate) now: &'a Definition,
     /// What the target's rows were loaded under, unless none of them can be this stream's.
     pub(crate) earlier: Option<&'a Definition>,
-    pub(crate) reading: Reading,
+    pub(crate) extent: Extent,
     /// Why the stored progress no longer says what the target holds, whatever the definition.
     pub(crate) lost_progress: Option<String>,
     pub(crate) target: TargetFacts,
@@ -27,7 +27,7 @@ pub(crate) struct Situation<'a> {
 
 /// How much of its source a load reads on each run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum Extent {
     Everything,
     /// What is new. If it `is_repeatable`, a key or a cursor tells which rows are loaded already.
     Increment {
@@ -59,7 +59,7 @@ pub(crate) struct OtherKey {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Decision {
+pub(crate) enum Verdict {
     GoOn,
     /// With no `fallback`, the source and the target are what they were.
     ReadAgain {
@@ -80,26 +80,26 @@ pub(crate) struct Change {
     pub(crate) alters_values: bool,
 }
 
-pub(crate) fn decide(situation: &Situation<'_>) -> Decision {
+pub(crate) fn decide(situation: &Situation<'_>) -> Verdict {
     if let Some(refusal) = refusal(situation) {
-        return Decision::Refuse(refusal);
+        return Verdict::Refuse(refusal);
     }
-    let Situation { now, earlier, reading, .. } = *situation;
+    let Situation { now, earlier, extent, .. } = *situation;
     let changes = earlier.map(|earlier| changes(earlier, situation)).unwrap_or_default();
     let has_other_cursor = now.is_incremental
         && earlier.is_some_and(|it| it.is_incremental && !same_names(&it.cursor, &now.cursor));
     let other_cursor = has_other_cursor.then(|| "the cursor has changed".to_owned());
     let fallback = situation.lost_progress.clone().or(other_cursor);
     match &fallback {
-        Some(reason) if reading.cannot_be_repeated() && situation.target.may_hold_own_rows => {
-            Decision::Refuse(cannot_fall_back(reason))
+        Some(reason) if extent.cannot_be_repeated() && situation.target.may_hold_own_rows => {
+            Verdict::Refuse(cannot_fall_back(reason))
         }
-        None if changes.is_empty() => Decision::GoOn,
-        _ => Decision::ReadAgain { fallback, changes },
+        None if changes.is_empty() => Verdict::GoOn,
+        _ => Verdict::ReadAgain { fallback, changes },
     }
 }
 
-impl Reading {
+impl Extent {
     pub(crate) fn of(load: &Load) -> Self {
         match load.is_incremental() {
             _ if load.is_slice => Self::Slice,
@@ -133,7 +133,7 @@ pub(crate) fn cannot_fall_back(reason: &str) -> Error {
 
 /// The changes that no reading can make right.
 fn refusal(situation: &Situation<'_>) -> Option<Error> {
-    let Situation { table, now, earlier, reading, target, .. } = situation;
+    let Situation { table, now, earlier, extent, target, .. } = situation;
     let refuse = |change: Change, harm: String, remedy: &str| {
         let hint = format!("{remedy}, or rebuild the table with --full-refresh");
         Some(Error::configuration(format!("{change}, {harm}")).hint(hint))
@@ -144,7 +144,8 @@ fn refusal(situation: &Situation<'_>) -> Option<Error> {
         return refuse(mode_from(RecordedMode::Historic), harm, "set the mode to `historic`");
     }
     if let Some(other) = &target.other_key {
-        let change = Change::of("the key", other.columns.join(", "), now.key.join(", "));
+        let from = (!other.columns.is_empty()).then(|| other.columns.join(", "));
+        let change = Change::of("the key", from, now.key.join(", "));
         if other.repeated > 0 {
             let harm = format!(
                 "and rows of `{table}` would be lost; values of the new key that it repeats: {}",
@@ -155,13 +156,14 @@ fn refusal(situation: &Situation<'_>) -> Option<Error> {
         if let Some(column) = &other.unfilled {
             let harm =
                 format!("and rows of `{table}` that were loaded without `{column}` would double");
-            let remedy =
-                format!("load `{column}` under the earlier key first, after a `state reset`");
+            let remedy = format!(
+                "check the name; load `{column}` under the earlier key first, after a `state reset`"
+            );
             return refuse(change, harm, &remedy);
         }
     }
     let earlier = earlier.filter(|earlier| !earlier.key.is_empty() && target.may_hold_own_rows)?;
-    if now.mode == RecordedMode::Append && *reading != Reading::Everything {
+    if now.mode == RecordedMode::Append && *extent != Extent::Everything {
         let harm = format!("so an updated row would stand in `{table}` twice");
         let remedy = format!("restore the mode and its key ({})", earlier.key.join(", "));
         return refuse(mode_from(earlier.mode), harm, &remedy);
@@ -187,9 +189,9 @@ fn refusal(situation: &Situation<'_>) -> Option<Error> {
 
 /// The changes that reading again makes right.
 fn changes(earlier: &Definition, situation: &Situation<'_>) -> Vec<Change> {
-    let Situation { now, reading, target, .. } = situation;
-    let only_adds_rows = *reading == Reading::Everything && now.key.is_empty();
-    if only_adds_rows || *reading == Reading::Slice {
+    let Situation { now, extent, target, .. } = situation;
+    let only_adds_rows = *extent == Extent::Everything && now.key.is_empty();
+    if only_adds_rows || *extent == Extent::Slice {
         return Vec::new();
     }
     let mut changes = match earlier.mode {
@@ -218,6 +220,9 @@ fn changes_of_writing(earlier: &Definition, now: &Definition) -> Vec<Change> {
         && !now.cursor.is_empty()
     {
         changes.push(Change::of("`null_cursor`", "skip", "include"));
+    }
+    if earlier.constant_terms.is_some() && earlier.constant_terms != now.constant_terms {
+        changes.push(Change::unshown("a constant in `watermark`"));
     }
     if now.source_column.is_some() && differ(&earlier.source_column, &now.source_column) {
         let [from, to] = [earlier, now].map(|it| it.source_column.clone());
@@ -263,6 +268,10 @@ impl Change {
 
     fn unshown(setting: &str) -> Self {
         Self { setting: setting.to_owned(), values: None, alters_values: false }
+    }
+
+    pub(crate) fn is_of(&self, parameter: &str) -> bool {
+        self.setting.trim_matches('`') == parameter
     }
 
     pub(crate) fn altering_values(self) -> Self {

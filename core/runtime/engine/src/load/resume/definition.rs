@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use loadline_expr::{Term, Terms};
 use loadline_model::{Descriptor, Json, Params, redact};
 use loadline_plan::{DeleteMissing, Load, NullCursor, Shape, WriteMode};
 use loadline_state::{Definition, RecordedMode};
@@ -17,6 +18,7 @@ pub(crate) fn of(load: &Load, salt: String) -> Definition {
     let origin = system.origin.as_ref().map(|(column, _)| column);
     let system_columns =
         [system.key_hash.as_ref(), system.source_hash.as_ref(), origin, system.last_seen.as_ref()];
+    let constants = constant_terms(load);
     Definition {
         format: Definition::FORMAT_VERSION,
         mode: match load.mode {
@@ -28,6 +30,7 @@ pub(crate) fn of(load: &Load, salt: String) -> Definition {
         key: load.mode.key().to_vec(),
         is_incremental: load.is_incremental(),
         cursor: settings.cursor.clone(),
+        constant_terms: (!constants.is_empty()).then(|| fingerprint(&constants.into(), &salt)),
         skips_null_cursor: settings.null_cursor == NullCursor::Skip,
         timezone: settings.timezone.name().to_owned(),
         source_column: settings.source_column.clone(),
@@ -76,6 +79,15 @@ fn normalised(value: &Json) -> Json {
         },
         _ => value.clone(),
     }
+}
+
+fn constant_terms(load: &Load) -> Vec<Json> {
+    let terms = load.source.settings.watermark.iter().flat_map(Terms::constants);
+    let outline = |it: &Term| {
+        let column = it.column_name.to_lowercase();
+        json!([column, it.operation, it.operation_group, it.comparison, it.expression.trim()])
+    };
+    terms.map(outline).collect()
 }
 
 /// Spelled out field by field, so that a field which [`Shape`] gains changes no fingerprint.

@@ -12,6 +12,8 @@ use crate::ports::destination::Target;
 pub(crate) struct Facts<'a, 'r> {
     pub(crate) load: &'a Load,
     pub(crate) stream: &'a StreamId,
+    /// Those of every load in the same plan.
+    pub(crate) planned_streams: &'a [StreamId],
     /// Whether the user has asked for a full refresh.
     pub(crate) rebuilds: bool,
     pub(crate) backfill: Option<Backfill>,
@@ -46,6 +48,8 @@ pub(crate) struct SourceFacts<'a> {
     pub(crate) identity: Option<String>,
     /// Whether it knows itself to be the data that was loaded, under another identity.
     pub(crate) has_moved: bool,
+    /// For a new stream, the others whose data it knows itself to be, though that lay elsewhere.
+    pub(crate) moved_from: Vec<StreamId>,
     /// Whether it consists of items, such as files.
     pub(crate) has_items: bool,
 }
@@ -68,10 +72,24 @@ impl<'r> Facts<'_, 'r> {
         all.filter(move |(other, state)| *other != self.stream && state.target.id == mark)
     }
 
-    /// The states of the other streams that have loaded into the target as it now is.
-    pub(super) fn other_states(&self) -> impl Iterator<Item = &'r StreamState> {
+    /// The other streams that have loaded this source's data into the target as it now is.
+    pub(super) fn streams_of_same_data(
+        &self,
+        identity: &str,
+    ) -> impl Iterator<Item = (&'r StreamId, &'r StreamState)> {
+        let has_moved = |other| self.source.iter().any(|it| it.moved_from.contains(other));
+        let others = self.other_streams();
+        others.filter(move |(other, state)| state.source_identity == identity || has_moved(*other))
+    }
+
+    /// The other streams that have loaded into the target as it now is.
+    pub(super) fn other_streams(&self) -> impl Iterator<Item = (&'r StreamId, &'r StreamState)> {
         let mark = self.target.iter().flat_map(|target| &target.mark);
-        mark.flat_map(|mark| self.streams_sharing_target(mark)).map(|(_, state)| state)
+        mark.flat_map(|mark| self.streams_sharing_target(mark))
+    }
+
+    pub(super) fn other_states(&self) -> impl Iterator<Item = &'r StreamState> {
+        self.other_streams().map(|(_, state)| state)
     }
 
     /// The target's column of that type whose name ends so, unless a source has given it.

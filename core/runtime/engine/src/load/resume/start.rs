@@ -5,16 +5,16 @@ use loadline_plan::{Load, Settings, Shape, SyncMode, SystemColumns, WriteMode};
 use loadline_state::{Definition, Receipt, StreamId, StreamState, Watermark};
 
 use super::changes::Change;
+use crate::clock::Clock;
 use crate::options::Backfill;
 use crate::ports::destination::{TableCommit, Target};
 use crate::ports::staging::{Label, Placement};
-use crate::present::Present;
 use crate::source::columns::SourceColumns;
 
 pub(crate) struct Start<'a> {
     pub(crate) load: &'a Load,
     pub(crate) stream: &'a StreamId,
-    pub(crate) present: Present,
+    pub(crate) clock: Clock,
     pub(crate) tracking: Tracking,
     pub(crate) progress: Progress,
     /// The settings whose change this load must make right in the stored rows.
@@ -31,6 +31,8 @@ pub(crate) struct Start<'a> {
     pub(crate) identity: String,
     /// Whether that is the data that the stream last loaded.
     pub(crate) is_same_source: bool,
+    /// For a new stream, the name of a source that has loaded that data into the target.
+    pub(crate) earlier_name: Option<String>,
     pub(crate) has_items: bool,
 
     /// Where the destination is.
@@ -268,7 +270,21 @@ impl<'a> Start<'a> {
         }
         reasons.extend(self.changes.iter().map(Change::to_string));
         if !reasons.is_empty() {
-            return Some(format!("{}, so everything is read again", reasons.join(", and ")));
+            let is_unguarded = self.changes.is_empty() && self.may_hold_own_rows && !self.has_key();
+            let risk = match is_unguarded && load.partition.is_empty() {
+                true => "; with no key, a row that now has other values is added beside its copy",
+                false => "",
+            };
+            return Some(format!("{}, so everything is read again{risk}", reasons.join(", and ")));
+        }
+        let is_relabelled = |name: &&String| {
+            self.label().is_some_and(|label| label.source != *name) && load.is_incremental()
+        };
+        if let Some(name) = self.earlier_name.as_ref().filter(is_relabelled) {
+            return Some(format!(
+                "the source `{name}` has loaded the same data, and its rows stay under that name; \
+                 if this is that source, give it its name again and use --full-refresh"
+            ));
         }
         let was_incremental = self.stored().is_some_and(StreamState::is_incremental);
         let is_full = load.source.settings.sync_mode == SyncMode::FullRefresh;

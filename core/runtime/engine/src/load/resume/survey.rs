@@ -11,6 +11,7 @@ use crate::journal::random_id;
 use crate::load::job::Job;
 use crate::ports::destination::Target;
 use crate::ports::workbench::{Backend, Workbench};
+use crate::prepare::PreparedLoad;
 
 pub(crate) fn gather_facts<'a, 'r>(
     job: &Job<'a>,
@@ -18,8 +19,9 @@ pub(crate) fn gather_facts<'a, 'r>(
 ) -> Result<Facts<'a, 'r>> {
     job.options.cancellation.check()?;
     let mut facts = stored_facts(&job.step.load, job.stream, job.rebuilds, job.backend, receipts)?;
+    facts.planned_streams = job.planned_streams;
     facts.backfill.clone_from(&job.options.backfill);
-    facts.source = Some(source_facts(job, facts.stored())?);
+    facts.source = Some(source_facts(job, &facts)?);
     Ok(facts)
 }
 
@@ -34,6 +36,7 @@ pub(crate) fn stored_facts<'a, 'r>(
     let mut facts = Facts {
         load,
         stream,
+        planned_streams: &[],
         rebuilds,
         backfill: None,
         now: Utc::now(),
@@ -56,23 +59,40 @@ pub(crate) fn stored_facts<'a, 'r>(
     Ok(facts)
 }
 
-fn source_facts<'a>(job: &Job<'a>, stored: Option<&StreamState>) -> Result<SourceFacts<'a>> {
-    let source = &job.step.source;
-    let connector = &job.step.connector;
-    if job.step.load.is_slice {
-        return Ok(SourceFacts { connector, identity: None, has_moved: false, has_items: false });
+fn source_facts<'a>(job: &Job<'a>, facts: &Facts<'_, '_>) -> Result<SourceFacts<'a>> {
+    let PreparedLoad { load, source, connector, .. } = job.step;
+    let mut found = SourceFacts {
+        connector,
+        identity: None,
+        has_moved: false,
+        moved_from: Vec::new(),
+        has_items: false,
+    };
+    if load.is_slice {
+        return Ok(found);
     }
     let identity = source.identity()?;
-    let mut has_moved = false;
-    if let Some(state) = stored.filter(|state| state.source_identity != identity) {
+    let has_moved_from = |stream, state: &StreamState| {
+        if state.source_identity == identity {
+            return Ok(false);
+        }
         let mut footprint = Footprint::default();
         footprint.identity.clone_from(&state.source_identity);
         footprint.position.clone_from(&state.position);
-        footprint.items = job.backend.destination.ledger(job.stream)?.items;
-        has_moved = source.has_moved(&footprint)?;
+        footprint.items = job.backend.destination.ledger(stream)?.items;
+        source.has_moved(&footprint)
+    };
+    match facts.stored() {
+        Some(state) => found.has_moved = has_moved_from(job.stream, state)?,
+        // A source that is named for its path gets a new name when it moves.
+        None if load.is_incremental() && load.source.settings.detect_renames => {
+            for (other, state) in facts.other_streams() {
+                found.moved_from.extend(has_moved_from(other, state)?.then(|| other.clone()));
+            }
+        }
+        None => {}
     }
-    let has_items = source.has_items()?;
-    Ok(SourceFacts { connector, identity: Some(identity), has_moved, has_items })
+    Ok(SourceFacts { identity: Some(identity), has_items: source.has_items()?, ..found })
 }
 
 /// Asks a target's rows how they were loaded.
@@ -133,17 +153,18 @@ impl RowSurvey<'_> {
     }
 
     fn other_key(&self, key: &[String]) -> Result<Option<OtherKey>> {
-        let under_other_key = self.predecessors().find_map(|state| {
-            let earlier = state.definition.as_ref()?;
-            let is_same = is_subset(&earlier.key, key) && is_subset(key, &earlier.key);
-            (!is_same && earlier.mode != RecordedMode::Replace).then_some((state, earlier))
+        let backfills = self.facts.latest().and_then(|receipt| receipt.backfills.as_ref());
+        let recorded = self.predecessors().flat_map(|state| &state.definition);
+        let earlier = backfills.map(|it| &it.definition).into_iter().chain(recorded).find(|it| {
+            let is_same = is_subset(&it.key, key) && is_subset(key, &it.key);
+            !is_same && it.mode != RecordedMode::Replace
         });
-        let Some((state, earlier)) = under_other_key.filter(|_| !key.is_empty()) else {
-            return Ok(None);
-        };
+        let Some(earlier) = earlier.filter(|_| !key.is_empty()) else { return Ok(None) };
         let mut other = OtherKey { columns: earlier.key.clone(), ..OtherKey::default() };
         for name in key.iter().filter(|name| !is_subset(&[name.to_string()], &earlier.key)) {
-            if self.facts.stored().is_some() && !self.is_filled(name, state)? {
+            if let Some(state) = self.facts.stored()
+                && !self.is_filled(name, state)?
+            {
                 other.unfilled = Some(name.clone());
             }
         }

@@ -90,7 +90,13 @@ fn a_folder_with_neither_key_nor_cursor_is_never_read_twice() {
             (|case| case.stream.pipeline = "renamed".into(), "refuses: the source `s` of"),
             (|case| case.discovery = Some(Discovery::OtherData("why".into())), "refuses: why"),
             (
-                |case| case.discovery = Some(Discovery::NewItemColumn("file".into())),
+                |case| {
+                    case.discovery = Some(Discovery::OtherSetting {
+                        name: "file_column".into(),
+                        from: json!(null),
+                        to: json!("file"),
+                    })
+                },
                 "reconciles: `file_column` has changed",
             ),
         ],
@@ -110,10 +116,19 @@ fn a_changed_reading_is_noticed_whoever_loaded_the_rows() {
         &[
             (|_| {}, CHANGED),
             (|case| case.stream.pipeline = "renamed".into(), CHANGED),
+            (|case| case.stream.source = "renamed".into(), CHANGED),
+            (
+                |case| {
+                    case.planned_streams.push(case.stream.clone());
+                    case.stream.source = "second".into();
+                },
+                "reads all",
+            ),
             (
                 |case| {
                     let receipt = &mut case.receipts[0];
-                    receipt.backfilled_under = receipt.state.take().unwrap().definition;
+                    let definition = receipt.state.take().unwrap().definition.unwrap();
+                    receipt.backfills = Some(loadline_state::Backfills { definition, notes: None });
                 },
                 CHANGED,
             ),

@@ -4,10 +4,10 @@ use chrono::TimeDelta;
 use loadline_model::{Column, Comparison, Error, Filter, Result, Value};
 use loadline_plan::{NullCursor, SyncMode};
 
+use crate::clock::Clock;
 use crate::load::plan::window::lacks_cursor;
 use crate::load::resume::start::{Start, Tracking};
 use crate::ports::workbench::RawRows;
-use crate::present::Present;
 use crate::source::columns::SourceColumns;
 
 /// Clocks differ, so a value only this far ahead gets no warning.
@@ -64,10 +64,10 @@ pub(super) fn for_watermarks(
         return Ok(Vec::new());
     }
     for column in cursor {
-        warnings.extend(future_warning(start.present, column, rows)?);
+        warnings.extend(future_warning(start.clock, column, rows)?);
     }
     let width = if settings.watermark.is_some() { 1 } else { cursor.len() };
-    cursor.chunks(width).map(|tuple| greatest(start.present, tuple, rows)).collect()
+    cursor.chunks(width).map(|tuple| greatest(start.clock, tuple, rows)).collect()
 }
 
 /// Each cursor column's greatest value, if deletes are to be inferred from a slice.
@@ -79,23 +79,19 @@ pub(super) fn of_slice(
     if !matches!(start.tracking, Tracking::Slice) || start.settings().delete_missing.is_none() {
         return Ok(Vec::new());
     }
-    columns.cursor.chunks(1).map(|column| greatest(start.present, column, rows)).collect()
+    columns.cursor.chunks(1).map(|column| greatest(start.clock, column, rows)).collect()
 }
 
-fn greatest(present: Present, columns: &[Column], rows: &dyn RawRows<'_>) -> Result<Greatest> {
+fn greatest(clock: Clock, columns: &[Column], rows: &dyn RawRows<'_>) -> Result<Greatest> {
     // What does not parse, such as `-infinity`, lies below any watermark.
     let parse = |(text, column): (String, &Column)| Value::parse(&text, &column.column_type).ok();
-    let texts = rows.greatest(columns, &present.is_past(columns))?;
+    let texts = rows.greatest(columns, &clock.is_past(columns))?;
     let values = texts.and_then(|texts| texts.into_iter().zip(columns).map(parse).collect());
     Ok(Greatest { columns: columns.to_vec(), values })
 }
 
-fn future_warning(
-    present: Present,
-    column: &Column,
-    rows: &dyn RawRows<'_>,
-) -> Result<Option<String>> {
-    let tolerant = Present { now: present.now + CLOCK_SKEW, ..present };
+fn future_warning(clock: Clock, column: &Column, rows: &dyn RawRows<'_>) -> Result<Option<String>> {
+    let tolerant = Clock { now: clock.now + CLOCK_SKEW, ..clock };
     let Some(limit) = tolerant.limit(&column.column_type) else { return Ok(None) };
     let is_ahead = Filter::compare(&column.name, Comparison::Greater, limit);
     Ok(rows.greatest(std::slice::from_ref(column), &is_ahead)?.map(|value| {
@@ -104,7 +100,7 @@ fn future_warning(
              not move the watermark; if they are local times, set `timezone` (now {})",
             column.name,
             value.concat(),
-            present.zone
+            clock.zone
         )
     }))
 }

@@ -44,12 +44,12 @@ fn define(load: &Load) -> Definition {
     definition
 }
 
-fn decide_on(target: TargetFacts, earlier: &Load, now: &Load) -> Decision {
+fn decide_on(target: TargetFacts, earlier: &Load, now: &Load) -> Verdict {
     decide(&Situation {
         table: &now.target,
         now: &define(now),
         earlier: Some(&define(earlier)),
-        reading: Reading::of(now),
+        extent: Extent::of(now),
         lost_progress: None,
         target: TargetFacts { may_hold_own_rows: true, ..target },
     })
@@ -60,11 +60,11 @@ fn check(earlier: &Load, now: &Load, expected: Expect) -> String {
     let is_history = define(earlier).mode == RecordedMode::Historic;
     let target = TargetFacts { is_history, has_zoned_column: true, ..TargetFacts::default() };
     let (found, text) = match decide_on(target, earlier, now) {
-        Decision::GoOn => (GoOn, String::new()),
-        Decision::ReadAgain { fallback, changes } => {
+        Verdict::GoOn => (GoOn, String::new()),
+        Verdict::ReadAgain { fallback, changes } => {
             (ReadAgain, changes.iter().map(Change::to_string).chain(fallback).collect())
         }
-        Decision::Refuse(error) => (Refuse, error.to_string()),
+        Verdict::Refuse(error) => (Refuse, error.to_string()),
     };
     assert_eq!(found, expected, "{text}\nfrom {:?}\nto {:?}", define(earlier), define(now));
     text
@@ -96,6 +96,8 @@ fn every_parameter_of_the_engine_has_a_decision() {
         ("on_bad_row", json!({}), json!({"on_bad_row": "reject"}), GoOn),
         ("max_rejects", json!({}), json!({"max_rejects": 1}), GoOn),
         ("watermark", terms("'${last_value}'"), terms("${last_value} - 1"), GoOn),
+        ("watermark", terms("'${last_value}'"), terms("5"), GoOn),
+        ("watermark", terms("5"), terms("3"), ReadAgain),
         ("delete_missing", json!({}), soft.clone(), GoOn),
         ("delete_missing", json!({"delete_missing": "hard"}), json!({}), GoOn),
         ("delete_missing", soft.clone(), json!({}), ReadAgain),
@@ -195,7 +197,7 @@ fn a_secret_is_compared_but_neither_stored_nor_shown() {
 #[test]
 fn a_zone_matters_only_to_a_table_with_zoned_values() {
     let now = keyed(json!({"timezone": "Asia/Tokyo"}));
-    assert_eq!(decide_on(TargetFacts::default(), &keyed(json!({})), &now), Decision::GoOn);
+    assert_eq!(decide_on(TargetFacts::default(), &keyed(json!({})), &now), Verdict::GoOn);
 }
 
 #[test]
@@ -207,7 +209,7 @@ fn a_key_that_the_stored_rows_do_not_fit_is_refused() {
     ] {
         let target = TargetFacts { other_key: Some(other), ..TargetFacts::default() };
         let decision = decide_on(target, &keyed(json!({})), &keyed(json!({})));
-        assert!(matches!(decision, Decision::Refuse(error) if error.message.contains(expected)));
+        assert!(matches!(decision, Verdict::Refuse(error) if error.message.contains(expected)));
     }
 }
 

@@ -5,13 +5,13 @@ use loadline_model::Comparison::LessOrEqual;
 use loadline_model::{Column, ColumnType, Filter, TimeZone, Value};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Present {
+pub(crate) struct Clock {
     pub(crate) now: DateTime<Utc>,
     /// The zone of values that have none.
     pub(crate) zone: TimeZone,
 }
 
-impl Present {
+impl Clock {
     /// The greatest value of that type that is not in the future.
     pub(crate) fn limit(self, column_type: &ColumnType) -> Option<Value> {
         let now = self.now.trunc_subsecs(6);
