@@ -46,7 +46,7 @@ impl Syntax<'_> {
             ("parenthesized", it) => {
                 let inputs = joined(&it["inputs"], ", ", |it| self.of_type(it));
                 // A closure takes references of any lifetime.
-                format!("({inputs}){}", self.of_output(&it["output"])).replace("&'a ", "&")
+                format!("({}){}", inputs.replace("'a", "'_"), self.of_output(&it["output"]))
             }
             (_, it) => angled(
                 list(&it["args"])
