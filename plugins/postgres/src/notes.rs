@@ -52,7 +52,7 @@ pub(crate) enum History {
     New,
     /// They were made by a version that kept no notes.
     Unnoted,
-    Noted(Notes),
+    Noted(Box<Notes>),
 }
 
 impl Notes {

@@ -10,7 +10,7 @@ const MAX_CONFLICTS: usize = 100;
 /// Why a pass over a load's steps did not reach their end.
 #[derive(Debug)]
 pub(crate) enum Stop {
-    Restart(Restart),
+    Restart(Box<Restart>),
     Failed(Error),
 }
 
@@ -56,7 +56,7 @@ impl From<Error> for Stop {
 
 impl From<Restart> for Stop {
     fn from(restart: Restart) -> Self {
-        Self::Restart(restart)
+        Self::Restart(Box::new(restart))
     }
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn with_restarts<T>(mut pass: impl FnMut(&Learnt) -> Result<T, Stop>)
     loop {
         let restart = match pass(&learnt) {
             Ok(done) => return Ok(done),
-            Err(Stop::Restart(restart)) => restart,
+            Err(Stop::Restart(restart)) => *restart,
             Err(Stop::Failed(error)) => return Err(with_cause(error, misfits.last())),
         };
         match restart {
