@@ -1,5 +1,7 @@
 //! The store's tables and statements, in SQL that both backends speak.
 
+use std::cell::Cell;
+
 use loadline_model::{Error, Result};
 
 use crate::receipt::require_known_format;
@@ -28,11 +30,15 @@ pub(crate) trait Backend {
 }
 
 /// Its tables appear with the first write, so that merely reading changes no database.
-pub(crate) struct SqlStore<B>(B);
+pub(crate) struct SqlStore<B> {
+    backend: B,
+    /// Looking the tables up costs as much as reading one, so it stops once they are found.
+    has_found_tables: Cell<bool>,
+}
 
 impl<B: Backend> SqlStore<B> {
     pub(crate) fn open(backend: B) -> Result<Self> {
-        let store = Self(backend);
+        let store = Self { backend, has_found_tables: Cell::new(false) };
         for version in store.read(FORMAT, "CAST(version AS TEXT)", "", &[])? {
             require_known_format(
                 "the state store",
@@ -43,6 +49,11 @@ impl<B: Backend> SqlStore<B> {
         Ok(store)
     }
 
+    fn has_tables(&self) -> Result<bool> {
+        self.has_found_tables.set(self.has_found_tables.get() || self.backend.has_table(FORMAT)?);
+        Ok(self.has_found_tables.get())
+    }
+
     fn read(
         &self,
         table: &str,
@@ -50,56 +61,58 @@ impl<B: Backend> SqlStore<B> {
         clauses: &str,
         params: &[&str],
     ) -> Result<Vec<String>> {
-        if !self.0.has_table(FORMAT)? {
+        if !self.has_tables()? {
             return Ok(Vec::new());
         }
-        self.0.texts(&format!("SELECT {column} FROM {} {clauses}", self.0.table(table)), params)
+        self.backend
+            .texts(&format!("SELECT {column} FROM {} {clauses}", self.backend.table(table)), params)
     }
 
     fn write(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
-        let is_new = !self.0.has_table(FORMAT)?;
-        self.0.execute("BEGIN", &[])?;
+        let is_new = !self.has_tables()?;
+        self.backend.execute("BEGIN", &[])?;
         let written = if is_new { self.create_tables() } else { Ok(()) };
-        written.and_then(|()| change()).and_then(|()| self.0.execute("COMMIT", &[])).inspect_err(
-            |_| {
+        written
+            .and_then(|()| change())
+            .and_then(|()| self.backend.execute("COMMIT", &[]))
+            .inspect_err(|_| {
                 // This fails if the error has already ended the transaction.
-                let _ = self.0.execute("ROLLBACK", &[]);
-            },
-        )
+                let _ = self.backend.execute("ROLLBACK", &[]);
+            })
     }
 
     fn create_tables(&self) -> Result<()> {
-        self.0.create_table(FORMAT, "version INTEGER NOT NULL")?;
-        self.0.create_table(STREAMS, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
-        self.0.create_table(
+        self.backend.create_table(FORMAT, "version INTEGER NOT NULL")?;
+        self.backend.create_table(STREAMS, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
+        self.backend.create_table(
             HISTORY,
             &format!(
                 "number BIGINT NOT NULL, id TEXT NOT NULL, {STREAM_COLUMNS}, event TEXT NOT NULL"
             ),
         )?;
-        self.0.execute(
-            &format!("INSERT INTO {} VALUES ({FORMAT_VERSION})", self.0.table(FORMAT)),
+        self.backend.execute(
+            &format!("INSERT INTO {} VALUES ({FORMAT_VERSION})", self.backend.table(FORMAT)),
             &[],
         )
     }
 
     fn delete_stream(&self, stream: &StreamId) -> Result<()> {
         let [pipeline, source, target] = &stream.key();
-        self.0.execute(
-            &format!("DELETE FROM {} WHERE {IS_STREAM}", self.0.table(STREAMS)),
+        self.backend.execute(
+            &format!("DELETE FROM {} WHERE {IS_STREAM}", self.backend.table(STREAMS)),
             &[pipeline, source, target],
         )
     }
 
     fn insert_event(&self, event: &Event, prunes: bool) -> Result<()> {
-        let history = self.0.table(HISTORY);
+        let history = self.backend.table(HISTORY);
         let sql = format!(
             "INSERT INTO {history} SELECT (SELECT coalesce(max(number), 0) + 1 FROM {history}), ?, \
              ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM {history} WHERE id = ?)"
         );
         let [pipeline, source, target] = &event.stream.key();
         let json = serde_json::to_string(event).map_err(Error::internal)?;
-        self.0.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])?;
+        self.backend.execute(&sql, &[&event.id, pipeline, source, target, &json, &event.id])?;
         let newest_dropped = format!(
             "SELECT number FROM {history} WHERE {IS_STREAM} ORDER BY number DESC LIMIT 1 OFFSET \
              {KEPT_EVENTS}"
@@ -107,7 +120,7 @@ impl<B: Backend> SqlStore<B> {
         let prune =
             format!("DELETE FROM {history} WHERE {IS_STREAM} AND number <= ({newest_dropped})");
         if prunes {
-            self.0.execute(&prune, &[pipeline, source, target, pipeline, source, target])
+            self.backend.execute(&prune, &[pipeline, source, target, pipeline, source, target])
         } else {
             Ok(())
         }
@@ -124,8 +137,8 @@ impl<B: Backend> StateStore for SqlStore<B> {
         self.write(|| {
             self.delete_stream(receipt.stream())?;
             let [pipeline, source, target] = &receipt.stream().key();
-            let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.0.table(STREAMS));
-            self.0.execute(&sql, &[pipeline, source, target, &receipt.to_json()?])?;
+            let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.backend.table(STREAMS));
+            self.backend.execute(&sql, &[pipeline, source, target, &receipt.to_json()?])?;
             Failpoint::DuringStateUpdate.reach();
             self.insert_event(&receipt.event, receipt.sequence.is_multiple_of(100))
         })

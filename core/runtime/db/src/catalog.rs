@@ -40,17 +40,9 @@ pub fn is_view(session: &Session, table: &TableName) -> Result<bool> {
 
 /// The table's columns that can be written, with the types that their notes give them.
 pub fn columns(session: &Session, table: &TableName) -> Result<Vec<Column>> {
-    let from = "(SELECT table_catalog AS database_name, table_schema AS schema_name, * FROM \
-        information_schema.columns)";
-    let written = "AND is_generated IS DISTINCT FROM 'ALWAYS' ORDER BY ordinal_position";
-    let rows = lookup(
-        session,
-        table,
-        "column_name, data_type, coalesce(column_comment, '')",
-        from,
-        "table_name",
-        written,
-    )?;
+    let select = "column_name, data_type, coalesce(comment, '')";
+    let written = "AND is_generated IS NOT TRUE ORDER BY column_index";
+    let rows = lookup(session, table, select, "duckdb_columns()", "table_name", written)?;
     let column = |row: Vec<String>| {
         let column_type = match ColumnType::named(&row[1]) {
             ColumnType::Text if row[2] == UNTYPED => ColumnType::Null,

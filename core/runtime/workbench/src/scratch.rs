@@ -25,8 +25,11 @@ pub(crate) const UNCHANGED: &str = "temp.main._loadline_unchanged";
 
 /// Frees their memory, which the commit needs.
 pub(crate) fn drop_tables(session: &Session) -> Result<()> {
-    for table in [RAW, STAGE, CHANGES, MISSING, KEYS, UNMATCHED, SPLITS, UNCHANGED] {
-        session.run(&format!("DROP TABLE IF EXISTS {table}"))?;
+    let sql = "SELECT 'temp.main.' || table_name FROM duckdb_tables() WHERE temporary";
+    let own = [RAW, STAGE, CHANGES, MISSING, KEYS, UNMATCHED, SPLITS, UNCHANGED];
+    let temporary = session.rows(sql, &[])?.into_iter().flatten().flatten();
+    for table in temporary.filter(|table| own.contains(&table.as_str())) {
+        session.run(&format!("DROP TABLE {table}"))?;
     }
     Ok(())
 }

@@ -28,8 +28,10 @@ pub(crate) fn fill<'a>(
     input: Input<'_>,
     filter: &Filter,
 ) -> Result<Stage<'a>> {
-    session
-        .run(&format!("CREATE SCHEMA IF NOT EXISTS {}", session.schema(staging.table.schema())))?;
+    if staging.placement.joined().is_none() {
+        let schema = session.schema(staging.table.schema());
+        session.run(&format!("CREATE SCHEMA IF NOT EXISTS {schema}"))?;
+    }
     let mut stage = Stage {
         session,
         feed_table,

@@ -34,6 +34,9 @@ pub(super) fn write(
     }
     if target.has_rows && !compared.is_empty() {
         written.overlap_dropped = drop_overlap(stage, &compared)?;
+        if written.overlap_dropped == stage.rows {
+            return Ok(());
+        }
     }
     let columns = list(&stage.names());
     let sql =

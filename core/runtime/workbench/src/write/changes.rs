@@ -55,8 +55,8 @@ impl<'a> Changes<'a> {
                  WHERE _loadline_found AND {which}"
             ))
         };
-        let found = count("TRUE")?;
-        let marked_deleted = count(&is_marked_deleted(stage))?;
+        let found = if total > 0 { count("TRUE")? } else { 0 };
+        let marked_deleted = if found > 0 { count(&is_marked_deleted(stage))? } else { 0 };
         Ok(Self { stage, same_key, total, found, marked_deleted, kept })
     }
 
@@ -144,12 +144,15 @@ fn differs(stage: &Stage<'_>, same_key: &str) -> Result<String> {
 /// A condition for the range in which both the stage and the target have values of a column.
 /// `None` if every staged value lies above the stored ones.
 fn shared_range(stage: &Stage<'_>, column: &str) -> Result<Option<String>> {
+    let Some(least) = stage.extreme("min", column, "TRUE")? else { return Ok(None) };
     let quoted = name(column);
-    let greatest = format!("SELECT CAST(max({quoted}) AS VARCHAR) FROM {}", stage.target);
-    let Some(greatest) = stage.session.text(&greatest)? else { return Ok(None) };
-    let is_low = format!("{quoted} <= {}", stage.literal(column, &greatest));
-    let least = stage.extreme("min", column, &is_low)?;
-    Ok(least.map(|least| format!("{quoted} >= {} AND {is_low}", stage.literal(column, &least))))
+    // The lower bound lets DuckDB skip the older row groups, so the cost follows the change.
+    let is_high = format!("{quoted} >= {}", stage.literal(column, &least));
+    let greatest = stage.session.text(&format!(
+        "SELECT CAST(max({quoted}) AS VARCHAR) FROM {} WHERE {is_high}",
+        stage.target
+    ))?;
+    Ok(greatest.map(|it| format!("{is_high} AND {quoted} <= {}", stage.literal(column, &it))))
 }
 
 /// Whether the stored row stays, though the staged one differs.

@@ -18,7 +18,7 @@ pub(super) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
     let Stage { session, table, staging, .. } = &*stage;
     let key = list(staging.roles.key);
     let cursor = stage.cursor();
-    if key.is_empty() || !has_any(stage)? {
+    if key.is_empty() || stage.rows < 2 || !has_any(stage)? {
         return Ok(());
     }
     let newest = match cursor.is_empty() {

@@ -38,9 +38,9 @@ impl Fingerprint {
             .clone()
             .filter_map(|column| zero_signs(&name(&column.name), &column.column_type.to_string()))
             .collect();
-        let shortens = columns.clone().filter_map(cell_bytes).count() <= MAX_SHORTENED_COLUMNS;
-        let value = |column: &Column| match cell_bytes(column) {
-            Some(bytes) if shortens => shortened(&bytes),
+        let shortens = columns.clone().filter_map(shortened_cell).count() <= MAX_SHORTENED_COLUMNS;
+        let value = |column: &Column| match shortened_cell(column) {
+            Some(cell) if shortens => cell,
             _ => name(&column.name),
         };
         Self {
@@ -52,13 +52,17 @@ impl Fingerprint {
     /// A subquery of the `rows`, which gives the columns `kept`, [`VALUES`] and [`SIGNS`].
     pub(crate) fn select(&self, kept: &[&str], rows: &str) -> String {
         let kept: String = kept.iter().map(|column| name(column) + ", ").collect();
+        let (all_signs, signs) = match &self.signs {
+            Some(signs) => {
+                (format!(", {signs} AS _loadline_all_signs"), shortened("_loadline_all_signs"))
+            }
+            None => (String::new(), "FALSE".to_owned()),
+        };
         format!(
-            "(SELECT {kept}{} AS {VALUES}, {} AS {SIGNS}
-              FROM (SELECT {kept}{} AS _loadline_all_values, {} AS _loadline_all_signs {rows}))",
+            "(SELECT {kept}{} AS {VALUES}, {signs} AS {SIGNS}
+              FROM (SELECT {kept}{} AS _loadline_all_values{all_signs} {rows}))",
             shortened("_loadline_all_values"),
-            shortened("_loadline_all_signs"),
             self.values,
-            self.signs.as_deref().unwrap_or("''::BLOB"),
         )
     }
 }
@@ -68,21 +72,29 @@ fn as_bytes(values: Vec<String>) -> String {
     format!("create_sort_key(row({}), 'ASC NULLS LAST')", values.join(", "))
 }
 
-/// The column as a BLOB, if it holds texts or bytes.
-fn cell_bytes(column: &Column) -> Option<String> {
+/// The column as a short BLOB, if it holds texts or bytes.
+fn shortened_cell(column: &Column) -> Option<String> {
+    let cell = name(&column.name);
     match column.column_type.to_string().as_str() {
-        "VARCHAR" | "JSON" => Some(format!("encode({})", name(&column.name))),
-        "BLOB" => Some(name(&column.name)),
+        "VARCHAR" | "JSON" => Some(format!(
+            "CASE WHEN strlen({cell}) < {LONG_BYTES} THEN encode({cell}) ELSE {} END",
+            digest(&cell)
+        )),
+        "BLOB" => Some(shortened(&cell)),
         _ => None,
     }
 }
 
-/// No text and no sort key begins with the byte that marks a digest.
 fn shortened(bytes: &str) -> String {
     format!(
-        r"CASE WHEN octet_length({bytes}) < {LONG_BYTES} THEN {bytes}
-            ELSE '\xFF'::BLOB || unhex(sha256({bytes})) END"
+        "CASE WHEN octet_length({bytes}) < {LONG_BYTES} THEN {bytes} ELSE {} END",
+        digest(bytes)
     )
+}
+
+/// No text and no sort key begins with the byte that marks a digest.
+fn digest(value: &str) -> String {
+    format!(r"unhex('FF' || sha256({value}))")
 }
 
 /// Tells which of a value's zeros are negative. DuckDB does not store the sign of a NaN reliably,
