@@ -67,6 +67,20 @@ impl Session {
         Ok(self.rows(sql, &[])?.concat().pop().flatten())
     }
 
+    /// The `min` or `max` of a column, as text, among a table's rows that `meet` a condition.
+    pub fn extreme(
+        &self,
+        aggregate: &str,
+        table: &str,
+        column: &str,
+        meet: &str,
+    ) -> Result<Option<String>> {
+        let column = name(column);
+        self.text(&format!(
+            "SELECT CAST({aggregate}({column}) AS VARCHAR) FROM {table} WHERE {meet}"
+        ))
+    }
+
     /// Whether a query gives any row.
     pub fn exists(&self, sql: &str) -> Result<bool> {
         Ok(self.count(&format!("SELECT count(*) FROM ({sql} LIMIT 1)"))? > 0)

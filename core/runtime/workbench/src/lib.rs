@@ -60,13 +60,7 @@ impl Workbench for DuckDbWorkbench {
     }
 
     fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>> {
-        let sql = format!(
-            "SELECT CAST(max({}) AS VARCHAR) FROM {} WHERE {}",
-            name(column),
-            self.session.table(table),
-            condition(filter)
-        );
-        self.session.text(&sql)
+        self.session.extreme("max", &self.session.table(table), column, &condition(filter))
     }
 
     fn count(&self, table: &TableName, filter: &Filter) -> Result<u64> {

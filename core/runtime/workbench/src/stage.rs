@@ -109,12 +109,7 @@ impl Stage<'_> {
         column: &str,
         meet: &str,
     ) -> Result<Option<String>> {
-        let sql = format!(
-            "SELECT CAST({aggregate}({}) AS VARCHAR) FROM {} WHERE {meet}",
-            name(column),
-            self.table
-        );
-        self.session.text(&sql)
+        self.session.extreme(aggregate, &self.table, column, meet)
     }
 
     /// A value that [`Self::extreme`] gave, as a literal of its column's type.

@@ -29,14 +29,11 @@ pub(super) fn write(
             shared
         }
     };
-    if stage.rows == 0 {
-        return Ok(());
-    }
-    if target.has_rows && !compared.is_empty() {
+    if stage.rows > 0 && target.has_rows && !compared.is_empty() {
         written.overlap_dropped = drop_overlap(stage, &compared)?;
-        if written.overlap_dropped == stage.rows {
-            return Ok(());
-        }
+    }
+    if written.overlap_dropped == stage.rows {
+        return Ok(());
     }
     let columns = list(&stage.names());
     let sql =

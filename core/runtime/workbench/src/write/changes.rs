@@ -148,10 +148,7 @@ fn shared_range(stage: &Stage<'_>, column: &str) -> Result<Option<String>> {
     let quoted = name(column);
     // The lower bound lets DuckDB skip the older row groups, so the cost follows the change.
     let is_high = format!("{quoted} >= {}", stage.literal(column, &least));
-    let greatest = stage.session.text(&format!(
-        "SELECT CAST(max({quoted}) AS VARCHAR) FROM {} WHERE {is_high}",
-        stage.target
-    ))?;
+    let greatest = stage.session.extreme("max", &stage.target, column, &is_high)?;
     Ok(greatest.map(|it| format!("{is_high} AND {quoted} <= {}", stage.literal(column, &it))))
 }
 

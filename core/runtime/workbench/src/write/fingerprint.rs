@@ -76,6 +76,7 @@ fn as_bytes(values: Vec<String>) -> String {
 fn shortened_cell(column: &Column) -> Option<String> {
     let cell = name(&column.name);
     match column.column_type.to_string().as_str() {
+        // Measuring the text itself takes fewer calls, and DuckDB is slow to parse each one.
         "VARCHAR" | "JSON" => Some(format!(
             "CASE WHEN strlen({cell}) < {LONG_BYTES} THEN encode({cell}) ELSE {} END",
             digest(&cell)
@@ -94,7 +95,7 @@ fn shortened(bytes: &str) -> String {
 
 /// No text and no sort key begins with the byte that marks a digest.
 fn digest(value: &str) -> String {
-    format!(r"unhex('FF' || sha256({value}))")
+    format!("unhex('FF' || sha256({value}))")
 }
 
 /// Tells which of a value's zeros are negative. DuckDB does not store the sign of a NaN reliably,
