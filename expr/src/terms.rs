@@ -128,6 +128,11 @@ impl Terms {
         }
     }
 
+    /// Each term's column, for a caller that renames them.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.0.iter_mut().map(|term| &mut term.column_name)
+    }
+
     fn groups(&self) -> impl Iterator<Item = Vec<&Term>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         self.0.iter().for_each(|term| groups.entry(term.operation_group).or_default().push(term));

@@ -1,18 +1,22 @@
 //! The options that every command takes.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args};
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind::ValueValidation;
+use clap::{Arg, ArgAction, Args, Command, ValueEnum};
 use loadline_api::StateLocation;
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
-    /// The DuckDB file, or :memory: [default: the profile's, else loadline.duckdb]
-    #[arg(long, global = true, value_name = "PATH")]
+    /// The destination: a DuckDB file, :memory:, postgres://…, delta:PATH or a plugin's NAME:… [default: the
+    /// profile's, else loadline.duckdb]
+    #[arg(long, visible_alias = "into", global = true, value_name = "DESTINATION")]
     pub(crate) db: Option<PathBuf>,
-    /// Where state is kept: duckdb, duckdb:PATH or sqlite:PATH [default: duckdb]
-    #[arg(long, global = true, value_name = "STORE")]
+    /// Where state is kept: destination, duckdb:PATH or sqlite:PATH [default: destination]
+    #[arg(long, global = true, value_name = "STORE", value_parser = Store)]
     pub(crate) state: Option<StateLocation>,
     /// The profile, from profiles/NAME.yml [default: dev, if it exists]
     #[arg(short, long, global = true, value_name = "NAME")]
@@ -36,12 +40,39 @@ pub(crate) struct Common {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// With json, each line on stderr is one object
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub(crate) log_format: LogFormat,
     /// Say more; twice shows the SQL
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub(crate) verbose: u8,
     /// No progress and no summary
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub(crate) quiet: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Reads `--state`. The usual parser's error would repeat a URL with its password.
+#[derive(Clone)]
+struct Store;
+
+impl TypedValueParser for Store {
+    type Value = StateLocation;
+
+    fn parse_ref(
+        &self,
+        _: &Command,
+        _: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<StateLocation, clap::Error> {
+        let invalid = |error| clap::Error::raw(ValueValidation, format!("--state: {error}\n"));
+        value.to_string_lossy().parse().map_err(invalid)
+    }
 }
 
 fn seconds(text: &str) -> Result<std::time::Duration, String> {

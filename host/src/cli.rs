@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::Common;
-use crate::commands::{connect, entity, expr, init, load, pipeline, plugin, query, state, table};
+use crate::commands::{
+    connect, entity, expr, init, load, pipeline, plugin, query, state, status, table,
+};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
-/// Moves only what is new into DuckDB, and never loses or doubles a row.
+/// Moves only what is new into DuckDB, PostgreSQL or Delta Lake, and never loses or doubles a row.
 #[derive(Parser)]
 #[command(name = "loadline", version)]
 pub(crate) struct Cli {
@@ -32,11 +34,13 @@ pub(crate) enum Command {
     /// Try watermark expressions
     #[command(subcommand)]
     Expr(expr::Command),
-    /// See the external tables
+    /// See the external tables, and tidy Delta tables
     #[command(subcommand)]
     Table(table::Command),
     /// Run SQL on the database
     Query(query::Arguments),
+    /// See whether each target is fresh, and fail if a last load did
+    Status(status::Arguments),
     /// See and reset what has been loaded
     #[command(subcommand)]
     State(state::Command),
@@ -64,6 +68,7 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
         Command::Expr(command) => expr::run(command, common.json),
         Command::Table(command) => table::run(&context()?, command),
         Command::Query(arguments) => query::run(&context()?, &arguments),
+        Command::Status(arguments) => status::run(&context()?, arguments),
         Command::State(command) => state::run(&context()?, command),
         Command::Plugin(command) => plugin::run(&context()?, command),
         Command::Connect(command) => connect::run(&context()?, command),

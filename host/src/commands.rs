@@ -10,4 +10,5 @@ pub(crate) mod plugin;
 pub(crate) mod query;
 mod running;
 pub(crate) mod state;
+pub(crate) mod status;
 pub(crate) mod table;

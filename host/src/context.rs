@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loadline_api::model::{Cancellation, Error, Result};
 use loadline_api::pipeline::Project;
-use loadline_api::{Config, Loadline};
+use loadline_api::{Config, DatabaseLocation, Loadline};
 
 use crate::args::Common;
 use crate::interrupt;
@@ -34,7 +34,7 @@ impl Context {
             .db
             .clone()
             .or(profile.database.map(PathBuf::from))
-            .map_or(config.database, Into::into);
+            .map_or(config.database, DatabaseLocation::parse);
         config.state = common
             .state
             .clone()

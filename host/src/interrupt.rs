@@ -28,7 +28,7 @@ fn start() -> Result<Cancellation> {
         flag.store(true, Ordering::Relaxed);
         thread::sleep(GRACE);
         // Printing blocks if nobody reads stderr, and that must not keep the process alive.
-        thread::spawn(|| output::aside("error: interrupted"));
+        thread::spawn(|| output::note("error", "interrupted"));
         thread::sleep(TIME_TO_PRINT);
         // A plugin may hang. Ending here is as safe as a crash: a load commits whole or not at all.
         signal_hook::low_level::exit(output::INTERRUPTED_EXIT_CODE.into());

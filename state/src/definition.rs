@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use loadline_model::Json;
 use serde::{Deserialize, Serialize};
 
+use crate::RecordedRules;
+
 /// The settings of a load that its stored rows depend on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
@@ -41,6 +43,9 @@ pub struct Definition {
     pub parameters: BTreeMap<String, Json>,
     /// Random, so that a fingerprint cannot be looked up in a table of common secrets.
     pub salt: String,
+    /// The column rules that the stored rows obey.
+    #[serde(default, skip_serializing_if = "RecordedRules::is_empty")]
+    pub rules: RecordedRules,
 }
 
 impl Definition {

@@ -11,6 +11,7 @@ mod duckdb;
 mod event;
 mod failpoint;
 mod receipt;
+mod rules;
 #[cfg(any(feature = "duckdb", feature = "sqlite"))]
 mod sql_store;
 #[cfg(feature = "sqlite")]
@@ -24,10 +25,18 @@ pub use event::{Counts, Event, EventKind};
 #[doc(hidden)]
 pub use failpoint::Failpoint;
 use loadline_model::Result;
-pub use receipt::{Backfills, Receipt, StreamState, TargetMark, Watermark};
+pub use receipt::{Backfills, Listing, Receipt, StreamState, TargetMark, Watermark};
+pub use rules::{RecordedRules, Treatment};
 #[cfg(feature = "sqlite")]
 pub use sqlite::sqlite_store;
 pub use stream::{Selector, StreamId};
+
+/// Of each stream. Older events are dropped, so that following does not grow a store for ever.
+pub const KEPT_EVENTS: u64 = 1000;
+
+/// SQL on a history, which divides its rows as [`StateStore::last_events`] does.
+pub const BY_STREAM_AND_KIND: &str = r#"PARTITION BY pipeline, source, target,
+    event LIKE '%"error":null}', event LIKE '%"kind":"load"%'"#;
 
 /// Keeps each stream's latest receipt, and a history. Every change is all or nothing.
 pub trait StateStore {
@@ -45,4 +54,11 @@ pub trait StateStore {
 
     /// The latest events of the selected streams, oldest first.
     fn history(&self, selector: &Selector, limit: usize) -> Result<Vec<Event>>;
+
+    /// Keeps these runs, which found nothing new, in place of their streams' earlier ones. They are
+    /// no part of the history, which they would soon fill.
+    fn record_idle(&self, events: &[Event]) -> Result<()>;
+
+    /// Each stream's last idle run, last failure and last event of each other kind, in no order.
+    fn last_events(&self) -> Result<Vec<Event>>;
 }

@@ -71,9 +71,42 @@ pub struct StreamState {
     /// Where the destination was, so that a source which has moved together with it is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    /// The source's columns that a rule hid, with the types that they have there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_columns: Vec<Column>,
+    /// Set if the source is one table of a set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<Listing>,
+}
+
+/// Which table of which set a stream has loaded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listing {
+    /// Tells the set's source from others.
+    pub set: String,
+    /// The table's name there, with its schema.
+    pub table: String,
+    /// Fingerprints of each `where` that it did not inherit, for want of a column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmet_conditions: Vec<String>,
+    /// A fingerprint of the table's version and the load's settings, if the target has all of it.
+    pub version: Option<String>,
 }
 
 impl StreamState {
+    /// The columns that the source had, by its own names.
+    pub fn source_columns(&self) -> Vec<Column> {
+        let rules = self.definition.as_ref().map(|it| it.rules.clone()).unwrap_or_default();
+        let unruled =
+            |it: &Column| Column::new(rules.source_name(&it.name), it.column_type.clone());
+        self.hidden_columns.iter().cloned().chain(self.columns.iter().map(unruled)).collect()
+    }
+
+    /// Whether the stored rows obey a rule that hides a column by name, even one that the source lacked.
+    pub fn hides(&self, column: &str) -> bool {
+        self.definition.as_ref().is_some_and(|it| it.rules.hides_by_name(column))
+    }
+
     /// Whether the stream keeps track of how far it has got.
     pub fn is_incremental(&self) -> bool {
         !self.watermarks.is_empty() || self.position.is_some() || self.has_ledger

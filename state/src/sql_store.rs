@@ -5,16 +5,19 @@ use std::cell::Cell;
 use loadline_model::{Error, Result};
 
 use crate::receipt::require_known_format;
-use crate::{Event, Failpoint, Receipt, Selector, StateStore, StreamId};
+use crate::{
+    BY_STREAM_AND_KIND, Event, Failpoint, KEPT_EVENTS, Receipt, Selector, StateStore, StreamId,
+};
 
 const FORMAT_VERSION: u64 = 1;
-
-/// Of each stream. Older events are dropped, so that following does not grow the file for ever.
-const KEPT_EVENTS: u64 = 1000;
 
 const FORMAT: &str = "state_format";
 const STREAMS: &str = "streams";
 const HISTORY: &str = "history";
+/// It appears with the first idle run, so a store may lack it.
+const IDLE_RUNS: &str = "idle_runs";
+/// SQLite takes no more than 32,766 parameters.
+const ROWS_PER_STATEMENT: usize = 1000;
 
 const STREAM_COLUMNS: &str = "pipeline TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL";
 const IS_STREAM: &str = "pipeline = ? AND source = ? AND target = ?";
@@ -153,12 +156,10 @@ impl<B: Backend> StateStore for SqlStore<B> {
     }
 
     fn history(&self, selector: &Selector, limit: usize) -> Result<Vec<Event>> {
-        let source = selector.source.as_ref().map(|source| source.to_ascii_lowercase());
-        let target = selector.target.as_ref().map(|target| target.to_string().to_ascii_lowercase());
-        let parts = [("pipeline", &selector.pipeline), ("source", &source), ("target", &target)];
+        let parts = selector.parts();
         let (conditions, params): (String, Vec<&str>) = parts
-            .into_iter()
-            .filter_map(|(column, value)| Some((format!(" AND {column} = ?"), value.as_deref()?)))
+            .iter()
+            .map(|(column, part)| (format!(" AND {column} = ?"), part.as_str()))
             .unzip();
         let clauses = format!(
             "WHERE TRUE{conditions} ORDER BY number DESC LIMIT {}",
@@ -170,5 +171,42 @@ impl<B: Backend> StateStore for SqlStore<B> {
             .rev()
             .map(|json| serde_json::from_str(json).map_err(Error::internal))
             .collect()
+    }
+
+    fn record_idle(&self, events: &[Event]) -> Result<()> {
+        let table = self.backend.table(IDLE_RUNS);
+        let record = |events: &[Event]| {
+            let keys: Vec<_> = events.iter().flat_map(|event| event.stream.key()).collect();
+            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+            let jsons = events.iter().map(serde_json::to_string);
+            let jsons = jsons.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?;
+            let rows =
+                keys.chunks(3).zip(&jsons).flat_map(|(key, json)| [key[0], key[1], key[2], json]);
+            let values = |row| vec![row; events.len()].join(", ");
+            let is_listed =
+                format!("(pipeline, source, target) IN (VALUES {})", values("(?, ?, ?)"));
+            self.backend.execute(&format!("DELETE FROM {table} WHERE {is_listed}"), &keys)?;
+            let insert = format!("INSERT INTO {table} VALUES {}", values("(?, ?, ?, ?)"));
+            self.backend.execute(&insert, &rows.collect::<Vec<_>>())
+        };
+        self.write(|| {
+            if !self.backend.has_table(IDLE_RUNS)? {
+                let columns = format!("{STREAM_COLUMNS}, event TEXT NOT NULL");
+                self.backend.create_table(IDLE_RUNS, &columns)?;
+            }
+            events.chunks(ROWS_PER_STATEMENT).try_for_each(record)
+        })
+    }
+
+    fn last_events(&self) -> Result<Vec<Event>> {
+        let last = format!(
+            "WHERE number IN (SELECT max(number) OVER ({BY_STREAM_AND_KIND}) FROM {})",
+            self.backend.table(HISTORY)
+        );
+        let mut stored = self.read(HISTORY, "event", &last, &[])?;
+        if self.backend.has_table(IDLE_RUNS)? {
+            stored.extend(self.read(IDLE_RUNS, "event", "", &[])?);
+        }
+        stored.iter().map(|json| serde_json::from_str(json).map_err(Error::internal)).collect()
     }
 }

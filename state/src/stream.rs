@@ -27,7 +27,9 @@ impl StreamId {
 
 impl PartialEq for StreamId {
     fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
+        self.target == other.target
+            && self.pipeline == other.pipeline
+            && same_name(&self.source, &other.source)
     }
 }
 
@@ -48,6 +50,15 @@ pub struct Selector {
 }
 
 impl Selector {
+    /// The parts that are set, each with its column, spelled as in [`StreamId::key`].
+    #[doc(hidden)]
+    pub fn parts(&self) -> Vec<(&'static str, String)> {
+        let source = self.source.as_ref().map(|source| source.to_ascii_lowercase());
+        let target = self.target.as_ref().map(|target| target.to_string().to_ascii_lowercase());
+        let parts = [("pipeline", self.pipeline.clone()), ("source", source), ("target", target)];
+        parts.into_iter().filter_map(|(column, part)| Some((column, part?))).collect()
+    }
+
     /// Whether it picks that stream.
     pub fn matches(&self, stream: &StreamId) -> bool {
         self.pipeline.as_ref().is_none_or(|pipeline| *pipeline == stream.pipeline)

@@ -1,5 +1,6 @@
 //! Each fault gets one error with its place and remedy, and changes neither rows nor state.
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says, on_both_backends};
 
 const BY_TIME: &str = r#""cursor_field": "ts""#;
@@ -132,8 +133,10 @@ fn a_reset_to_a_value_that_cannot_be() {
 
 #[test]
 fn a_target_that_is_a_view() {
-    let p = Project::new();
-    p.rows("CREATE VIEW t AS SELECT 1 AS id");
+    // A lake has no views.
+    let p =
+        if Kind::under_test() == Kind::Delta { Project::on(Kind::DuckDb) } else { Project::new() };
+    p.tamper("CREATE VIEW t AS SELECT 1 AS id");
     p.incremental(BY_TIME).csv("id,ts\n").refuses(&["`t` is a view"]);
 }
 
@@ -146,7 +149,7 @@ fn a_query_that_lacks_its_key() {
 
 #[test]
 fn an_export_onto_the_database() {
-    after_a_load(|p| {
-        p.pipeline("EXPORT t TO 'loadline.duckdb' TYPE CSV;").refuses(&["it is the database"])
-    });
+    let p = Project::on(Kind::DuckDb);
+    p.pipeline("CREATE TABLE t AS SELECT 1;").ok(RUN);
+    p.pipeline("EXPORT t TO 'loadline.duckdb' TYPE CSV;").refuses(&["it is the database"]);
 }

@@ -4,7 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, RUN, assert_says, incremental_source, on_both_backends, repository};
+use crate::project::{
+    Project, RUN, assert_says, incremental_source, on_both_backends, on_both_backends_of_a_file,
+    repository,
+};
 
 const BY_ID: &str = r#""cursor_field": "id""#;
 
@@ -43,7 +46,7 @@ fn a_full_source_replaces_or_appends_and_keeps_its_order() {
 
 #[test]
 fn a_dry_run_shows_the_filter_and_writes_nothing() {
-    on_both_backends(|p| {
+    on_both_backends_of_a_file(|p| {
         p.incremental(BY_ID).csv("id\n1\n").run_with(&["--dry-run"]);
         assert!(!p.path("loadline.duckdb").exists() && !p.path("state").exists());
         p.run();

@@ -1,5 +1,6 @@
 //! Values that SQL calls equal, though they differ.
 
+use crate::destination::Kind;
 use crate::postgres::Postgres;
 use crate::project::{Project, RUN, assert_says};
 
@@ -46,7 +47,7 @@ fn a_merge_sees_a_change_between_values_that_compare_equal() {
 fn a_merge_sees_a_change_in_a_nested_interval() {
     let p = Project::new();
     for value in ["[{a: SPAN}]", "MAP {1: SPAN}", "[SPAN]::INTERVAL[1]", "union_value(a := SPAN)"] {
-        p.ok(&["query", "DROP TABLE IF EXISTS t"]);
+        p.tamper("DROP TABLE IF EXISTS t");
         for span in ["1 month", "30 days", "720:00:00"] {
             let value = value.replace("SPAN", &format!("INTERVAL '{span}'"));
             p.pipeline(&format!(
@@ -89,7 +90,7 @@ fn the_sign_of_a_nan_is_no_change() {
 
 #[test]
 fn a_collation_on_the_target_hides_no_change() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     p.ok(&["query", "CREATE TABLE t (id BIGINT, v VARCHAR COLLATE NOCASE)"]);
     for text in ["ann", "Ann"] {
         p.csv(&format!("id,v\n1,{text}\n")).ok(&["load", "in.csv", "t", "--key", "id"]);

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::destination::Kind;
 use crate::project::{Load, Project, RUN, assert_says, incremental_source, on_both_backends};
 
 /// Loads a text once, with these further parameters, into a new project.
@@ -141,7 +142,7 @@ fn half_a_line_waits() {
 
 #[test]
 fn a_large_file_is_read_in_parallel_and_equals_duckdbs_own_read() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     let orders = include_str!("../data/orders.sql");
     p.rows(&format!("SET VARIABLE row_count = 200000; {orders} COPY orders TO 'in.csv'"));
     p.incremental(r#""cursor_field": "updated_at", "primary_key": "order_id""#).run();

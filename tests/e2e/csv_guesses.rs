@@ -86,7 +86,7 @@ fn each_file_of_a_folder_has_its_own_quoting_and_keeps_it_when_renamed() {
 fn notes_of_a_newer_connector_are_refused() {
     let p = Project::new();
     p.incremental(KEYLESS).csv("n\n1\n").run();
-    p.rows(r#"UPDATE _loadline.receipts SET receipt = replace(receipt, '"version":1,"rules"', '"version":9,"rules"')"#);
+    p.tamper(r#"UPDATE _loadline.receipts SET receipt = replace(receipt, '"version":1,"rules"', '"version":9,"rules"')"#);
     assert_says(&p.add("2\n").fails(RUN), &["format 9", "upgrade"]);
 }
 

@@ -148,12 +148,15 @@ fn a_target_that_lost_its_rows_gets_them_back() {
     let changes = [
         ("DROP TABLE t", "dropped"),
         ("DELETE FROM t", "emptied"),
-        ("CREATE OR REPLACE TABLE t AS FROM t WHERE id = 2", "replaced"),
+        (
+            "CREATE TABLE u AS SELECT * FROM t WHERE id = 2; DROP TABLE t; ALTER TABLE u RENAME TO t",
+            "replaced",
+        ),
     ];
     for (change, warning) in changes {
         in_both_modes(|p| {
             p.csv("id,ts\n1,2024-01-01\n2,2024-01-02\n").run();
-            p.rows(change);
+            p.tamper(change);
             p.add("3,2024-01-03\n").run().warns(&[warning]);
             assert_eq!(p.column("id"), "1 | 2 | 3");
         });
@@ -169,7 +172,7 @@ fn an_emptied_target_is_refilled_by_each_of_its_sources() {
         .write("b.csv", "id\n3\n4\n")
         .pipeline(&(sources + "LOAD t FROM a; LOAD t FROM b;"))
         .run();
-    p.rows("TRUNCATE t");
+    p.tamper("DELETE FROM t");
     p.run();
     assert_eq!(p.table(), "1 | 2 | 3 | 4");
 }
@@ -348,7 +351,7 @@ fn an_infinite_float_blocks_nothing() {
 #[test]
 fn equal_rows_are_warned_of_where_they_may_be_new() {
     let p = Project::new();
-    p.rows("CREATE TABLE t AS SELECT 1::BIGINT AS id, 'a' AS v");
+    p.tamper("CREATE TABLE t AS SELECT CAST(1 AS BIGINT) AS id, 'a' AS v");
     p.incremental(BY_ID).csv("id,v\n1,a\n2,b\n").run().warns(&["twins", "first load"]);
     p.csv("id,v\n2,b\n").run().warns(&["twins", "has shrunk"]);
     assert_eq!(p.table(), "1,a | 2,b");
@@ -358,7 +361,7 @@ fn equal_rows_are_warned_of_where_they_may_be_new() {
 fn a_labelled_source_drops_only_its_own_overlap() {
     let p = Project::new();
     p.incremental(r#""cursor_field": "id", "source_column": "origin""#).csv("id\n1\n").run();
-    p.rows("INSERT INTO t VALUES (2, 'other')");
+    p.tamper("INSERT INTO t VALUES (2, 'other')");
     assert_eq!(p.add("2\n").run().counts(), [2, 1, 0]);
     assert_eq!(p.table(), "1,s | 2,other | 2,s");
 }

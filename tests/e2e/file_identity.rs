@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::destination::Kind;
 use crate::files::{folder, for_both_formats};
 use crate::project::{Load, Project, RUN, assert_says, incremental_source, stdout};
 
@@ -254,7 +255,7 @@ fn other_data_under_a_similar_path_is_no_move() {
 
 #[test]
 fn a_moved_project_goes_on_though_its_files_have_all_changed() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     let run_in = |project| {
         let output = p.command(RUN).arg("--json").current_dir(p.path(project)).output().unwrap();
         Load::last_of(&stdout(&output).parse().unwrap()).without_warnings().counts()[1]

@@ -3,19 +3,20 @@
 use std::fs::{self, File};
 use std::process::{Child, Command};
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says, incremental_source, until};
 
 const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events STORED AS PARQUET LOCATION 'in' \
     OPTIONS ('poll_interval' '100 ms');";
 
 /// A process that is killed if its test fails.
-struct Following<'a> {
+pub(crate) struct Following<'a> {
     project: &'a Project,
     child: Child,
 }
 
 impl<'a> Following<'a> {
-    fn start(project: &'a Project, arguments: &[&str]) -> Self {
+    pub(crate) fn start(project: &'a Project, arguments: &[&str]) -> Self {
         let log = File::create(project.path("log")).unwrap();
         let child = project
             .command(arguments)
@@ -32,7 +33,7 @@ impl<'a> Following<'a> {
     }
 
     #[track_caller]
-    fn until_it_says(&mut self, words: &str) {
+    pub(crate) fn until_it_says(&mut self, words: &str) {
         until(|| {
             assert!(self.child.try_wait().unwrap().is_none(), "{}", self.log());
             self.log().contains(words)
@@ -41,7 +42,7 @@ impl<'a> Following<'a> {
 
     /// Asks from another process, which must get its turn at the database.
     #[track_caller]
-    fn until_it_has(&self, sql: &str, rows: &str) {
+    pub(crate) fn until_it_has(&self, sql: &str, rows: &str) {
         let answer =
             || self.project.command(&["query", "--format=csv", sql]).output().unwrap().stdout;
         until(|| {
@@ -50,7 +51,7 @@ impl<'a> Following<'a> {
         });
     }
 
-    fn stop(mut self, signal: &str) -> String {
+    pub(crate) fn stop(mut self, signal: &str) -> String {
         Command::new("kill").args([signal, &self.child.id().to_string()]).status().unwrap();
         assert!(self.child.wait().unwrap().success(), "{}", self.log());
         self.log()
@@ -127,7 +128,7 @@ fn a_step_that_would_append_the_same_rows_again_is_refused() {
 
 #[test]
 fn merging_the_same_keys_again_and_again_levels_off() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     let rounds = 300;
     let merge = |round| {
         format!(

@@ -1,5 +1,6 @@
 //! Merges: one row for each key, and always the newest.
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, incremental_source, on_both_backends};
 
 const MERGE: &str = r#""cursor_field": "ts", "primary_key": "id", "split_size": 8"#;
@@ -83,13 +84,13 @@ fn a_merge_leaves_one_row_of_a_key_that_was_appended_twice() {
 
 #[test]
 fn a_table_of_the_users_own_keeps_its_definition() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     p.rows(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, ts TIMESTAMP, twice AS (id * 2), note TEXT \
          DEFAULT 'none'); COMMENT ON TABLE t IS 'Mine'",
     );
     p.incremental(MERGE).csv("ID,ts\n1,2024-01-01\n").run();
-    p.rows("UPDATE t SET note = 'seen'");
+    p.tamper("UPDATE t SET note = 'seen'");
     p.add("1,2024-01-02\n2,2024-01-02\n").run();
     assert_eq!(p.column("id, twice, note, day(ts)"), "1,2,seen,2 | 2,4,none,2");
     assert_eq!(p.types(), "INTEGER | TIMESTAMP | INTEGER | VARCHAR");

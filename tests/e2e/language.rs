@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says, stdout};
 
 #[test]
@@ -29,15 +30,18 @@ fn an_incremental_transform_replaces_its_window() {
         "day > @start_dt OR day IS NULL",
     ] {
         let p = Project::new();
-        p.rows(
+        p.pipeline(
             "CREATE TABLE raw AS FROM (VALUES (DATE '2024-01-01', 1), ('2024-01-08', 1), \
-             ('2024-01-10', 1), (NULL, 1), ('9999-01-01', 1)) v (day, n)",
-        );
+             ('2024-01-10', 1), (NULL, 1), ('9999-01-01', 1)) v (day, n);",
+        )
+        .ok(RUN);
         p.pipeline(&format!(
             "CREATE TABLE t MODE INCREMENTAL BY day LOOKBACK 2 DAYS AS FROM raw WHERE {condition};"
         ))
         .ok(RUN);
-        p.rows("UPDATE raw SET n = 2; INSERT INTO raw VALUES ('2024-01-07', 2), ('2024-01-11', 2)");
+        p.tamper(
+            "UPDATE raw SET n = 2; INSERT INTO raw VALUES ('2024-01-07', 2), ('2024-01-11', 2)",
+        );
         p.ok(RUN);
         assert_eq!(
             p.table(),
@@ -116,7 +120,7 @@ fn keep_going_skips_what_reads_a_failed_table() {
 
 #[test]
 fn variables_have_their_order_of_strength() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     let sql =
         "CREATE TABLE t AS SELECT '${a}', '${b}', '${c}', '${d}', '${e}', '${f}', '${g|default}';";
     p.write("work/pipelines/p.sf", format!("SET a = set; SET b = set; SET c = set;\n{sql}"));
@@ -156,8 +160,8 @@ fn includes_share_their_definitions_and_a_cycle_is_shown() {
 fn validate_reports_every_fault_at_once() {
     let p = Project::new();
     p.pipeline(
-        "SOURCE a TYPE S3;\nLOAD t FROM a;\nLOAD u FORM a;\nCREATE TABLE v AS FROM \
-         PYTHON_FUNC('m.f', t);\nDROP TABLE t;\nEXPORT t TO 's3://b/k' TYPE CSV;",
+        "SOURCE a TYPE SHOPIFY;\nLOAD t FROM a;\nLOAD u FORM a;\nCREATE TABLE v AS FROM \
+         PYTHON_FUNC('m.f', t);\nDROP TABLE t;\nEXPORT t TO 'ftp://b/k' TYPE CSV;",
     );
     let errors = p.fails(&["pipeline", "validate", "p.sf"]);
     assert_says(
@@ -214,12 +218,13 @@ fn a_new_project_runs_as_it_is_and_as_windows_saves_it() {
 #[test]
 fn an_incremental_transform_by_time_starts_at_its_latest_moment() {
     let p = Project::new();
-    p.rows(
+    p.pipeline(
         "CREATE TABLE raw AS FROM (VALUES (TIMESTAMP '2024-01-01 09:00', 1), ('2024-01-01 10:00', \
-         1)) v (ts, n)",
-    );
+         1)) v (ts, n);",
+    )
+    .ok(RUN);
     p.pipeline("CREATE TABLE t MODE INCREMENTAL BY ts AS FROM raw WHERE ts > @start_dt;").ok(RUN);
-    p.rows("UPDATE raw SET n = 2");
+    p.tamper("UPDATE raw SET n = 2");
     p.ok(RUN);
     assert_eq!(p.table(), "2024-01-01 09:00:00,1 | 2024-01-01 10:00:00,2");
 }

@@ -8,7 +8,7 @@ fn with_neither_key_nor_cursor_files_are_never_read_twice() {
     let p = Project::new();
     folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
     assert_says(&p.fails(&["state", "reset", "--source", "s"]), &["would double rows"]);
-    p.rows("CREATE OR REPLACE TABLE t AS SELECT 1 AS id");
+    p.tamper("DROP TABLE t; CREATE TABLE t AS SELECT CAST(1 AS BIGINT) AS id");
     p.refuses(&["`t` was replaced", "would double rows", "--full-refresh"]);
     assert_eq!(p.run_with(&["--full-refresh"]).counts(), [1, 1, 0]);
 }
@@ -41,7 +41,7 @@ fn a_table_that_one_source_rebuilds_is_refilled_by_the_other() {
     p.run();
     p.run_with(&["--full-refresh"]);
     assert_eq!(p.table(), "1 | 2");
-    p.rows("DELETE FROM t");
+    p.tamper("DELETE FROM t");
     p.run();
     assert_eq!(p.table(), "1 | 2");
 }
@@ -50,7 +50,7 @@ fn a_table_that_one_source_rebuilds_is_refilled_by_the_other() {
 fn a_copy_of_the_table_that_another_source_adopts_is_not_refilled() {
     let p = Project::new();
     folder(p.write("in/a.csv", "id\n1\n"), "csv", "").run();
-    p.rows("CREATE OR REPLACE TABLE t AS FROM t");
+    p.tamper("CREATE TABLE u AS SELECT * FROM t; DROP TABLE t; ALTER TABLE u RENAME TO t");
     p.csv("id\n2\n").ok(&["load", "in.csv", "t", "--cursor", "id"]);
     p.refuses(&["would double rows"]);
 }

@@ -8,7 +8,8 @@ mod upkeep;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::project::{Project, RUN};
+use crate::destination::Kind;
+use crate::project::{Load, Project, RUN};
 
 fn config() -> ProptestConfig {
     let given = ProptestConfig::default();
@@ -34,4 +35,20 @@ fn failpoint() -> impl Strategy<Value = &'static str> {
 fn crash(p: &Project, failpoint: &str) {
     let status = p.command(RUN).env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status;
     assert!(status.code().is_none_or(|code| code == 0));
+}
+
+/// What a run has done, as far as no destination may differ in it.
+fn outcome(p: &Project, load: &Load) -> String {
+    let fields = load.0.as_object().unwrap().iter();
+    let counts: Vec<_> = fields.filter(|(name, _)| name.starts_with("rows_")).collect();
+    let rows =
+        "SELECT COLUMNS(lambda name: name NOT IN ('ValidFrom', 'ValidTo')) FROM t ORDER BY ALL";
+    format!("{counts:?}, {}, {}", load.watermark(), p.rows(rows))
+}
+
+/// Plays one history into each destination. The store is apart, so that the same crashes happen.
+fn assert_alike(play: impl Fn(Project) -> Vec<String>) {
+    let [expected, others @ ..] =
+        Kind::ALL.map(|kind| play(Project::with(kind, "sqlite:state.sqlite")));
+    others.iter().for_each(|outcomes| assert_eq!(*outcomes, expected));
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says};
 
 fn print(p: &Project, format: &str, sql: &str) -> String {
@@ -56,7 +57,7 @@ fn every_format_prints_the_values_that_arrow_cannot() {
 
 #[test]
 fn a_result_that_cannot_be_made_text_is_refused_and_nothing_runs_twice() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     p.ok(&["query", "CREATE TABLE t (v TIMETZ)"]);
     let error = p.fails(&["query", "INSERT INTO t VALUES ('12:00:00+02'); FROM t"]);
     assert_says(&error, &["column 1", "cast it to VARCHAR"]);

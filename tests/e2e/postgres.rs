@@ -12,19 +12,11 @@ mod types;
 
 use std::cell::RefCell;
 use std::ops::Deref;
-use std::sync::LazyLock;
 
-use postgres::{Client, NoTls, SimpleQueryMessage};
-use serde_json::Value;
+use postgres::Client;
 
 use crate::project::{Project, until};
-
-static SERVERS: LazyLock<Value> = LazyLock::new(|| {
-    std::env::var("LOADLINE_TEST_POSTGRES")
-        .expect("this test needs PostgreSQL: run it with `cargo xtask test`")
-        .parse()
-        .unwrap()
-});
+use crate::server::{self, SERVERS, connect, rows, try_connect};
 
 /// A project with a database of its own, in which `reader` may only SELECT.
 pub(crate) struct Postgres {
@@ -39,8 +31,7 @@ impl Postgres {
     }
 
     pub(crate) fn in_project(project: Project, setup: &str) -> Self {
-        let database = format!("test_{}", fastrand::u64(..));
-        connect("port", "postgres").batch_execute(&format!("CREATE DATABASE {database}")).unwrap();
+        let database = server::create_database();
         let postgres = Self { project, admin: RefCell::new(connect("port", &database)), database };
         postgres.sql(
             "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; ALTER DEFAULT PRIVILEGES \
@@ -56,14 +47,14 @@ impl Postgres {
     }
 
     /// Another session, which has run these statements.
-    fn session(&self, sql: &str) -> Client {
+    pub(crate) fn session(&self, sql: &str) -> Client {
         let mut client = connect("port", &self.database);
         client.batch_execute(sql).unwrap();
         client
     }
 
     fn url_at(&self, port: &str, user: &str) -> String {
-        format!("postgres://{user}:hunter2@127.0.0.1:{}/{}", SERVERS[port], self.database)
+        server::url(port, user, &self.database)
     }
 
     pub(crate) fn url(&self) -> String {
@@ -123,25 +114,4 @@ impl Deref for Postgres {
 /// The parameters of an incremental load of `what`.
 fn by(cursor: &str, what: &str) -> String {
     format!(r#""sync_mode": "incremental", "cursor_field": {cursor}, {what}"#)
-}
-
-fn connect(port: &str, database: &str) -> Client {
-    try_connect(port, database).unwrap()
-}
-
-fn try_connect(port: &str, database: &str) -> Result<Client, postgres::Error> {
-    Client::connect(
-        &format!("host=127.0.0.1 port={} user=postgres dbname={database}", SERVERS[port]),
-        NoTls,
-    )
-}
-
-fn rows(client: &mut Client, sql: &str) -> String {
-    let row = |message: SimpleQueryMessage| match message {
-        SimpleQueryMessage::Row(row) => Some(
-            (0..row.len()).map(|index| row.get(index).unwrap_or("")).collect::<Vec<_>>().join(","),
-        ),
-        _ => None,
-    };
-    client.simple_query(sql).unwrap().into_iter().filter_map(row).collect::<Vec<_>>().join(" | ")
 }

@@ -2,15 +2,18 @@
 //!
 //! Most tests load `in.csv` as the source `s` into the table `t`, by the pipeline `p.sf`.
 
+use std::collections::BTreeMap;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs::{self, OpenOptions};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::destination::{Destination, Kind};
 
 /// `cargo test` builds neither another package's binary nor a `cdylib`, so this does.
 pub(crate) static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -39,15 +42,26 @@ pub(crate) fn repository() -> &'static Path {
 }
 
 pub(crate) fn on_both_backends(test: impl Fn(&Project)) {
-    for state in ["duckdb", "sqlite:state/loadline.sqlite"] {
+    // The matrix has a store beside every destination, so here one is enough for the others.
+    let stores = if Kind::under_test() == Kind::DuckDb { 2 } else { 1 };
+    for state in ["duckdb", "sqlite:state/loadline.sqlite"].into_iter().take(stores) {
         println!("with --state {state}");
         test(&Project::with_state(state));
+    }
+}
+
+/// For a test of what only a DuckDB file has.
+pub(crate) fn on_both_backends_of_a_file(test: impl Fn(&Project)) {
+    for state in ["duckdb", "sqlite:state/loadline.sqlite"] {
+        test(&Project::with(Kind::DuckDb, state));
     }
 }
 
 pub(crate) struct Project {
     folder: TempDir,
     state: &'static str,
+    variables: Mutex<BTreeMap<String, String>>,
+    pub(crate) destination: Destination,
 }
 
 impl Project {
@@ -56,7 +70,30 @@ impl Project {
     }
 
     pub(crate) fn with_state(state: &'static str) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), state }
+        Self::with(Kind::under_test(), state)
+    }
+
+    /// For a test of what only this destination has.
+    pub(crate) fn on(kind: Kind) -> Self {
+        Self::with(kind, "duckdb")
+    }
+
+    pub(crate) fn with(kind: Kind, state: &'static str) -> Self {
+        let destination = Destination::new(kind);
+        let (folder, variables) = (tempfile::tempdir().unwrap(), Mutex::default());
+        let project = Self { folder, state, variables, destination };
+        if kind == Kind::Sqlite {
+            project.with_plugin("sqlite_destination");
+        }
+        project
+    }
+
+    /// Sets a variable in the environment of every later command, or with no value removes it.
+    pub(crate) fn set(&self, name: &str, value: &str) -> &Self {
+        let mut variables = self.variables.lock().unwrap();
+        variables.insert(name.to_owned(), value.to_owned());
+        variables.retain(|_, value| !value.is_empty());
+        self
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -135,10 +172,15 @@ impl Project {
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(BUILT.join("loadline"));
+        let has_own = arguments.iter().any(|it| it.starts_with("--db") || it.starts_with("--into"));
+        if let Some(location) = self.destination.location().filter(|_| !has_own) {
+            command.args(["--into", &location]);
+        }
         command.args(["--state", self.state]).args(arguments).current_dir(&self.folder);
         command
             .env_clear()
             .envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"))
+            .envs(self.variables.lock().unwrap().iter())
             .env("HOME", self.folder.path())
             .env("LOADLINE_PLUGIN_PATH", self.path("plugins"));
         command
@@ -213,6 +255,14 @@ impl Project {
     /// A query's rows as `1,a | 2,b`.
     pub(crate) fn rows(&self, sql: &str) -> String {
         self.ok(&["query", "--format=csv", sql]).lines().skip(1).collect::<Vec<_>>().join(" | ")
+    }
+
+    /// Changes the destination behind Loadline's back, in SQL that every one of them speaks.
+    pub(crate) fn tamper(&self, sql: &str) -> &Self {
+        if !self.destination.execute(self.folder.path(), sql) {
+            self.ok(&["query", sql]);
+        }
+        self
     }
 
     /// The rows of `t`, sorted.

@@ -4,7 +4,10 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::project::{Project, RUN, assert_says, on_both_backends, stdout};
+use crate::destination::Kind;
+use crate::project::{
+    Project, RUN, assert_says, on_both_backends, on_both_backends_of_a_file, stdout,
+};
 
 const BY_ID: &str = r#""cursor_field": "id""#;
 
@@ -28,10 +31,12 @@ fn a_crash_at_any_step_loses_and_doubles_nothing() {
 
 #[test]
 fn rows_whose_receipt_cannot_be_written_are_not_committed() {
-    on_both_backends(|p| {
+    on_both_backends_of_a_file(|p| {
         let alter = |change| p.ok(&["query", &format!("ALTER TABLE _loadline.receipts {change}")]);
         p.incremental(BY_ID).csv("id\n1\n").run();
-        alter("ADD COLUMN obstacle INTEGER");
+        alter("ADD COLUMN obstacle INTEGER DEFAULT 0");
+        alter("ALTER obstacle SET NOT NULL");
+        alter("ALTER obstacle DROP DEFAULT");
         p.add("2\n").refuses(&["receipts"]);
         alter("DROP COLUMN obstacle");
         p.run();
@@ -55,7 +60,7 @@ fn runs_that_start_together_take_turns() {
 
 #[test]
 fn a_locked_database_is_reported_with_its_holder() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     // It holds the database until its rows have been read.
     let mut holder = p
         .command(&["query", "--format=csv", "FROM range(1000000)"])
@@ -74,7 +79,7 @@ fn a_locked_database_is_reported_with_its_holder() {
 
 #[test]
 fn a_restored_or_deleted_database_gets_its_rows_back() {
-    on_both_backends(|p| {
+    on_both_backends_of_a_file(|p| {
         p.incremental(BY_ID).csv("id\n1\n").run();
         fs::copy(p.path("loadline.duckdb"), p.path("backup")).unwrap();
         p.add("2\n3\n").run();
@@ -101,7 +106,7 @@ fn a_new_store_takes_up_the_state_from_the_receipts() {
 
 #[test]
 fn the_log_of_a_crashed_database_that_was_deleted_is_named() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     p.incremental(BY_ID).csv("id\n1\n").run();
     p.add("2\n").command(RUN).env("LOADLINE_FAILPOINT", "AfterCommit").output().unwrap();
     fs::remove_file(p.path("loadline.duckdb")).unwrap();

@@ -1,5 +1,6 @@
 //! Columns that come, go and change their type.
 
+use crate::destination::Kind;
 use crate::project::{Project, on_both_backends};
 
 const BY_ID: &str = r#""cursor_field": "id""#;
@@ -124,7 +125,9 @@ fn names_stay_names() {
             "a\"; DROP",
         ]);
     }
-    assert_eq!(p.rows("FROM loadline.loadline.\"order items\""), "1,2,3");
+    // A DuckDB file's own name is that of the schema too.
+    let catalog = if Kind::under_test() == Kind::DuckDb { "loadline." } else { "" };
+    assert_eq!(p.rows(&format!("FROM {catalog}loadline.\"order items\"")), "1,2,3");
 }
 
 #[test]
@@ -177,7 +180,7 @@ fn typed_sources_meet_the_stored_type_without_loss() {
 
 #[test]
 fn an_index_that_stops_a_column_from_widening_is_named() {
-    let p = Project::new();
-    p.rows("CREATE TABLE t (id INTEGER PRIMARY KEY)");
+    let p = Project::on(Kind::DuckDb);
+    p.tamper("CREATE TABLE t (id INTEGER PRIMARY KEY)");
     append_parquet(&p, "SELECT 5000000000 AS id").refuses(&["cannot widen", "index or constraint"]);
 }

@@ -1,5 +1,6 @@
 //! External tables: their catalog, and what may be asked of an unbounded one.
 
+use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says};
 
 const EVENTS: &str = "CREATE UNBOUNDED EXTERNAL TABLE events (id BIGINT NOT NULL, kind VARCHAR) \
@@ -72,7 +73,7 @@ fn a_stream_is_filtered_and_joined_to_a_bounded_table_batch_by_batch() {
 
 #[test]
 fn what_needs_the_end_of_a_stream_is_refused_before_anything_runs() {
-    let p = Project::new();
+    let p = Project::on(Kind::DuckDb);
     p.parquet("in/a.parquet", "SELECT 1 AS id").rows("CREATE MACRO mine(x) AS geomean(x)");
     p.ok(&["query", &EVENTS.replace("events", "more")]);
     for (statement, reason) in [

@@ -88,17 +88,55 @@ def with_dlt(load: argparse.Namespace) -> None:
     pipeline.run(resource, table_name="t", loader_file_format="parquet")
 
 
+def with_apitap(load: argparse.Namespace) -> None:
+    import apitap
+
+    # A first merge copies the table, and gives it the source's primary key.
+    apitap.transfer(
+        load.source, load.database, load.table, dest_table="bench.t", mode="merge", cursor=CURSOR
+    )
+
+
+def delta_table(load: argparse.Namespace) -> str:
+    return str(load.database).removeprefix("delta:") + "/bench/t"
+
+
+def with_polars(load: argparse.Namespace) -> None:
+    import polars
+
+    polars.scan_csv(load.source, try_parse_dates=True).sink_delta(delta_table(load))
+
+
+def with_deltalake(load: argparse.Namespace) -> None:
+    import duckdb
+    from deltalake import DeltaTable, write_deltalake
+
+    rows = duckdb.read_csv(load.source)
+    if not load.merge:
+        write_deltalake(delta_table(load), rows.to_arrow_reader(122_880))
+        return
+    same_key = " AND ".join(f"s.{name} = t.{name}" for name in load.key)
+    # Unless the rows are streamed, it skips the files that lie outside the range of their keys.
+    merger = DeltaTable(delta_table(load)).merge(
+        rows.to_arrow_table(), same_key, source_alias="s", target_alias="t", streamed_exec=False
+    )
+    merger.when_matched_update_all().when_not_matched_insert_all().execute()
+
+
 def main() -> None:
     peers = {
         "DuckDB": with_duckdb,
         "ConnectorX": with_connectorx,
         "ADBC": with_adbc,
         "dlt": with_dlt,
+        "apitap": with_apitap,
+        "Polars": with_polars,
+        "deltalake": with_deltalake,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("source", help="a path, a glob or a PostgreSQL URL")
-    parser.add_argument("database")
+    parser.add_argument("database", help="a DuckDB file, a PostgreSQL URL or delta:PATH")
     parser.add_argument("--table", help="the table in PostgreSQL")
     parser.add_argument("--key", type=lambda names: names.split(","))
     parser.add_argument("--merge", action="store_true")

@@ -3,6 +3,8 @@
 mod chart;
 mod cost;
 mod data;
+mod delta;
+mod replication;
 mod results;
 mod setup;
 mod tools;
@@ -40,7 +42,13 @@ pub(crate) struct Options {
 enum Suite {
     Csv,
     Postgres,
+    /// From one PostgreSQL server into another
+    Servers,
     Parquet,
+    /// From CSV into Delta Lake
+    Delta,
+    /// `--verify`, and an idle run over 300 tables
+    Replication,
     /// 300 columns, and 10,000 files
     Shapes,
     /// Ten times the rows
@@ -59,9 +67,24 @@ pub(crate) fn run(options: Options) -> Result<()> {
         if has(Suite::Postgres) {
             postgres(&bench, &data, &mut results)?;
         }
+        if has(Suite::Servers) {
+            between_servers(&bench, &data, &mut results)?;
+        }
+        if has(Suite::Delta) {
+            delta::compare(&bench, &data, &mut results)?;
+        }
+        if has(Suite::Replication) {
+            let (file, (_server, url)) = (Source::file(&data, &data.csv()?), serve(&data)?);
+            replication::verify(&bench, "CSV, verified", &data, &file, &mut results)?;
+            let table = Source::table(&data, &url);
+            replication::verify(&bench, "PostgreSQL, verified", &data, &table, &mut results)?;
+        }
         if has(Suite::Parquet) {
             against_duckdb(&bench, "Parquet, first load", &data, data.parquet()?, &mut results)?;
         }
+    }
+    if has(Suite::Replication) {
+        replication::idle(&bench, &mut results)?;
     }
     if has(Suite::Shapes) {
         let wide = Data::new(&bench, Kind::Wide, options.rows / 25);
@@ -98,25 +121,14 @@ fn csv(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
 }
 
 fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
-    let server = Servers::start_primary()?;
-    let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", server.port);
-    data.export_to(&url)?;
-    let (key, source) = (data.key(), Source::table(data, &url));
-    server.sql(&format!(
-        "ALTER TABLE source ADD PRIMARY KEY ({key}); CREATE INDEX ON source (updated_at)"
-    ))?;
+    let (server, url) = serve(data)?;
+    let source = Source::table(data, &url);
     for round in 0..bench.rounds {
         server.sql("VACUUM ANALYZE source")?;
         server.sql("CHECKPOINT")?;
         let first = [Tool::LoadlineWithKey, Tool::ConnectorX, Tool::Adbc, Tool::Dlt];
         results.add("PostgreSQL, first load", data, bench.first_loads(&first, &source)?);
-        server.sql(&format!(
-            "UPDATE source SET updated_at = updated_at + (SELECT max(updated_at) - min(updated_at)
-               FROM source) + '1 s'
-             WHERE {} % 100 = {round}",
-            key.split(',').next().unwrap_or(key)
-        ))?;
-        server.sql("VACUUM ANALYZE source")?;
+        change_a_hundredth(&server, data, round)?;
         for work in ["PostgreSQL, 1% changed, merged", "PostgreSQL, nothing new"] {
             results.add(
                 work,
@@ -126,6 +138,64 @@ fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()>
         }
     }
     Ok(())
+}
+
+fn between_servers(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
+    let ((server, url), destination) = (serve(data)?, Servers::start_primary()?);
+    let source = Source::table(data, &url);
+    // It is durable, as a real one would be, and takes no checkpoint in the middle of a load.
+    for setting in ["fsync = on", "max_wal_size = '8GB'"] {
+        destination.sql(&format!("ALTER SYSTEM SET {setting}"))?;
+    }
+    destination.sql("SELECT pg_reload_conf()")?;
+    let tools = [Tool::LoadlineWithKey, Tool::Apitap];
+    let database = |tool: Tool| tool.name().replace(' ', "_").to_lowercase();
+    // Else one tool would pay for what the server still has to do for the other.
+    let settled = |tool| {
+        destination.sql_in(&database(tool), "VACUUM ANALYZE")?;
+        destination.sql("CHECKPOINT")?;
+        Ok(destination.url(&database(tool)).into())
+    };
+    let emptied = |tool| {
+        destination.sql(&format!("DROP DATABASE IF EXISTS {} WITH (FORCE)", database(tool)))?;
+        destination.sql(&format!("CREATE DATABASE {}", database(tool)))?;
+        destination.sql_in(&database(tool), "CREATE SCHEMA bench")?;
+        tools.iter().for_each(|other| drop(settled(*other)));
+        settled(tool)
+    };
+    for round in 0..bench.rounds {
+        server.sql("VACUUM ANALYZE source")?;
+        server.sql("CHECKPOINT")?;
+        let first = bench.loads_into(&tools, &source, emptied)?;
+        results.add("Between servers, first load", data, first);
+        change_a_hundredth(&server, data, round)?;
+        for work in ["Between servers, 1% changed, merged", "Between servers, nothing new"] {
+            results.add(work, data, bench.loads_into(&tools, &source, settled)?);
+        }
+    }
+    Ok(())
+}
+
+/// A server that has the data as the table `source`, and its URL.
+fn serve(data: &Data<'_>) -> Result<(Servers, String)> {
+    let server = Servers::start_primary()?;
+    let url = server.url("postgres");
+    data.export_to(&url)?;
+    server.sql(&format!(
+        "ALTER TABLE source ADD PRIMARY KEY ({}); CREATE INDEX ON source (updated_at)",
+        data.key()
+    ))?;
+    Ok((server, url))
+}
+
+fn change_a_hundredth(server: &Servers, data: &Data<'_>, round: u32) -> Result<()> {
+    server.sql(&format!(
+        "UPDATE source SET updated_at = updated_at + (SELECT max(updated_at) - min(updated_at)
+           FROM source) + '1 s'
+         WHERE {} % 100 = {round}",
+        data.key().split(',').next().unwrap_or_default()
+    ))?;
+    server.sql("VACUUM ANALYZE source")
 }
 
 fn against_duckdb(

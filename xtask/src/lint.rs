@@ -28,10 +28,10 @@ pub(crate) fn run() -> Result<()> {
     for (linter, arguments) in [
         ("ruff", "format --check --no-cache"),
         ("ruff", "check --no-cache"),
-        ("mypy", "--cache-dir=/dev/null ."),
+        ("mypy", "--cache-dir=/dev/null"),
     ] {
         let mut command = Command::new(bin.join(linter));
-        cargo::run(command.args(arguments.split(' ')).current_dir(root().join("xtask/peers")))?;
+        cargo::run(command.args(arguments.split(' ')).current_dir(root()))?;
     }
     Ok(())
 }

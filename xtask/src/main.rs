@@ -8,9 +8,11 @@ mod dist;
 mod freeze;
 mod fuzz;
 mod lint;
+mod ports;
 mod postgres;
 mod python;
 mod soak;
+mod stores;
 mod test;
 
 use std::path::PathBuf;
@@ -31,6 +33,9 @@ enum Task {
         /// How many kills must land
         #[arg(long, default_value_t = 1000)]
         kills: u32,
+        /// Where to load
+        #[arg(long = "place", value_parser = soak::PLACES, default_values = soak::PLACES)]
+        places: Vec<String>,
         /// A binary to use in place of a new release build
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
@@ -64,7 +69,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(selection) => test::run(&selection),
-        Task::Soak { kills, binary } => soak::run(kills, binary),
+        Task::Soak { kills, places, binary } => soak::run(kills, &places, binary),
         Task::Fuzz(fuzzing) => fuzz::run(&fuzzing),
         Task::Coverage => coverage::run(),
         Task::Bench(options) => bench::run(options),

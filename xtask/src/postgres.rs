@@ -4,7 +4,6 @@
 mod certificates;
 
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::cargo;
+use crate::ports::free_ports;
 
 /// Tells the tests where the servers are.
 pub(crate) const VARIABLE: &str = "LOADLINE_TEST_POSTGRES";
@@ -23,7 +23,7 @@ const ACCESS: &str = "local all by_socket scram-sha-256
 local all all trust
 hostssl all by_certificate 127.0.0.1/32 cert
 host replication postgres 127.0.0.1/32 trust
-host all postgres 127.0.0.1/32 trust
+host all postgres,writer 127.0.0.1/32 trust
 hostnossl all tls_only 127.0.0.1/32 reject
 hostssl all plain_only 127.0.0.1/32 reject
 host all all 127.0.0.1/32 scram-sha-256
@@ -31,7 +31,7 @@ host all all 127.0.0.1/32 scram-sha-256
 const ROLES: &str =
     "CREATE ROLE reader LOGIN PASSWORD 'hunter2'; CREATE ROLE tls_only LOGIN PASSWORD 'hunter2';
     CREATE ROLE plain_only LOGIN PASSWORD 'hunter2'; CREATE ROLE by_socket LOGIN PASSWORD 'hunter2';
-    CREATE ROLE by_certificate LOGIN";
+    CREATE ROLE by_certificate LOGIN; CREATE ROLE writer LOGIN PASSWORD 'hunter2'";
 
 /// They stop when this is dropped.
 pub(crate) struct Servers {
@@ -69,28 +69,28 @@ impl Servers {
             .permissions(Permissions::from_mode(0o755))
             .tempdir_in("/tmp")?;
         let is_root = folder.path().metadata()?.uid() == 0;
-        let listeners = [(); 5].map(|()| {
-            TcpListener::bind("127.0.0.1:0")
-                .and_then(|listener| Ok((listener.local_addr()?.port(), listener)))
-        });
-        let [port, standby_port, bouncer_port, spare_port, tls_port] =
-            listeners.map(|listener| listener.map(|(port, _)| port));
+        let [port, standby_port, bouncer_port, spare_port, tls_port] = free_ports()?;
         let binaries = binaries(is_root)?;
         let servers = Self {
             folder,
             binaries,
             is_root,
-            port: port?,
-            standby_port: standby_port?,
-            bouncer_port: bouncer_port?,
-            spare_port: spare_port?,
-            tls_port: tls_port?,
+            port,
+            standby_port,
+            bouncer_port,
+            spare_port,
+            tls_port,
         };
         if is_root {
             cargo::run(Command::new("chown").arg("postgres").arg(servers.folder.path()))?;
         }
         servers.make_certificates()?;
         servers.initialise().map(|()| servers)
+    }
+
+    /// It holds the certificates, among much else.
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     pub(crate) fn description(&self) -> String {
@@ -136,9 +136,17 @@ impl Servers {
         self.run("pgbouncer -d -q pgbouncer.ini")
     }
 
+    /// Connects as the superuser, with no TLS.
+    pub(crate) fn url(&self, database: &str) -> String {
+        format!("postgresql://postgres@127.0.0.1:{}/{database}?sslmode=disable", self.port)
+    }
+
     pub(crate) fn sql(&self, sql: &str) -> Result<()> {
-        let mut psql =
-            self.command(&format!("psql -X -h 127.0.0.1 -p {} -U postgres -c", self.port));
+        self.sql_in("postgres", sql)
+    }
+
+    pub(crate) fn sql_in(&self, database: &str, sql: &str) -> Result<()> {
+        let mut psql = self.command(&format!("psql -X {} -c", self.url(database)));
         cargo::output(psql.arg(sql)).map(drop)
     }
 

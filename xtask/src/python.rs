@@ -1,4 +1,4 @@
-//! Virtual environments for the benchmark's peers and for the linters of its one script.
+//! Virtual environments for the peers of the benchmark and the tests, and for Python's linters.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -6,6 +6,10 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::cargo;
+
+/// They read and write Delta tables beside Loadline.
+pub(crate) const DELTA_TOOLS: [&str; 4] =
+    ["deltalake==1.7.0", "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0"];
 
 /// The `bin` folder of an environment that has these packages.
 pub(crate) fn environment(name: &str, packages: &[&str]) -> Result<PathBuf> {

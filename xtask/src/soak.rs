@@ -12,7 +12,8 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::postgres::Servers;
-use crate::test::{CONNECTORS, MODES, STATES};
+use crate::stores::Stores;
+use crate::test::{CONNECTORS, MODES};
 use crate::{cargo, dist};
 
 const BATCH_ROWS: u32 = 500;
@@ -20,47 +21,64 @@ const BATCH_ROWS: u32 = 500;
 const UPDATED_ROWS: u32 = 50;
 const KILLS_BETWEEN_CHECKS: u32 = 7;
 
-/// One connector, state backend and mode, with its own folder and source.
+/// A DuckDB file that is its own store, one with a SQLite store, and the other destinations.
+pub(crate) const PLACES: [&str; 5] = ["duckdb", "sqlite", "postgres", "delta", "bucket"];
+
+/// One connector, destination or state store, and mode, with its own folder and source.
 struct Cell<'a> {
     binary: &'a Path,
     servers: &'a Servers,
+    /// They lead to the bucket.
+    variables: &'a [(&'a str, String)],
     folder: TempDir,
     connector: &'a str,
-    state: String,
+    /// The flags that name its destination and its state store.
+    place: [&'a str; 2],
     mode: &'a str,
     batches: u32,
 }
 
-pub(crate) fn run(kills: u32, binary: Option<PathBuf>) -> Result<()> {
-    let (binary, servers) = (dist::binary(binary)?, Servers::start_primary()?);
+pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Result<()> {
+    let (binary, servers) = (dist::binary(binary)?, Servers::start()?);
+    let stores = Stores::start(servers.folder())?;
+    let (bucket, variables) = stores.bucket();
     let cells: Vec<_> = CONNECTORS
         .iter()
         .flat_map(|connector| {
-            STATES.iter().flat_map(move |state| MODES.map(|mode| (connector, state, mode)))
+            places.iter().flat_map(move |place| MODES.map(|mode| (connector, place, mode)))
         })
         .collect();
     let share = kills.div_ceil(cells.len() as u32);
-    for (connector, state, mode) in &cells {
-        let store = if **state == "sqlite" { "sqlite:state.sqlite" } else { state };
+    for (connector, place, mode) in &cells {
+        servers.sql("DROP DATABASE IF EXISTS target WITH (FORCE)")?;
+        servers.sql("CREATE DATABASE target")?;
+        let (flag, value) = match place.as_str() {
+            "duckdb" => ("--state", "destination".to_owned()),
+            "sqlite" => ("--state", "sqlite:state.sqlite".to_owned()),
+            "postgres" => ("--into", servers.url("target")),
+            "delta" => ("--into", "delta:lake".to_owned()),
+            _ => ("--into", format!("delta:{bucket}/{connector}-{mode}")),
+        };
         let mut cell = Cell {
             binary: &binary,
             servers: &servers,
+            variables: &variables,
             folder: tempfile::tempdir()?,
             connector,
-            state: store.to_owned(),
+            place: [flag, &value],
             mode,
             batches: 0,
         };
         cell.soak(share)
             .map_err(|error| {
                 error.context(format!(
-                    "in {connector} {state} {mode}, kept in {}",
+                    "in {connector} {place} {mode}, kept in {}",
                     cell.folder.path().display()
                 ))
             })
             .inspect_err(|_| cell.folder.disable_cleanup(true))?;
         println!(
-            "{connector:<10}{state:<8}{mode:<10}{share} kills, {} rows, none lost or doubled",
+            "{connector:<10}{place:<10}{mode:<10}{share} kills, {} rows, none lost or doubled",
             cell.batches * BATCH_ROWS
         );
     }
@@ -191,7 +209,12 @@ impl Cell<'_> {
 
     fn loadline(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.binary);
-        command.args(["--state", &self.state]).args(arguments).current_dir(&self.folder);
+        let has_own = arguments.contains(&"--db");
+        command
+            .args(self.place.iter().filter(|_| !has_own))
+            .args(arguments)
+            .envs(self.variables.iter().cloned())
+            .current_dir(&self.folder);
         command
     }
 

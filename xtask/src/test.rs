@@ -1,6 +1,8 @@
-//! Runs the tests with their servers, and prints the matrix of connectors, state backends and write modes.
+//! Runs the tests with their servers, on each destination, and prints the matrix of destinations,
+//! connectors, state backends and write modes.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -9,14 +11,65 @@ use clap::builder::PossibleValuesParser;
 
 use crate::cargo::{self, cargo};
 use crate::postgres::{self, Servers};
+use crate::python;
+use crate::stores::{self, Stores};
 
+const DESTINATIONS: [&str; 4] = ["duckdb", "postgres", "delta", "sqlite"];
 pub(crate) const CONNECTORS: [&str; 3] = ["csv", "parquet", "postgres"];
-pub(crate) const STATES: [&str; 2] = ["duckdb", "sqlite"];
+const STATES: [&str; 2] = ["duckdb", "sqlite"];
 pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
 
-/// With any of the three flags, only those cells of the matrix are run.
+/// These end-to-end tests run only with DuckDB. They are of how a source is read or a plugin is
+/// built, which no destination changes, or they choose their destinations themselves.
+const RUN_ONCE: [&str; 24] = [
+    "authoring::",
+    "buckets::",
+    "csv_edges::",
+    "csv_forms::",
+    "csv_guesses::",
+    "csv_quoting::",
+    "delta::",
+    "disks::",
+    "every_destination",
+    "examples::",
+    "formats::",
+    "into::",
+    "plugins::",
+    "postgres::connections::",
+    "postgres::continuity::",
+    "postgres::cursors::",
+    "postgres::export::",
+    "postgres::late_commits::",
+    "postgres::reading::",
+    "postgres::row_security::",
+    "postgres::settings::",
+    "replication::pushdown::",
+    "sizes::",
+    "surroundings::",
+];
+
+/// Unless it is asked for by name, the SQLite example gets only these, which spares a whole run eight
+/// minutes. It differs from PostgreSQL in the types that it holds, and the rest is the host's code.
+const SAMPLED_ON_SQLITE: [&str; 4] = ["comparisons::", "keys::", "matrix::", "schema::"];
+
+/// Unless it is asked for by name, Delta Lake is spared these, and a whole run five minutes. They are
+/// of what the engine decides, and PostgreSQL already takes them through a plugin.
+const SPARED_ON_DELTA: [&str; 7] = [
+    "cursors::",
+    "definitions::",
+    "file_identity::",
+    "files::",
+    "language::",
+    "replication::drift::",
+    "replication::rules::",
+];
+
+/// With --connector, --state or --mode, only those cells of the matrix are run.
 #[derive(Args, Default)]
 pub(crate) struct Selection {
+    /// Run the tests on this destination alone
+    #[arg(long, value_parser = PossibleValuesParser::new(DESTINATIONS))]
+    into: Option<String>,
     #[arg(long, value_parser = PossibleValuesParser::new(CONNECTORS))]
     connector: Option<String>,
     #[arg(long, value_parser = PossibleValuesParser::new(STATES))]
@@ -29,63 +82,111 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    fn destinations(&self) -> impl Iterator<Item = &'static str> {
+        DESTINATIONS.into_iter().filter(|it| self.into.as_ref().is_none_or(|into| into == it))
+    }
+
     fn has(&self, connector: &str, state: &str, mode: &str) -> bool {
         [(&self.connector, connector), (&self.state, state), (&self.mode, mode)]
             .iter()
             .all(|(wanted, own)| wanted.as_ref().is_none_or(|it| it == own))
     }
+
+    /// The arguments for cargo, and those for the tests.
+    fn arguments_for(&self, destination: &str) -> [Vec<String>; 2] {
+        let mut parts = self.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
+        let [mut for_cargo, mut for_tests] = [(); 2].map(|()| parts.next().unwrap_or_default());
+        let picks_cells = self.connector.is_some() || self.state.is_some() || self.mode.is_some();
+        if picks_cells {
+            let cells =
+                rows().flat_map(|(connector, state)| MODES.map(|mode| (connector, state, mode)));
+            let cells = cells.filter(|(connector, state, mode)| self.has(connector, state, mode));
+            for_tests.extend(
+                cells.map(|(connector, state, mode)| {
+                    format!("matrix::{connector}::{state}::{mode}")
+                }),
+            );
+        }
+        let is_whole_run = self.into.is_none() && !picks_cells && self.arguments.is_empty();
+        match destination {
+            "sqlite" if is_whole_run => for_tests.extend(SAMPLED_ON_SQLITE.map(str::to_owned)),
+            "delta" if is_whole_run => {
+                for_tests.extend(SPARED_ON_DELTA.map(|module| format!("--skip={module}")))
+            }
+            _ => {}
+        }
+        if destination != DESTINATIONS[0] {
+            for_tests.extend(RUN_ONCE.map(|module| format!("--skip={module}")));
+        }
+        if picks_cells || destination != DESTINATIONS[0] {
+            for_cargo.push("--test=e2e".to_owned());
+        }
+        [for_cargo, for_tests]
+    }
+}
+
+fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
+    CONNECTORS.into_iter().flat_map(|connector| STATES.map(|state| (connector, state)))
 }
 
 pub(crate) fn run(selection: &Selection) -> Result<()> {
     let (servers, results) = (Servers::start()?, tempfile::tempdir()?);
-    let rows =
-        || CONNECTORS.into_iter().flat_map(|connector| STATES.map(|state| (connector, state)));
-    let mut parts = selection.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
-    let [mut for_cargo, mut for_tests] = [(); 2].map(|()| parts.next().unwrap_or_default());
-    if selection.connector.is_some() || selection.state.is_some() || selection.mode.is_some() {
-        let cells =
-            rows().flat_map(|(connector, state)| MODES.map(|mode| (connector, state, mode)));
-        let names = cells.filter(|(connector, state, mode)| selection.has(connector, state, mode));
-        for_cargo.push("--test=e2e".to_owned());
-        for_tests.extend(
-            names.map(|(connector, state, mode)| format!("matrix::{connector}::{state}::{mode}")),
-        );
-    }
-    let mut command = command(&servers, &for_cargo, &for_tests);
-    command.env("LOADLINE_TEST_MATRIX", results.path());
-    let status = command.status()?;
-
-    if selection.arguments.is_empty() {
-        println!("{:<20}{}", "", MODES.map(|mode| format!("{mode:<10}")).concat());
-        for (connector, state) in rows() {
-            let cell =
-                |mode| match results.path().join(format!("{connector}_{state}_{mode}")).exists() {
-                    true => "ok",
-                    false if selection.has(connector, state, mode) => "FAILED",
-                    false => "-",
-                };
-            println!(
-                "{connector:<10}{state:<10}{}",
-                MODES.map(|mode| format!("{:<10}", cell(mode))).concat()
-            );
+    let (stores, mut failed) = (Stores::start(servers.folder())?, Vec::new());
+    for destination in selection.destinations() {
+        eprintln!("The destination is {destination}");
+        let [for_cargo, for_tests] = selection.arguments_for(destination);
+        let mut command = command(&servers, &stores, &for_cargo, &for_tests)?;
+        command.env("LOADLINE_TEST_INTO", destination).env("LOADLINE_TEST_MATRIX", results.path());
+        if !command.status()?.success() {
+            failed.push(destination);
         }
     }
-    ensure!(status.success(), "some tests failed");
+    if selection.arguments.is_empty() {
+        print_matrix(selection, results.path());
+    }
+    ensure!(failed.is_empty(), "some tests failed with {}", failed.join(" and "));
     Ok(())
+}
+
+/// Each cell that has passed has left a file.
+fn print_matrix(selection: &Selection, results: &Path) {
+    let print = |cells: &[&str]| {
+        println!("{}", cells.iter().map(|it| format!("{it:<10}")).collect::<String>())
+    };
+    print(&[&["into", "from", "state"], &MODES[..]].concat());
+    for destination in selection.destinations() {
+        for (connector, state) in rows() {
+            let cell = |mode| match results
+                .join(format!("{destination}_{connector}_{state}_{mode}"))
+                .exists()
+            {
+                true => "ok",
+                false if selection.has(connector, state, mode) => "FAILED",
+                false => "-",
+            };
+            print(&[&[destination, connector, state], &MODES.map(cell)[..]].concat());
+        }
+    }
 }
 
 /// `cargo test` on the workspace, with all that the tests need.
 pub(crate) fn command<T: AsRef<OsStr>>(
     servers: &Servers,
+    stores: &Stores,
     for_cargo: &[T],
     for_tests: &[T],
-) -> Command {
+) -> Result<Command> {
     let mut command = cargo(["test", "--workspace", "--locked"]);
     command
         .args(for_cargo)
         .arg("--")
         .args(for_tests)
-        .env(postgres::VARIABLE, servers.description());
+        .env(postgres::VARIABLE, servers.description())
+        .env(stores::VARIABLE, stores.description())
+        .env(
+            "LOADLINE_TEST_PYTHON",
+            python::environment("delta", &python::DELTA_TOOLS)?.join("python"),
+        );
     let mut probe = Command::new("unshare");
     probe
         .args(["--map-root-user", "--mount", "mount", "-t", "tmpfs", "tmpfs"])
@@ -94,5 +195,5 @@ pub(crate) fn command<T: AsRef<OsStr>>(
         eprintln!("warning: the tests of full and read-only disks are left out. {error}");
         command.args(["--skip", "disks::"]);
     }
-    command
+    Ok(command)
 }

@@ -3,13 +3,12 @@
 use loadline_dataset::{
     DatasetLocation, DatasetSpec, ExternalTable, FileFormat, TableProviderMetadata,
 };
-use loadline_engine::Destination;
 use loadline_model::{Cancellation, Error, Result};
 use loadline_pipeline::Project;
 use loadline_plan::{Origin, Plan, SourceSpec, Step};
 
 use crate::Loadline;
-use crate::workspace::{Access, Workspace};
+use crate::workspace::Access;
 
 impl Loadline {
     /// Registers Parquet files under a spec.
@@ -70,17 +69,14 @@ impl Loadline {
 
     /// The registered tables, by name.
     pub fn external_tables(&self) -> Result<Vec<TableProviderMetadata>> {
-        let workspace = Workspace::open(&self.config, Access::Look, &Cancellation::default())?;
-        Ok(workspace.warehouse.external_tables()?.iter().map(ExternalTable::metadata).collect())
+        let workspace = self.open(Access::Look, &Cancellation::default())?;
+        Ok(workspace.destination.external_tables()?.iter().map(ExternalTable::metadata).collect())
     }
 
     fn register(&self, table: &ExternalTable) -> Result<TableProviderMetadata> {
         SourceSpec::of_table(table, Origin::default())?;
         self.check_plan_parameters(&Plan::new("register", vec![Step::Register(table.clone())]))?;
-        if Workspace::open(&self.config, Access::Create, &Cancellation::default())?
-            .warehouse
-            .register(table)?
-        {
+        if self.open(Access::Create, &Cancellation::default())?.destination.register(table)? {
             tracing::warn!("the definition of `{}` has changed", table.schema.name);
         }
         Ok(table.metadata())

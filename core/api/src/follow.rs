@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use loadline_engine::{Follower, Queries, QueryInputs, Rows, RunOptions, RunReport, Tail};
+use loadline_engine::{
+    Follower, Queries, QueryInputs, Rows, RunOptions, RunReport, Tail, with_retries,
+};
 use loadline_model::{Cancellation, Error, ErrorKind, Result};
 use loadline_plan::Plan;
 
@@ -21,19 +23,27 @@ impl Loadline {
                 Error::configuration("--follow needs a database file").hint("give one with --db")
             );
         }
-        self.check_plan_parameters(plan)?;
         let (connectors, cancellation) = (Installed(self.plugins()), &options.cancellation);
-        loadline_engine::prepare(plan, &connectors, None)?;
+        let listings = self.check_and_list(plan, cancellation)?;
         let workspace = self.open_patiently(cancellation)?;
-        let prepared = loadline_engine::prepare(plan, &connectors, Some(workspace.backend()))?;
+        let prepared =
+            loadline_engine::prepare(plan, &listings, &connectors, Some(workspace.backend()))?;
         let mut follower = Follower::new(&prepared, &workspace.workbench, options)?;
         let watcher = Watcher::new(follower.sources(), &self.config.database);
-        follower.round(workspace.backend(), &mut workspace.journal()?);
+        let mut journal = workspace.journal()?;
+        prepared.check_against(&journal)?;
+        follower.round(workspace.backend(), &mut journal);
+        drop(journal);
         drop(workspace);
         while watcher.wait(follower.has_more(), cancellation) {
             if follower.has_work() {
-                match self.open_patiently(cancellation) {
-                    Ok(workspace) => follower.round(workspace.backend(), &mut workspace.journal()?),
+                let round = |workspace: Workspace| {
+                    follower.round(workspace.backend(), &mut workspace.journal()?);
+                    Ok(())
+                };
+                match self.open_patiently(cancellation).and_then(round) {
+                    Ok(()) => {}
+                    Err(error) if error.kind == ErrorKind::Transient => tracing::warn!("{error}"),
                     Err(error) if error.kind == ErrorKind::Cancelled => break,
                     Err(error) => return Err(error),
                 }
@@ -81,15 +91,11 @@ impl Loadline {
         }
     }
 
-    /// Waits for a lock without end, with a warning now and then.
+    /// Waits for a lock or a server without end, with a warning now and then.
     fn open_patiently(&self, cancellation: &Cancellation) -> Result<Workspace> {
         let mut config = self.config.clone();
         config.lock_timeout = LOCK_WARNING;
-        loop {
-            match Workspace::open(&config, Access::Create, cancellation) {
-                Err(locked) if locked.kind == ErrorKind::Transient => {}
-                opened => return opened,
-            }
-        }
+        let open = || Workspace::open(self.place()?, &config, Access::Create, cancellation);
+        with_retries(u64::MAX, cancellation, open).map(|(workspace, _)| workspace)
     }
 }

@@ -16,32 +16,42 @@
 mod config;
 mod datasets;
 mod follow;
+mod formats;
+mod maintenance;
+mod place;
 mod plugins;
 mod query;
+mod run;
+mod s3;
 mod state;
+mod status;
 mod strict;
 mod watch;
 mod workspace;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use config::{Config, DatabaseLocation, StateLocation};
+pub use formats::connector_for_path;
+use loadline_engine::Connectors;
 pub use loadline_engine::{
-    Backfill, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status, StepReport,
-    WatermarkChange, find_tables,
+    Backfill, Example, Fault, LoadReport, Observer, Reset, Rows, RunOptions, RunReport, Status,
+    StepReport, TableChoice, Verification, WatermarkChange, find_tables,
 };
 pub use loadline_loader::{Plugin, Plugins, Refusal};
-use loadline_model::{Cancellation, Error, Result};
+use loadline_model::{Cancellation, Connector, Error, Result};
 use loadline_plan::Plan;
 pub use loadline_state::{Counts, Event, EventKind, Selector, StreamId};
 pub use plugins::install_plugins;
 pub use state::WatermarkRecord;
+pub use status::TargetStatus;
 pub use {
     arrow_array, arrow_schema, loadline_dataset as dataset, loadline_entity as entity,
     loadline_expr as expr, loadline_model as model, loadline_pipeline as pipeline,
     loadline_plan as plan,
 };
 
+use crate::place::Place;
 use crate::plugins::Installed;
 use crate::workspace::{Access, Workspace};
 
@@ -62,36 +72,29 @@ impl Loadline {
         self.plugins.get_or_init(|| plugins::discover(&self.config.plugin_folders))
     }
 
+    /// What a source of that type is read by: a plugin's connector, or for `s3` that of its format.
+    pub fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
+        Installed(self.plugins()).connector(name)
+    }
+
+    fn place(&self) -> Result<Place> {
+        Place::of(&self.config.database, || self.plugins())
+    }
+
+    fn open(&self, access: Access, cancellation: &Cancellation) -> Result<Workspace> {
+        Workspace::open(self.place()?, &self.config, access, cancellation)
+    }
+
     /// Checks a plan without touching any data, and gives all its errors and warnings.
     pub fn validate(&self, plan: &Plan) -> Result<(Vec<Error>, Vec<String>)> {
-        let config = Config {
-            database: DatabaseLocation::Memory,
-            strict: self.config.strict,
-            ..Config::default()
-        };
-        let scratch = Workspace::open(&config, Access::Create, &Cancellation::default())?;
+        let config = Config { strict: self.config.strict, ..Config::default() };
+        let scratch =
+            Workspace::open(Place::Memory, &config, Access::Create, &Cancellation::default())?;
         let (mut errors, mut warnings) =
             loadline_engine::check(plan, &Installed(self.plugins()), scratch.backend())?;
         let unknown = self.strict_errors(plan);
         warnings.retain(|warning| unknown.iter().all(|error| error.message != *warning));
         errors.extend(unknown);
         Ok((errors, warnings))
-    }
-
-    /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
-    pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
-        // A plan that is wrong in itself should not create the database, or wait for it.
-        self.check_plan_parameters(plan)?;
-        let connectors = Installed(self.plugins());
-        loadline_engine::prepare(plan, &connectors, None)?;
-        let access = if options.dry_run { Access::Look } else { Access::Create };
-        let workspace = Workspace::open(&self.config, access, &options.cancellation)?;
-        let prepared = loadline_engine::prepare(plan, &connectors, Some(workspace.backend()))?;
-        loadline_engine::run_plan(
-            &prepared,
-            workspace.backend(),
-            &mut workspace.journal()?,
-            options,
-        )
     }
 }

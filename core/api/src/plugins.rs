@@ -7,7 +7,10 @@ use std::{env, fs};
 
 use loadline_engine::Connectors;
 use loadline_loader::{Plugin, PluginFolder, Plugins};
-use loadline_model::{Connector, Error, Result};
+use loadline_model::{Connector, Error, Result, same_name};
+use loadline_plan::s3;
+
+use crate::s3::S3;
 
 fn users_folder() -> Option<PathBuf> {
     dirs::data_local_dir().map(|data| data.join("loadline/plugins"))
@@ -64,6 +67,9 @@ pub(crate) struct Installed<'a>(pub(crate) &'a Plugins);
 
 impl Connectors for Installed<'_> {
     fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
-        Ok(self.0.get(name)?.connector.clone())
+        match self.0.get(name) {
+            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(self.0))),
+            plugin => Ok(plugin?.connector.clone()),
+        }
     }
 }

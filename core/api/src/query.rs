@@ -1,11 +1,11 @@
 //! Running SQL on the destination.
 
-use loadline_engine::{Destination, Queries, QueryInputs, Rows, RunOptions};
+use loadline_engine::{Queries, QueryInputs, Rows, RunOptions};
 use loadline_model::{Cancellation, Error, Result};
 
 use crate::Loadline;
 use crate::plugins::Installed;
-use crate::workspace::{Access, Workspace};
+use crate::workspace::Access;
 
 impl Loadline {
     /// Runs SQL, which may also write, and lends the last statement's rows to `read`.
@@ -18,11 +18,11 @@ impl Loadline {
         if sql.chars().all(|character| character == ';' || character.is_whitespace()) {
             return Err(Error::configuration("the query is empty"));
         }
-        let workspace = Workspace::open(&self.config, Access::Create, cancellation)?;
+        let workspace = self.open(Access::Create, cancellation)?;
         workspace.journal()?;
         let mut options = RunOptions::default();
         options.cancellation = cancellation.clone();
-        if !workspace.warehouse.external_tables()?.is_empty() {
+        if !workspace.destination.external_tables()?.is_empty() {
             QueryInputs::find(sql, workspace.backend(), &Installed(self.plugins()))?
                 .bring(&workspace.workbench, &options)?;
         }

@@ -46,20 +46,25 @@ impl Loadline {
     /// The filter that a load of that pipeline would use next. This touches no source.
     pub fn next_filter(&self, pipeline: &str, load: &Load) -> Result<Filter> {
         self.check_plan_parameters(&Plan::new(pipeline, vec![load.clone().into()]))?;
-        let workspace = Workspace::open(&self.config, Access::Look, &Cancellation::default())?;
-        loadline_engine::next_filter(pipeline, load, workspace.backend(), &workspace.journal()?)
+        let mut load = load.clone();
+        // The column rules give a cursor the name under which its watermark is stored.
+        if let Ok(connector) = self.connector(&load.source.connector) {
+            load.bind(&connector.describe())?;
+        }
+        let workspace = self.open(Access::Look, &Cancellation::default())?;
+        loadline_engine::next_filter(pipeline, &load, workspace.backend(), &workspace.journal()?)
     }
 
     /// Resets watermarks, and gives them as they are now.
     pub fn reset(&self, request: &Reset) -> Result<Vec<WatermarkRecord>> {
-        let workspace = Workspace::open(&self.config, Access::Update, &Cancellation::default())?;
+        let workspace = self.open(Access::Update, &Cancellation::default())?;
         let receipts =
             loadline_engine::reset(request, workspace.backend(), &mut workspace.journal()?)?;
         Ok(receipts.iter().flat_map(records).collect())
     }
 
-    fn recovered(&self) -> Result<Workspace> {
-        let workspace = Workspace::open(&self.config, Access::Update, &Cancellation::default())?;
+    pub(crate) fn recovered(&self) -> Result<Workspace> {
+        let workspace = self.open(Access::Update, &Cancellation::default())?;
         workspace.journal()?;
         Ok(workspace)
     }

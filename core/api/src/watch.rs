@@ -84,8 +84,11 @@ impl Watcher {
     }
 }
 
-/// The part of a path before any wildcard.
+/// The part of a local path before any wildcard.
 fn root(path: &str) -> Option<PathBuf> {
+    if path.contains("://") {
+        return None;
+    }
     let absolute = std::path::absolute(Path::new(path)).ok()?;
     Some(
         absolute

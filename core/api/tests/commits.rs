@@ -82,6 +82,10 @@ impl Destination for Unreliable<'_> {
         self.warehouse.receipts()
     }
 
+    fn receipts_into(&self, table: &TableName) -> Result<Vec<Receipt>> {
+        self.warehouse.receipts_into(table)
+    }
+
     fn ledger(&self, stream: &StreamId) -> Result<Ledger> {
         self.warehouse.ledger(stream)
     }
@@ -103,6 +107,10 @@ impl Destination for Unreliable<'_> {
 impl Transaction for UnreliableTransaction<'_, '_> {
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
         self.transaction.reject(stream, rows)
+    }
+
+    fn withhold_rejects(&mut self, stream: &StreamId, text: &str) -> Result<()> {
+        self.transaction.withhold_rejects(stream, text)
     }
 
     fn commit(self: Box<Self>, commit: &Commit) -> Result<CommitOutcome> {
@@ -181,10 +189,12 @@ impl World {
         let store = duckdb_store(&Database::in_memory(&OpenOptions::default()).unwrap()).unwrap();
         let plugins = Built(Plugins::discover(&[PluginFolder::shared(&*PLUGIN_FOLDER)]));
         let plan = Project::default().parse("p", pipeline).unwrap();
-        let prepared = loadline_engine::prepare(&plan, &plugins, Some(backend)).unwrap();
+        let prepared =
+            loadline_engine::prepare(&plan, &Default::default(), &plugins, Some(backend)).unwrap();
         let mut journal = Journal::recover(&destination, store.as_ref()).unwrap();
         let options = RunOptions::default();
-        let report = loadline_engine::run_plan(&prepared, backend, &mut journal, &options).unwrap();
+        let report =
+            loadline_engine::run_plan(&prepared, backend, &mut journal, None, &options).unwrap();
         let outcomes = destination.outcomes.borrow().join(", ");
         (report, outcomes)
     }

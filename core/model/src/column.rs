@@ -17,6 +17,11 @@ pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b)
 }
 
+/// Whether a name is one of these, by [`same_name`].
+pub fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
+    names.iter().any(|other| same_name(name, other.as_ref()))
+}
+
 /// A named, typed column.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {

@@ -1,7 +1,8 @@
-//! A connector: what it says of itself, and how it becomes a source or a sink.
+//! A connector: what it says of itself, and how it becomes a source, a sink or a destination.
 
 use serde::{Deserialize, Serialize};
 
+use crate::destination::Destination;
 use crate::source::is_false;
 use crate::{Error, Params, Result, Sink, Source};
 
@@ -11,6 +12,8 @@ pub mod capability {
     pub const SOURCE: &str = "source";
     /// It writes.
     pub const SINK: &str = "sink";
+    /// It stores targets and their state.
+    pub const DESTINATION: &str = "destination";
     /// It uses the filter to read less.
     pub const FILTER: &str = "filter";
     /// It lists items, such as files, for the host to keep track of.
@@ -36,7 +39,8 @@ pub trait Connector: Send + Sync {
         self.source(params)?.check()
     }
 
-    /// The tables whose names match a pattern, for a connector with [`capability::TABLES`].
+    /// The tables whose names match a pattern, for a connector with [`capability::TABLES`]. It is names
+    /// between commas, each `table` or `schema.table`, with `*` and `?` as wildcards.
     fn find_tables(&self, _params: &Params, _pattern: &str) -> Result<Vec<FoundTable>> {
         Err(Error::configuration(format!("the `{}` connector has no tables", self.describe().name)))
     }
@@ -44,6 +48,13 @@ pub trait Connector: Send + Sync {
     /// Checks the parameters and makes a sink of them. Touches no data and opens no connection.
     fn sink(&self, _params: &Params) -> Result<Box<dyn Sink>> {
         Err(Error::configuration(format!("the `{}` connector cannot write", self.describe().name)))
+    }
+
+    /// Makes a destination of what follows `NAME:` in `--into`, or of the whole of `NAME://…`.
+    /// Touches no data and opens no connection.
+    fn destination(&self, _location: &str) -> Result<Box<dyn Destination>> {
+        let name = self.describe().name;
+        Err(Error::configuration(format!("the `{name}` connector is no destination")))
     }
 }
 
@@ -62,6 +73,13 @@ pub struct FoundTable {
     pub primary_key: Vec<String>,
     /// With these added, the connector's parameters make a source of it.
     pub params: Params,
+    /// The default schema's own name, by which a pattern may mean it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_schema: Option<String>,
+    /// Differs whenever any row or column has changed, if that is cheap to tell. An incremental load
+    /// whose last scan had this version reads nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
 /// What a connector says of itself.

@@ -102,6 +102,18 @@ impl Filter {
         }
     }
 
+    /// The filter on columns of other names.
+    #[must_use]
+    pub fn renamed(&self, new_name: &impl Fn(&str) -> String) -> Self {
+        self.map_terms(&|term| match term {
+            Self::Compare { column, comparison, value } => {
+                Self::compare(new_name(column), *comparison, value.clone())
+            }
+            Self::IsNull(column) => Self::IsNull(new_name(column)),
+            group => group.clone(),
+        })
+    }
+
     /// A value that no passing row has less than in this column, for a source that can start there.
     /// Rows in which it is NULL may pass all the same.
     pub fn lower_bound(&self, name: &str) -> Option<Value> {
@@ -122,6 +134,16 @@ impl Filter {
                 bounds.into_iter().reduce(|least, next| if next < least { next } else { least })
             }
             _ => None,
+        }
+    }
+
+    /// The columns that it looks at.
+    pub fn columns(&self) -> Vec<String> {
+        match self {
+            Self::All(members) | Self::Any(members) => {
+                members.iter().flat_map(Self::columns).collect()
+            }
+            Self::Compare { column, .. } | Self::IsNull(column) => vec![column.clone()],
         }
     }
 

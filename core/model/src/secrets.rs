@@ -14,6 +14,10 @@ const SECRET_PARTS: &[&str] = &[
     "token",
     "api_key",
     "apikey",
+    "access_key",
+    "account_key",
+    "accountkey",
+    "mask_key",
     "private_key",
     "privatekey",
     "authorization",
@@ -30,6 +34,17 @@ pub fn holds_secret(text: &str) -> bool {
     SECRET_PARTS.iter().any(|part| lower.contains(part))
         || words.any(|word| SECRET_WORDS.contains(&word))
         || holds_login(text)
+        || is_signed(text)
+}
+
+/// Whether text has a URL's query with a signature or a key in it, as clouds and web services name them.
+pub(crate) fn is_signed(text: &str) -> bool {
+    let Some((_, query)) = text.split_once('?') else { return false };
+    let names = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.0));
+    names.map(str::to_ascii_lowercase).any(|name| {
+        ["sig", "key", "rlkey", "code", "auth", "jwt"].contains(&name.as_str())
+            || name.ends_with("signature")
+    })
 }
 
 /// Whether text has `user:password@`. A mistyped URL is the likeliest to be shown in an error, so
@@ -71,6 +86,9 @@ fn mask_query(word: &str) -> String {
     let Some((place, query)) = url.split_once('?').filter(|(place, _)| place.contains(":/")) else {
         return word.to_owned();
     };
+    if is_signed(url) {
+        return format!("{place}?***{}", &word[url.len()..]);
+    }
     let masked = |pair: &str| match pair.split_once('=') {
         Some((name, _)) if holds_secret(name) => format!("{name}=***"),
         _ => pair.to_owned(),

@@ -92,9 +92,29 @@ pub struct ScanRequest {
     #[serde(skip_serializing_if = "is_false")]
     pub keeps_rows: bool,
     /// Whether the target has had no rows of the items beyond those that their positions cover.
-    /// Only then may a split be marked [`Split::is_new`].
+    /// Only then may a split of an item be marked [`Split::is_new`].
     #[serde(skip_serializing_if = "is_false")]
     pub ledger_is_exact: bool,
+    /// Whether the target needs nothing more of what the source held at `position`. A source that
+    /// knows it has not changed since may then plan nothing, with no columns, and one that knows
+    /// which rows were added may mark them [`Split::is_new`].
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_caught_up: bool,
+    /// Whether the host will look for the rows that have left the source.
+    #[serde(skip_serializing_if = "is_false")]
+    pub infers_deletes: bool,
+    /// Columns that the user keeps out of the target. A source that leaves one unread must name it
+    /// in [`ScanPlan::left_out`], or the host takes it to be misspelt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excluded: Vec<String>,
+    /// The host drops the rows that fail this, so a source may leave them unread, unless one may be
+    /// the newer of two rows with one `key`. Unlike `filter`, it says nothing of how far the stream
+    /// has got. A term whose value is of another kind than its column counts as true.
+    #[serde(skip_serializing_if = "Filter::is_everything")]
+    pub condition: Filter,
+    /// Whether the host would keep an [`Outcome::version`].
+    #[serde(skip_serializing_if = "is_false")]
+    pub wants_version: bool,
     /// Tells a slow `plan` or `finish` to stop.
     #[serde(skip)]
     pub cancellation: Cancellation,
@@ -115,6 +135,11 @@ impl Default for ScanRequest {
             notes: None,
             keeps_rows: false,
             ledger_is_exact: false,
+            is_caught_up: false,
+            infers_deletes: false,
+            excluded: Vec::new(),
+            condition: Filter::EVERYTHING,
+            wants_version: false,
             cancellation: Cancellation::default(),
         }
     }
@@ -140,6 +165,8 @@ pub struct ScanPlan {
     /// Set if the request's notes or position show that the data is not what was loaded. The host
     /// then plans again with no filter or position, and ignores this in that second plan.
     pub discontinuity: Option<Discontinuity>,
+    /// Those of [`ScanRequest::excluded`] that the source has, and does not deliver.
+    pub left_out: Vec<String>,
 }
 
 /// Why a source cannot carry on from the last load. Each holds a clause for the user's warning,
@@ -174,6 +201,7 @@ impl ScanPlan {
             item_column: None,
             replaced_items: Vec::new(),
             discontinuity: None,
+            left_out: Vec::new(),
         }
     }
 }
@@ -308,6 +336,9 @@ pub struct Outcome {
     /// An incremental load should commit and scan again at once. What is left must not lie
     /// below the cursor values delivered so far.
     pub more: bool,
+    /// The [`FoundTable::version`](crate::FoundTable::version) of exactly the data that was scanned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
 /// A scan with nothing to conclude: its outcome is known from the start.

@@ -33,6 +33,21 @@ impl TableName {
         Ok(Self { schema: schema.to_owned(), table: table.to_owned() })
     }
 
+    /// One of Loadline's own tables.
+    pub fn reserved(table: &str) -> Self {
+        Self { schema: Self::RESERVED_SCHEMA.to_owned(), table: table.to_owned() }
+    }
+
+    /// Whether it is one of Loadline's own tables.
+    pub fn is_reserved(&self) -> bool {
+        same_name(&self.schema, Self::RESERVED_SCHEMA)
+    }
+
+    /// Whether it was given no schema, or DuckDB's name for the default one.
+    pub fn is_in_default_schema(&self) -> bool {
+        same_name(&self.schema, DEFAULT_SCHEMA)
+    }
+
     /// The schema's name.
     pub fn schema(&self) -> &str {
         &self.schema
@@ -82,7 +97,7 @@ impl fmt::Display for TableName {
             true => format!("\"{}\"", part.replace('"', "\"\"")),
             false => part.to_owned(),
         };
-        if !same_name(&self.schema, DEFAULT_SCHEMA) {
+        if !self.is_in_default_schema() {
             write!(f, "{}.", spell(&self.schema))?;
         }
         f.write_str(&spell(&self.table))

@@ -6,7 +6,7 @@ use loadline_api::pipeline;
 use loadline_api::plan::Step;
 use serde_json::json;
 
-use super::load::connector_for;
+use super::load::{connector_for, naming};
 use crate::context::Context;
 use crate::output::{self, Failure, Outcome};
 
@@ -38,9 +38,9 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
 
 fn test(context: &Context, what: Option<&str>) -> Result<Vec<(String, Result<()>)>> {
     let check = |connector: &str, params: &Params| {
-        let plugin = context.loadline.plugins().get(connector)?;
-        context.loadline.check_parameters(&plugin.descriptor, params)?;
-        plugin.connector.check(params)
+        let connector = context.loadline.connector(connector)?;
+        context.loadline.check_parameters(&connector.describe(), params)?;
+        connector.check(params)
     };
     let check_named = |name: String| {
         (
@@ -63,13 +63,16 @@ fn test(context: &Context, what: Option<&str>) -> Result<Vec<(String, Result<()>
         }
         (_, Some(path)) => {
             let steps = context.project.read(&path)?.steps.into_iter();
-            let sources = steps.filter_map(|step| {
-                if let Step::Load(load) = step { Some(load.source) } else { None }
+            let sources = steps.filter_map(|step| match step {
+                Step::Load(load) => Some(load.source),
+                Step::LoadTables(set) => Some(set.source),
+                _ => None,
             });
             sources.map(|source| (source.name, check(&source.connector, &source.params))).collect()
         }
         (Some(place), _) if place.contains(['/', '.', '=', '@']) => {
-            let (connector, params) = connector_for(place);
+            let params = naming(place);
+            let connector = connector_for(place, &params)?;
             vec![(connector.to_owned(), check(connector, &params))]
         }
         (Some(unknown), _) => vec![check_named(unknown.to_owned())],

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use clap::Args;
-use loadline_api::find_tables;
-use loadline_api::model::{Error, FoundTable, Params, Result, TableName, holds_login, same_name};
-use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, Step, connector_name};
+use loadline_api::connector_for_path;
+use loadline_api::model::storage::ObjectUrl;
+use loadline_api::model::{Error, Params, Result, TableName, holds_login, same_name};
+use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, TableSet, connector_name};
 
 use super::running::{self, RunFlags};
 use crate::context::Context;
@@ -16,7 +17,7 @@ const PIPELINE: &str = "load";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A file, a folder, a glob or a postgres:// URL; with --type, `-` for a connector that needs none
+    /// A file, a folder, a glob, or a URL such as s3://…, postgres://… or delta:PATH; with --type, `-` for a connector that needs none
     source: String,
     /// The table to load into: TABLE or SCHEMA.TABLE
     #[arg(value_name = "TABLE", required_unless_present = "tables")]
@@ -24,7 +25,7 @@ pub(crate) struct Arguments {
     /// The table to read from a database [default: one named like TABLE]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Load every matching table, such as 'public.*', under its own name and primary key
+    /// Load every matching table, such as 'public.*,!tmp_*', under its own name and primary key
     #[arg(long, value_name = "PATTERN", conflicts_with_all = ["target", "table", "key", "name"])]
     tables: Option<String>,
     /// The source's name in the state and in `source_column` [default: the file's stem, or the table]
@@ -50,42 +51,62 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let (implied, mut params) = connector_for(&arguments.source);
+    let mut params = naming(&arguments.source);
     if arguments.source == "-" && arguments.connector.is_some() {
         params = Params::default();
     }
     params.extend(arguments.params()?);
-    let connector = connector_name(arguments.connector.as_deref().unwrap_or(implied));
-    let loads = match (&arguments.target, &arguments.tables) {
-        (Some(target), _) => vec![arguments.one(&connector, params, target)?],
-        (None, pattern) => {
-            let plugin = context.loadline.plugins().get(&connector)?;
-            context.loadline.check_parameters(&plugin.descriptor, &params)?;
-            let pattern = pattern.as_deref().unwrap_or_default();
-            let tables = find_tables(&*plugin.connector, &params, pattern, &context.cancellation)?;
-            arguments.many(&connector, &params, tables)?
+    let connector = match &arguments.connector {
+        Some(named) => connector_name(named),
+        None => connector_for(&arguments.source, &params)?.to_owned(),
+    };
+    let step = match (&arguments.target, &arguments.tables) {
+        (Some(target), _) => arguments.one(&connector, params, target)?.into(),
+        (None, patterns) => {
+            let source = SourceSpec::new("tables", &connector, params, Origin::default())?;
+            let patterns = patterns.as_deref().unwrap_or_default();
+            TableSet::from_flag(source, patterns, arguments.mode).into()
         }
     };
-    running::run_with_flags(
-        context,
-        &Plan::new(PIPELINE, loads.into_iter().map(Step::from).collect()),
-        arguments.flags,
-        None,
-    )
+    running::run_with_flags(context, &Plan::new(PIPELINE, vec![step]), arguments.flags, None)
 }
 
-/// The connector that a path or URL implies, and the parameter that names it.
-pub(crate) fn connector_for(source: &str) -> (&'static str, Params) {
-    let (connector, parameter) = match source.split_once("://") {
-        // The connector says how to write another tool's `postgresql+psycopg2://`.
-        Some((scheme, _)) if scheme.contains("postgres") => ("postgres", "url"),
-        None if is_connection_string(source) => ("postgres", "url"),
-        _ if holds_parquet(Path::new(source)) => ("parquet-stream", "path"),
-        _ => ("csv", "path"),
-    };
+/// The connector that a path or URL implies.
+pub(crate) fn connector_for(source: &str, params: &Params) -> Result<&'static str> {
+    if delta_path(source).is_some() {
+        return Ok("delta");
+    }
+    if Path::new(source).join("_delta_log").is_dir() {
+        tracing::warn!(
+            "`{source}` is a Delta table, whose files may hold rows that it has replaced; to read \
+             it as a table, write `delta:{source}`"
+        );
+    }
+    if is_database(source) { Ok("postgres") } else { connector_for_path(source, params) }
+}
+
+/// The parameter that gives a connector this path or URL.
+pub(crate) fn naming(source: &str) -> Params {
     let mut params = Params::default();
-    params.set(parameter, source);
-    (connector, params)
+    match delta_path(source) {
+        Some(path) => params.set("path", path),
+        None => params.set(if is_database(source) { "url" } else { "path" }, source),
+    };
+    params
+}
+
+/// What follows `delta:`, unless a file has the whole name.
+fn delta_path(source: &str) -> Option<&str> {
+    let (name, path) = source.split_once(':')?;
+    (same_name(name, "delta") && !Path::new(source).exists()).then_some(path)
+}
+
+fn is_database(source: &str) -> bool {
+    match source.split_once("://") {
+        // The connector says how to write another tool's `postgresql+psycopg2://`.
+        Some((scheme, _)) => scheme.contains("postgres"),
+        None => is_connection_string(source),
+    }
 }
 
 /// Such as `host=db password=…`, or a mistyped URL, which must not be shown as a missing file.
@@ -103,29 +124,14 @@ fn is_connection_string(source: &str) -> bool {
     (names.any(is_keyword) || is_url) && !Path::new(source).exists()
 }
 
-/// Goes by the ending of a file or a pattern, or of any file in a folder.
-/// An empty folder is taken to await Parquet.
-fn holds_parquet(path: &Path) -> bool {
-    fn first_ending(path: &Path) -> Option<String> {
-        let Ok(entries) = path.read_dir() else {
-            let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-            let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-            return [".parquet", ".parq", ".pq", ".csv", ".tsv"]
-                .into_iter()
-                .find(|ending| name.ends_with(ending))
-                .map(str::to_owned);
-        };
-        entries
-            .flatten()
-            .filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']))
-            .find_map(|entry| first_ending(&entry.path()))
-    }
-    first_ending(path).map_or(path.is_dir(), |ending| ending.starts_with(".p"))
-}
-
 impl Arguments {
     fn one(&self, connector: &str, mut params: Params, target: &TableName) -> Result<Load> {
-        let named = Path::new(&self.source)
+        // Another plugin may take any URL, and its streams are named for their tables.
+        let is_format = ["csv", "delta", "parquet-stream"].contains(&connector);
+        let given = delta_path(&self.source).unwrap_or(&self.source);
+        let object = ObjectUrl::parse(given).ok().flatten().filter(|_| is_format);
+        let path = object.as_ref().map_or(given.to_owned(), ObjectUrl::to_string);
+        let named = Path::new(&path)
             .ancestors()
             .find(|path| !path.to_string_lossy().contains(['*', '?']))
             .filter(|path| path.file_stem().is_some());
@@ -139,7 +145,7 @@ impl Arguments {
             name = connector.to_owned();
         }
         // A URL may hold a password, so it names nothing.
-        if self.source.contains("://") || is_connection_string(&self.source) {
+        if object.is_none() && (self.source.contains("://") || is_connection_string(&self.source)) {
             name = self
                 .table
                 .clone()
@@ -158,43 +164,6 @@ impl Arguments {
         )?;
         let mode = self.mode.or((!source.settings.primary_key.is_empty()).then_some(Mode::Merge));
         Load::new(source, target.clone(), mode, Vec::new())
-    }
-
-    /// A table that lacks the cursor is replaced.
-    fn many(&self, connector: &str, common: &Params, tables: Vec<FoundTable>) -> Result<Vec<Load>> {
-        let cursor = common.texts("cursor_field")?;
-        let has_cursor = |table: &FoundTable| {
-            cursor.iter().all(|name| table.columns.iter().any(|column| same_name(column, name)))
-        };
-        if !tables.iter().any(has_cursor) {
-            return Err(Error::configuration(format!(
-                "no matching table has the cursor `{}`",
-                cursor.join(", ")
-            )));
-        }
-        let mut loads: Vec<Load> = Vec::new();
-        for table in tables {
-            let (target, mut params) =
-                (TableName::new(table.schema.as_deref(), &table.name)?, common.clone());
-            if let Some(other) = loads.iter().find(|load| load.target == target) {
-                return Err(Error::configuration(format!(
-                    "the tables `{}` and `{target}` clash, since names in DuckDB ignore case",
-                    other.target
-                ))
-                .hint("load one of them by itself, into a table of another name"));
-            }
-            if !has_cursor(&table) {
-                ["sync_mode", "cursor_field", "lookback"]
-                    .into_iter()
-                    .for_each(|name| drop(params.remove(name)));
-            }
-            params.set("primary_key", table.primary_key);
-            params.extend(table.params);
-            let source =
-                SourceSpec::new(&target.to_string(), connector, params, Origin::default())?;
-            loads.push(Load::new(source, target, self.mode, Vec::new())?);
-        }
-        Ok(loads)
     }
 
     fn params(&self) -> Result<Params> {

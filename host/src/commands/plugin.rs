@@ -5,9 +5,10 @@ mod new;
 
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use loadline_api::Plugin;
 use loadline_api::model::{Descriptor, Error, ErrorKind, Params};
+use loadline_conformance::Checks;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -29,9 +30,8 @@ pub(crate) enum Command {
     Check {
         /// A library, or the name of an installed plugin
         file: PathBuf,
-        /// The parameters of a small source, as JSON
-        #[arg(long, value_name = "JSON", default_value = "{}")]
-        params: String,
+        #[command(flatten)]
+        subjects: Subjects,
     },
     /// Put plugins in the user's plugin folder
     Install {
@@ -42,6 +42,23 @@ pub(crate) enum Command {
         #[arg(long, value_name = "URL")]
         git: Option<String>,
     },
+}
+
+/// With none of these, a source with no parameters is checked.
+#[derive(Args)]
+pub(crate) struct Subjects {
+    /// The parameters of a small source, as JSON
+    #[arg(long, value_name = "JSON")]
+    params: Option<String>,
+    /// How many rows that source has
+    #[arg(long, value_name = "COUNT")]
+    rows: Option<u64>,
+    /// The parameters of a new place for a sink to write, as JSON
+    #[arg(long, value_name = "JSON")]
+    sink: Option<String>,
+    /// A destination, as --into takes it, in which to make the table loadline_check
+    #[arg(long, value_name = "NAME:…")]
+    destination: Option<String>,
 }
 
 pub(crate) fn run(context: &Context, command: Command) -> Outcome {
@@ -59,7 +76,7 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
             print(context, plugins.open())
         }
         Command::New { name, sdk } => new::run(&name, sdk.as_deref()),
-        Command::Check { file, params } => check(context, &file, &params),
+        Command::Check { file, subjects } => check(context, &file, subjects),
         Command::Install { file, git } => {
             let built = git.map(|url| build::from_git(&url)).transpose()?;
             let libraries: Vec<_> =
@@ -92,15 +109,31 @@ fn print(context: &Context, plugins: &[Plugin]) -> Outcome {
     )
 }
 
-fn check(context: &Context, file: &Path, params: &str) -> Outcome {
-    let params: Params = serde_json::from_str(params)
-        .map_err(|_| Error::configuration("--params must be a JSON object"))?;
+fn check(context: &Context, file: &Path, subjects: Subjects) -> Outcome {
+    let Subjects { params, rows, sink, destination } = subjects;
+    let parse = |flag: &str, json: &str| {
+        serde_json::from_str::<Params>(json)
+            .map_err(|_| Error::configuration(format!("{flag} must be a JSON object")))
+    };
+    let checks_source =
+        params.is_some() || rows.is_some() || (sink.is_none() && destination.is_none());
+    let params = parse("--params", params.as_deref().unwrap_or("{}"))?;
+    let mut checks = Checks::default();
+    checks.source = Some(params).filter(|_| checks_source);
+    checks.rows = rows;
+    checks.sink = sink.map(|json| parse("--sink", &json)).transpose()?;
+    checks.destination = destination.map(|text| match text.split_once(':') {
+        Some((_, rest)) if !rest.starts_with("//") => rest.to_owned(),
+        _ => text,
+    });
     let connector = match file.to_str().filter(|name| !name.contains(['.', '/'])) {
         Some(name) => context.loadline.plugins().get(name)?.connector.clone(),
         None => Plugin::open(file)?.connector,
     };
-    context.loadline.check_parameters(&connector.describe(), &params)?;
-    let findings = loadline_conformance::check(connector, &params);
+    for params in checks.source.iter().chain(&checks.sink) {
+        context.loadline.check_parameters(&connector.describe(), params)?;
+    }
+    let findings = checks.run(connector);
     output::list(context.style, &findings, ["check", "result", "detail"], |finding| {
         [
             finding.check.to_owned(),

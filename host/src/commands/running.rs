@@ -1,5 +1,6 @@
 //! What the commands that run a plan have in common.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -25,6 +26,15 @@ pub(crate) struct RunFlags {
     /// Rebuild the targets and their state
     #[arg(long, conflicts_with_all = ["from", "to"])]
     full_refresh: bool,
+    /// Compare each target with its source, and write nothing
+    #[arg(long, conflicts_with_all = ["follow", "dry_run", "full_refresh", "from", "to", "repair"])]
+    verify: bool,
+    /// Load, and also mend the rows that --verify would find
+    #[arg(long, conflicts_with_all = ["follow", "full_refresh", "from", "to"])]
+    repair: bool,
+    /// How many tables of a set to load at once [default: the cores, up to 4; with --tables, 1]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
     /// Run only the steps that write this table
     #[arg(long, value_name = "TARGET")]
     only: Vec<TableName>,
@@ -45,10 +55,22 @@ pub(crate) fn run_with_flags(
     flags: RunFlags,
     processing_time: Option<DateTime<Utc>>,
 ) -> Outcome {
-    let RunFlags { follow, dry_run, full_refresh, only, keep_going, from, to } = flags;
+    let RunFlags {
+        follow,
+        dry_run,
+        full_refresh,
+        verify,
+        repair,
+        jobs,
+        only,
+        keep_going,
+        from,
+        to,
+    } = flags;
     let mut options = RunOptions::default();
     (options.dry_run, options.full_refresh, options.only, options.keep_going) =
         (dry_run, full_refresh, only, keep_going);
+    (options.verify, options.repair, options.jobs) = (verify, repair, jobs);
     options.backfill = (from.is_some() || to.is_some()).then_some(Backfill { from, to });
     options.cancellation = context.cancellation.clone();
     options.processing_time = processing_time;
@@ -62,6 +84,9 @@ pub(crate) fn run_with_flags(
     let report = context.loadline.run(plan, &options)?;
     if context.style.json {
         output::json(&report)?;
+    } else if dry_run || !context.style.quiet {
+        // The outcome is the run's, whether or not anyone reads this.
+        let _ = output::overview(&report, &options);
     }
     report.errors().last().map_or(Ok(()), |error| Err(Failure::Reported(error.kind)))
 }

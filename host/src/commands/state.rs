@@ -95,7 +95,7 @@ fn print_watermarks(context: &Context, records: &[WatermarkRecord]) -> Outcome {
     output::list(
         context.style,
         records,
-        ["pipeline", "source", "target", "cursor", "watermark", "updated (UTC)"],
+        ["pipeline", "source", "target", "cursor", "watermark", "watermark moved (UTC)"],
         |record| {
             let WatermarkRecord {
                 pipeline, source, target, cursor_field, value, updated_at, ..
@@ -164,6 +164,6 @@ fn print_history(context: &Context, events: &[Event]) -> Outcome {
     })
 }
 
-fn moment(at: DateTime<Utc>) -> String {
+pub(super) fn moment(at: DateTime<Utc>) -> String {
     at.format("%F %T").to_string()
 }

@@ -19,7 +19,11 @@ pub(crate) struct Following {
 
 impl Following {
     pub(crate) fn new(style: Style) -> Self {
-        let status = if style.quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+        let status = if style.quiet || super::print::logs_json() {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new_spinner()
+        };
         if let Ok(style) =
             ProgressStyle::with_template("{spinner} following for {elapsed}: {wide_msg}")
         {

@@ -1,46 +1,44 @@
-//! Prints the libraries' and plugins' log events to stderr.
+//! Prints Loadline's and its plugins' log events to stderr.
 
 use std::fmt;
 
+use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::fmt::format::Writer;
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
-use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, SubscriberExt};
+use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::args::Common;
+use super::print;
+use crate::args::{Common, LogFormat};
 
 pub(crate) fn start(common: &Common) {
+    if common.log_format == LogFormat::Json {
+        print::log_as_json();
+    }
     let level = match common.verbose {
         0 => Level::WARN,
         1 => Level::INFO,
         _ => Level::DEBUG,
     };
-    tracing_subscriber::fmt()
-        .with_max_level(level)
-        .with_writer(std::io::stderr)
-        // It would report a closed stderr on stderr, and panic.
-        .log_internal_errors(false)
-        .event_format(Plain)
-        .init();
+    // An HTTP library's own events may hold a signed URL.
+    let own = Targets::new().with_target("loadline", level);
+    tracing_subscriber::registry().with(Notes).with(own).init();
 }
 
-/// `warning: the message`
-struct Plain;
+/// Prints each event as the host's own warnings are printed.
+struct Notes;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
-    FormatEvent<S, N> for Plain
-{
-    fn format_event(
-        &self,
-        context: &FmtContext<'_, S, N>,
-        mut writer: Writer<'_>,
-        event: &Event<'_>,
-    ) -> fmt::Result {
-        match *event.metadata().level() {
-            Level::WARN => write!(writer, "warning: ")?,
-            level => write!(writer, "{}: ", level.as_str().to_lowercase())?,
-        }
-        context.format_fields(writer.by_ref(), event)?;
-        writeln!(writer)
+impl<S: Subscriber> Layer<S> for Notes {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let level = match *event.metadata().level() {
+            Level::WARN => "warning".to_owned(),
+            level => level.as_str().to_lowercase(),
+        };
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            if field.name() == "message" {
+                print::note(&level, &format!("{value:?}"));
+            }
+        });
     }
 }

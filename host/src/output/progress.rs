@@ -7,10 +7,12 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use loadline_api::model::Error;
 use loadline_api::plan::Load;
 use loadline_api::{LoadReport, Observer, Status, StepReport};
+use serde::Serialize;
+use serde_json::json;
 
 use super::print;
 use super::style::Style;
-use super::summary::counts;
+use super::summary::{counts, verification};
 
 const STEPS: u64 = 10_000;
 const TEMPLATE: &str = "{spinner} {prefix} [{wide_bar}] {msg}, {eta} left";
@@ -18,7 +20,7 @@ const TEMPLATE: &str = "{spinner} {prefix} [{wide_bar}] {msg}, {eta} left";
 pub(crate) struct Progress {
     /// It draws only if stderr is a terminal.
     bar: Mutex<Option<ProgressBar>>,
-    shows_bar: bool,
+    is_quiet: bool,
     shows_summary: bool,
     is_dry_run: bool,
 }
@@ -26,16 +28,34 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn new(style: Style, is_dry_run: bool) -> Self {
         let shows_summary = !style.json && (is_dry_run || !style.quiet);
-        Self { bar: Mutex::default(), shows_bar: !style.quiet, shows_summary, is_dry_run }
+        Self { bar: Mutex::default(), is_quiet: style.quiet, shows_summary, is_dry_run }
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
         self.bar.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn print(&self, warnings: &[String], error: Option<&Error>, summary: &str) {
-        warnings.iter().for_each(|warning| print::warning(warning));
-        error.into_iter().for_each(print::error);
+    fn print(
+        &self,
+        report: &impl Serialize,
+        warnings: &[String],
+        error: Option<&Error>,
+        summary: &str,
+    ) {
+        let mut fields = serde_json::to_value(report).unwrap_or_default();
+        let target = fields["target"].clone();
+        for warning in warnings {
+            match print::logs_json() {
+                true => print::record("warning", warning, json!({"target": target})),
+                false => print::warning(warning),
+            }
+        }
+        error.into_iter().for_each(|error| print::error_of(error, target.as_str()));
+        if print::logs_json() && !self.is_quiet {
+            // Its warnings and its error have lines of their own.
+            (fields["warnings"], fields["error"]) = Default::default();
+            print::record("info", summary, fields);
+        }
         if self.shows_summary {
             // The step has happened, and those after it should, whether or not anyone reads this.
             let _ = print::line(summary);
@@ -44,6 +64,9 @@ impl Progress {
 
     fn summary(&self, report: &LoadReport) -> String {
         let LoadReport { source_name, target, mode, .. } = report;
+        if let Some(found) = &report.verify {
+            return format!("{source_name} → {target} ({mode}): {}", verification(found));
+        }
         let result = match (report.status, &report.filter) {
             (Status::Failed, _) => "failed".to_owned(),
             (Status::Skipped, Some(filter)) if self.is_dry_run => {
@@ -70,7 +93,9 @@ fn movement(report: &LoadReport) -> String {
 
 impl Observer for Progress {
     fn started(&self, load: &Load) {
-        let Some(style) = ProgressStyle::with_template(TEMPLATE).ok().filter(|_| self.shows_bar)
+        let Some(style) = ProgressStyle::with_template(TEMPLATE)
+            .ok()
+            .filter(|_| !self.is_quiet && !print::logs_json())
         else {
             return;
         };
@@ -103,6 +128,7 @@ impl Observer for Progress {
             Status::Failed => "failed".to_owned(),
         };
         self.print(
+            report,
             &report.warnings,
             report.error.as_ref(),
             &format!("{} → {}: {result}", report.kind, report.target),
@@ -111,6 +137,6 @@ impl Observer for Progress {
 
     fn finished(&self, report: &LoadReport) {
         self.bar().take().inspect(|bar| bar.finish_and_clear());
-        self.print(&report.warnings, report.error.as_ref(), &self.summary(report));
+        self.print(report, &report.warnings, report.error.as_ref(), &self.summary(report));
     }
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use indicatif::HumanCount;
-use loadline_api::Counts;
 use loadline_api::model::{Error, ErrorKind, Json};
+use loadline_api::{Counts, Fault, Verification};
 
 use super::failure::{Failure, Outcome};
 use super::print::{error, line, warning};
@@ -46,4 +46,36 @@ pub(crate) fn counts(counts: &Counts) -> String {
     ];
     let parts = usual.into_iter().chain(others.into_iter().filter(|(rows, _)| *rows > 0));
     parts.map(|(rows, what)| format!("{} {what}", HumanCount(rows))).collect::<Vec<_>>().join(", ")
+}
+
+/// `1 missing, 2 kept`, and a line for each example.
+pub(crate) fn verification(found: &Verification) -> String {
+    let counts = [
+        (found.missing, "missing"),
+        (found.different, "different"),
+        (found.extra, "extra"),
+        (found.kept, "kept that only the target has"),
+        (found.pending, "pending for the next run"),
+    ];
+    let counts = counts.into_iter().filter(|(rows, _)| *rows > 0);
+    let verdict = found.is_clean().then(|| "verified".to_owned());
+    let parts =
+        verdict.into_iter().chain(counts.map(|(rows, it)| format!("{} {it}", HumanCount(rows))));
+    let mut text = parts.collect::<Vec<_>>().join(", ");
+    if !found.uncompared.is_empty() {
+        let columns = found.uncompared.join(", ");
+        text += &format!("\n  not compared, since older rows lack them until --repair: {columns}");
+    }
+    for example in &found.examples {
+        let member = |(column, value): (&String, &Option<String>)| {
+            format!("{column} = {}", value.as_deref().unwrap_or("NULL").escape_debug())
+        };
+        let key = example.key.iter().map(member).collect::<Vec<_>>().join(", ");
+        text += &match example.kind {
+            Fault::Missing => format!("\n  missing: {key}"),
+            Fault::Different => format!("\n  different in {}: {key}", example.columns.join(", ")),
+            Fault::Extra => format!("\n  extra: {key}"),
+        };
+    }
+    text
 }

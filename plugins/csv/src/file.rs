@@ -1,23 +1,21 @@
 //! The open file: its bytes by offset, and places in it for errors.
 
-use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use loadline_sdk::files::{self, unreadable};
+use loadline_sdk::files::{self, OpenFile, unreadable};
 use loadline_sdk::{Error, Place, Result};
 
 use crate::options::Options;
+use crate::spool::Spooled;
 use crate::syntax::lexer::QuoteFault;
 
 /// A file's text as it stood when it was opened. What is added later is left for the next run.
 pub(crate) struct CsvFile {
-    file: Arc<File>,
-    /// Where the text starts, which is not 0 in the spool.
-    base: u64,
+    file: OpenFile,
+    /// Where the text is, unless the file is plain UTF-8.
+    spooled: Option<Spooled>,
     pub(crate) path: String,
     pub(crate) length: u64,
     pub(crate) modified: SystemTime,
@@ -25,18 +23,15 @@ pub(crate) struct CsvFile {
 
 impl CsvFile {
     pub(crate) fn open(path: &str, options: &Options) -> Result<Self> {
-        let failed = |error| unreadable(path, &error);
-        let file = File::open(files::os_path(path)).map_err(failed)?;
-        let metadata = file.metadata().map_err(failed)?;
-        let modified = metadata.modified().map_err(failed)?;
-        let (file, text) =
-            options.spool.text_of(path, file, &metadata, options.encoding).map_err(failed)?;
+        let file = options.files.open(path)?;
+        let spooled = options.spool.text_of(&file, options.encoding);
+        let spooled = spooled.map_err(|error| unreadable(path, &error))?;
         Ok(Self {
-            file,
-            base: text.start,
             path: path.to_owned(),
-            length: text.end - text.start,
-            modified,
+            length: spooled.as_ref().map_or(file.length, |it| it.range.end - it.range.start),
+            modified: file.modified,
+            file,
+            spooled,
         })
     }
 
@@ -48,12 +43,13 @@ impl CsvFile {
     /// Fills the buffer with exactly these bytes.
     pub(crate) fn read_into(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<()> {
         buffer.resize((range.end - range.start) as usize, 0);
-        self.file.read_exact_at(buffer, self.base + range.start).map_err(|error| {
-            match error.kind() {
-                io::ErrorKind::UnexpectedEof => self.rewritten(),
-                _ => unreadable(&self.path, &error),
-            }
-        })
+        match &self.spooled {
+            Some(spooled) if range.end <= self.length => (spooled.file)
+                .read_exact_at(buffer, spooled.range.start + range.start)
+                .map_err(|error| unreadable(&self.path, &error)),
+            Some(_) => Err(self.rewritten()),
+            None => self.file.read_exact_at(buffer, range.start),
+        }
     }
 
     pub(crate) fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {

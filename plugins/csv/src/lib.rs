@@ -30,7 +30,7 @@ use std::sync::Arc;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
     Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
-    ScanRequest, Source, Split, SplitReader, capability, files, from_json,
+    ScanRequest, Source, Split, SplitReader, capability, files, from_json, storage,
 };
 
 use crate::options::Options;
@@ -52,6 +52,7 @@ impl Connector for Csv {
         files::PARAMETERS
             .iter()
             .chain(options::PARAMETERS)
+            .chain(storage::PARAMETERS)
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
             .shaping_values(files::SHAPING_PARAMETERS)
             .shaping_values(&shaping)
@@ -82,7 +83,7 @@ impl Source for CsvSource {
     }
 
     fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
-        Ok(self.0.files.find_renames(departed, arrived, &mut LoadedFiles::new(&self.0)))
+        self.0.files.find_renames(departed, arrived, &mut LoadedFiles::new(&self.0))
     }
 
     fn has_moved(&self, earlier: &Footprint) -> Result<bool> {

@@ -25,28 +25,6 @@ impl<'a> LoadedFiles<'a> {
         Self { options, by_first_block: BTreeMap::new() }
     }
 
-    fn find(&self, path: &str) -> Result<Vec<Held>> {
-        let file = CsvFile::open(path, self.options)?;
-        let (mut held, mut buffer) = (Vec::new(), Vec::new());
-        for (&start, by_length) in self.by_first_block.range(..file.length) {
-            let fitting = by_length.range(..=file.length - start);
-            let Some((longest, _)) = fitting.clone().next_back() else { continue };
-            // One pass over the bytes gives the hash at every length that a first block has.
-            let bytes = file.read(start..start + longest)?;
-            let (mut hasher, mut hashed) = (Xxh3::new(), 0);
-            for (&length, by_hash) in fitting {
-                hasher.update(&bytes[hashed..length as usize]);
-                hashed = length as usize;
-                for (content, index) in by_hash.get(&hasher.digest()).into_iter().flatten() {
-                    if self.has_header_of(&file, index)? && index.is_in(&file, &mut buffer)? {
-                        held.push(Held::new(*content, index.end()));
-                    }
-                }
-            }
-        }
-        Ok(held)
-    }
-
     /// It goes by the line's bytes, since the parameters may have changed along with the name.
     fn has_header_of(&self, file: &CsvFile, index: &Index) -> Result<bool> {
         let Some(reading) = index.reading else { return Ok(true) };
@@ -68,7 +46,25 @@ impl Recogniser for LoadedFiles<'_> {
             .push((content, index));
     }
 
-    fn find_in(&self, path: &str) -> Vec<Held> {
-        self.find(path).unwrap_or_default()
+    fn find_in(&self, path: &str) -> Result<Vec<Held>> {
+        let file = CsvFile::open(path, self.options)?;
+        let (mut held, mut buffer) = (Vec::new(), Vec::new());
+        for (&start, by_length) in self.by_first_block.range(..file.length) {
+            let fitting = by_length.range(..=file.length - start);
+            let Some((longest, _)) = fitting.clone().next_back() else { continue };
+            // One pass over the bytes gives the hash at every length that a first block has.
+            let bytes = file.read(start..start + longest)?;
+            let (mut hasher, mut hashed) = (Xxh3::new(), 0);
+            for (&length, by_hash) in fitting {
+                hasher.update(&bytes[hashed..length as usize]);
+                hashed = length as usize;
+                for (content, index) in by_hash.get(&hasher.digest()).into_iter().flatten() {
+                    if self.has_header_of(&file, index)? && index.is_in(&file, &mut buffer)? {
+                        held.push(Held::new(*content, index.end()));
+                    }
+                }
+            }
+        }
+        Ok(held)
     }
 }

@@ -30,6 +30,9 @@ struct Position {
     /// Later rows may not show how they are spelled, as earlier ones did.
     spellings: Spellings,
     index: Option<Json>,
+    /// That of a single object, which need not be fetched while it stays the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
 }
 
 pub(crate) fn index_in(position: &Json) -> Option<Json> {
@@ -66,8 +69,13 @@ pub(crate) fn plan(
     let is_listed = request.incremental && !options.files.is_one_file();
     let mut items = if is_listed { request.items.clone() } else { options.files.list_some()? };
     if let Some(only) = items.first_mut().filter(|_| !is_listed) {
+        if request.is_caught_up && position.version.as_ref() == Some(&only.version) {
+            let plan = ScanPlan::new(Arc::new(Schema::empty()), Vec::new());
+            return Ok((plan, Box::new(Outcome::default())));
+        }
         only.position = position.index;
     }
+    options.files.prefetch(&items, &request.cancellation)?;
 
     let (mut parts, mut outcome) = (Vec::new(), Outcome::default());
     for item in items {
@@ -368,7 +376,7 @@ impl Scan for CsvScan {
             .collect::<Result<_>>()?;
         let (mut outcome, mut position) = (
             self.outcome.clone(),
-            Position { spellings: self.types.spellings.clone(), index: None },
+            Position { spellings: self.types.spellings.clone(), ..Position::default() },
         );
         self.hand_on(Types::default());
         let of_types = self.types.text_warnings.iter().chain(&self.types.warnings);
@@ -404,6 +412,7 @@ impl Scan for CsvScan {
             if self.is_listed {
                 outcome.items_consumed.push(item)
             } else {
+                position.version = self.options.files.has_objects().then_some(item.version);
                 position.index = item.position
             }
         }

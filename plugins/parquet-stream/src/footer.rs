@@ -2,28 +2,35 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_schema::{DataType, Field, Schema, TimeUnit};
-use loadline_sdk::files::{os_path, rewritten, unreadable, version};
+use loadline_sdk::files::{FileSet, OpenFile, rewritten};
 use loadline_sdk::{Error, Place, Result};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
-use xxhash_rust::xxh3::Xxh3;
 
 const MAGIC: &[u8; 4] = b"PAR1";
+/// So much of an object's end is fetched at first. It holds most footers, and all of a small file.
+pub(crate) const TAIL_BYTES: u64 = 64 << 10;
 /// On a field of twelve bytes that are months, days and milliseconds.
 pub(crate) const INTERVAL: &str = "parquet:interval";
 
 pub(crate) struct ParquetFile {
-    pub(crate) path: String,
-    pub(crate) file: File,
-    pub(crate) version: String,
-    pub(crate) length: u64,
+    file: OpenFile,
+    files: Arc<FileSet>,
+}
+
+impl Deref for ParquetFile {
+    type Target = OpenFile;
+
+    fn deref(&self) -> &OpenFile {
+        &self.file
+    }
 }
 
 /// The footer last read, which a file's next row group needs again.
@@ -31,18 +38,14 @@ pub(crate) struct ParquetFile {
 pub(crate) struct Footers(Mutex<Option<((String, String), ArrowReaderMetadata)>>);
 
 impl ParquetFile {
-    pub(crate) fn open(path: String) -> Result<Self> {
-        let (metadata, file) = File::open(os_path(&path))
-            .and_then(|file| Ok((file.metadata()?, file)))
-            .map_err(|error| unreadable(&path, &error))?;
-        Ok(Self { version: version(&metadata), length: metadata.len(), file, path })
+    pub(crate) fn open(files: &Arc<FileSet>, path: &str) -> Result<Self> {
+        Ok(Self { file: files.open(path)?, files: files.clone() })
     }
 
     /// Opens it again, if it is as it was.
-    pub(crate) fn reopen(path: String, version: &str) -> Result<Self> {
-        Self::open(path).and_then(|file| {
-            if file.version == version { Ok(file) } else { Err(rewritten(&file.path)) }
-        })
+    pub(crate) fn reopen(files: &Arc<FileSet>, path: &str, version: &str) -> Result<Self> {
+        let file = Self::open(files, path)?;
+        if file.version == version { Ok(file) } else { Err(rewritten(path)) }
     }
 
     /// `None` if it is still being written.
@@ -53,38 +56,48 @@ impl ParquetFile {
         if let Some((_, footer)) = last().as_ref().filter(|(cached, _)| *cached == key) {
             return Ok(Some(footer.clone()));
         }
-        let (mut start, mut end) = (*MAGIC, [0; 4]);
-        let read = |bytes: &mut [u8], offset| {
-            self.file.read_at(bytes, offset).map_err(|error| unreadable(&self.path, &error))
-        };
-        read(&mut start, 0).and_then(|_| read(&mut end, self.length.saturating_sub(4)))?;
+        let footer_start = self.footer_start()?;
+        // An object's beginning costs a request, which only one with no footer is worth.
+        let mut start = *MAGIC;
+        if footer_start.is_none() || !self.is_object() {
+            self.read_exact_at(&mut start[..self.length.min(4) as usize], 0)?;
+        }
         if start != *MAGIC {
             return Err(Error::data("this is not a Parquet file, or it is encrypted")
                 .at(Place::file(&self.path))
                 .hint("remove it, or start its name with `_`"));
         }
-        if end != *MAGIC || self.length < 12 {
-            return Ok(None);
-        }
-        let footer = self.read_footer().map_err(|error| self.corrupt(error))?;
+        let Some(footer_start) = footer_start else { return Ok(None) };
+        let on_disk = self.on_disk(Some(footer_start..self.length))?;
+        let footer = Self::read_footer(&on_disk).map_err(|error| self.corrupt(error))?;
         *last() = Some((key, footer.clone()));
         Ok(Some(footer))
     }
 
+    /// A file ends with its footer, that footer's length, and the magic.
+    pub(crate) fn footer_start(&self) -> Result<Option<u64>> {
+        if self.length < 12 {
+            return Ok(None);
+        }
+        let mut end = [0; 8];
+        self.read_exact_at(&mut end, self.length - 8)?;
+        let [a, b, c, d, magic @ ..] = end;
+        let length = u64::from(u32::from_le_bytes([a, b, c, d]));
+        Ok((magic == *MAGIC).then(|| self.length.saturating_sub(length + 8)))
+    }
+
     /// Goes by Parquet's own types, as DuckDB does, and not by a writer's notes for Arrow.
-    fn read_footer(&self) -> Result<ArrowReaderMetadata, ParquetError> {
+    fn read_footer(file: &File) -> Result<ArrowReaderMetadata, ParquetError> {
         let options = || ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let mut footer = ArrowReaderMetadata::load(&self.file, options())?;
+        let mut footer = ArrowReaderMetadata::load(file, options())?;
         let leaves = footer.parquet_schema().columns().to_vec();
         if leaves.iter().any(|leaf| leaf.converted_type() == ConvertedType::INTERVAL) {
             let bytes = SchemaDescriptor::new(without_intervals(
                 &footer.parquet_schema().root_schema_ptr(),
                 0,
             )?);
-            footer = ArrowReaderMetadata::load(
-                &self.file,
-                options().with_parquet_schema(Arc::new(bytes)),
-            )?;
+            footer =
+                ArrowReaderMetadata::load(file, options().with_parquet_schema(Arc::new(bytes)))?;
         }
         let mut leaves = leaves.iter();
         let fields: Vec<_> =
@@ -96,24 +109,6 @@ impl ParquetFile {
             footer.metadata().clone(),
             options().with_schema(Arc::new(Schema::new(fields))),
         )
-    }
-
-    /// Of its whole content, so that a file which was only touched is not loaded again.
-    pub(crate) fn hash(&self) -> Result<String> {
-        let (mut hasher, mut buffer, mut offset) =
-            (Xxh3::new(), vec![0; self.length.clamp(1, 1 << 18) as usize], 0);
-        while offset < self.length {
-            let count = self
-                .file
-                .read_at(&mut buffer, offset)
-                .map_err(|error| unreadable(&self.path, &error))?;
-            if count == 0 {
-                return Err(rewritten(&self.path));
-            }
-            hasher.update(&buffer[..count]);
-            offset += count as u64;
-        }
-        Ok(format!("xxh3:{:032x}", hasher.digest128()))
     }
 
     /// Runs a decoder of its pages. That panics on some damaged ones, which is the file's fault.
@@ -130,7 +125,7 @@ impl ParquetFile {
                 .at(Place::file(&self.path))
                 .hint("write it again, or remove it")
         };
-        Self::reopen(self.path.clone(), &self.version).err().unwrap_or_else(corrupt)
+        Self::reopen(&self.files, &self.path, &self.version).err().unwrap_or_else(corrupt)
     }
 }
 

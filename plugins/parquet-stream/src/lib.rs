@@ -2,9 +2,9 @@
 //!
 //! A `scan` reads each new file's `footer`, unites their `schema`s, and makes a split of each row
 //! group that its statistics do not `prune`. A `reader` decodes one, in batches that fit in
-//! `memory`, and `convert`s it to that schema.
+//! `memory`, and converts it to that schema.
 
-mod convert;
+mod fingerprint;
 mod footer;
 mod memory;
 mod options;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
     Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
-    ScanRequest, Source, Split, SplitReader, capability, files, from_json,
+    ScanRequest, Source, Split, SplitReader, capability, files, from_json, storage,
 };
 
 use crate::options::Options;
@@ -45,6 +45,7 @@ impl Connector for ParquetStream {
         .parameter("max_row_mib", "The largest row to decode, in MiB (default 256)");
         files::PARAMETERS
             .iter()
+            .chain(storage::PARAMETERS)
             .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
             .shaping_values(files::SHAPING_PARAMETERS)
             .shaping_values(&["columns"])
@@ -75,11 +76,11 @@ impl Source for ParquetSource {
     }
 
     fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
-        Ok(self.0.files.find_renames(departed, arrived, &mut LoadedFiles::default()))
+        self.0.files.find_renames(departed, arrived, &mut LoadedFiles::new(&self.0.files))
     }
 
     fn has_moved(&self, earlier: &Footprint) -> Result<bool> {
-        self.0.files.has_moved(earlier, &mut LoadedFiles::default())
+        self.0.files.has_moved(earlier, &mut LoadedFiles::new(&self.0.files))
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {

@@ -1,5 +1,7 @@
 //! Bounds the memory that decoding takes: wide rows come in smaller batches, and huge ones are refused.
 
+use std::fs::File;
+
 use loadline_sdk::{Error, Place, Result};
 use parquet::basic::Type as Physical;
 use parquet::errors::ParquetError;
@@ -16,6 +18,7 @@ const BATCH_BYTES: u64 = 32 << 20;
 /// How many rows to decode at once, of a row group that has these chunks and `rows` in all.
 pub(crate) fn batch_rows(
     file: &ParquetFile,
+    on_disk: &File,
     chunks: &[&ColumnChunkMetaData],
     rows: u64,
     max_row_mib: u64,
@@ -35,8 +38,8 @@ pub(crate) fn batch_rows(
         check(total / rows, largest)?;
     }
     for chunk in chunks {
-        if file.decode(|| may_hide_long_values(file, chunk, rows, max_row_bytes))? {
-            let measured = file.decode(|| pages::measure(&file.file, chunk, max_row_bytes))?;
+        if file.decode(|| may_hide_long_values(on_disk, chunk, rows, max_row_bytes))? {
+            let measured = file.decode(|| pages::measure(on_disk, chunk, max_row_bytes))?;
             check(measured.largest_row, chunk)?;
             total = total.saturating_add(measured.total.saturating_sub(stated_bytes(chunk)));
         }
@@ -60,7 +63,7 @@ fn stated_bytes(chunk: &ColumnChunkMetaData) -> u64 {
 /// A huge page may hold one huge value among small ones. A dictionary holds a long value once
 /// however often it is used, and not every writer states what that comes to.
 fn may_hide_long_values(
-    file: &ParquetFile,
+    file: &File,
     chunk: &ColumnChunkMetaData,
     rows: u64,
     max_row_bytes: u64,
@@ -69,7 +72,7 @@ fn may_hide_long_values(
         return Ok(false);
     }
     if chunk.uncompressed_size().unsigned_abs() > max_row_bytes
-        && pages::largest_page(&file.file, chunk)? > max_row_bytes
+        && pages::largest_page(file, chunk)? > max_row_bytes
     {
         return Ok(true);
     }
@@ -78,7 +81,7 @@ fn may_hide_long_values(
     }
     let batches = rows.div_ceil(BATCH_ROWS);
     let values_per_batch = chunk.num_values().unsigned_abs() / batches;
-    let longest = pages::longest_in_dictionary(&file.file, chunk)?;
+    let longest = pages::longest_in_dictionary(file, chunk)?;
     Ok(longest.saturating_mul(values_per_batch) > BATCH_BYTES)
 }
 

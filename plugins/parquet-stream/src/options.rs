@@ -1,16 +1,18 @@
 //! The connector's parameters, checked, and the footers that a source keeps between its scans.
 
+use std::sync::Arc;
+
 use loadline_sdk::files::FileSet;
 use loadline_sdk::{Column, Json, Params, Result};
 
-use crate::footer::Footers;
+use crate::footer::{Footers, TAIL_BYTES};
 use crate::memory;
 
 /// Hive and Athena write files with no ending.
 const ENDINGS: &[&str] = &["parquet", "parq", "pq", ""];
 
 pub(crate) struct Options {
-    pub(crate) files: FileSet,
+    pub(crate) files: Arc<FileSet>,
     pub(crate) declared: Vec<Column>,
     pub(crate) max_row_mib: u64,
     pub(crate) footers: Footers,
@@ -29,7 +31,7 @@ impl Options {
             params.set("select", names);
         }
         Ok(Self {
-            files: FileSet::new(&params, ENDINGS)?,
+            files: Arc::new(FileSet::new(&params, ENDINGS)?.prefetching_last(TAIL_BYTES)),
             declared,
             max_row_mib: params.count("max_row_mib")?.unwrap_or(memory::DEFAULT_MAX_ROW_MIB),
             footers: Footers::default(),

@@ -1,11 +1,9 @@
 //! Rules out row groups by their statistics.
 
 use loadline_sdk::arrow_array::{Array, ArrayRef};
-use loadline_sdk::{Bounds, ColumnType, Filter, Value, same_name};
+use loadline_sdk::{Bounds, ColumnType, Filter, Value, cast_exactly, same_name};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-
-use crate::convert;
 
 /// False only if no row of the group can pass.
 pub(crate) fn may_match(
@@ -41,7 +39,7 @@ fn bounds(footer: &ArrowReaderMetadata, group: usize, name: &str) -> Option<Boun
         other => other.arrow(),
     };
     let data_type = data_type.filter(|_| is_sound)?;
-    let value = |bound: ArrayRef| Value::at(&convert::exactly(&bound, &data_type)?, 0);
+    let value = |bound: ArrayRef| Value::at(&cast_exactly(&bound, &data_type)?, 0);
     let nulls = statistics.row_group_null_counts([group]).ok()?;
     Some(Bounds {
         least: statistics.row_group_mins([group]).ok().and_then(value),

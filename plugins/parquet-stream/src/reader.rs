@@ -5,15 +5,17 @@ use std::sync::Arc;
 use loadline_sdk::arrow_array::{Array, RecordBatch};
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::files::rewritten;
-use loadline_sdk::{Column, ColumnType, Error, Json, Place, Result, SplitReader, Step, same_name};
+use loadline_sdk::{
+    Column, ColumnType, Error, Json, Place, Result, SplitReader, Step, cast_exactly, same_name,
+};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::footer::ParquetFile;
+use crate::memory;
 use crate::options::Options;
 use crate::schema::is_zoned_nanos;
-use crate::{convert, memory};
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,7 +36,8 @@ pub(crate) struct GroupReader {
 
 impl GroupReader {
     pub(crate) fn open(options: Arc<Options>, task: Task, schema: SchemaRef) -> Result<Self> {
-        let file = ParquetFile::reopen(options.files.path_of(&task.file), &task.version)?;
+        let path = options.files.path_of(&task.file);
+        let file = ParquetFile::reopen(&options.files, &path, &task.version)?;
         let footer = file.footer(&options.footers)?.ok_or_else(|| rewritten(&file.path))?;
         let fields = footer.schema().fields().iter().enumerate();
         let wanted = fields.filter(|(_, own)| {
@@ -46,12 +49,17 @@ impl GroupReader {
         let leaves = (0..group.num_columns()).filter(|leaf| projection.leaf_included(*leaf));
         let chunks: Vec<_> = leaves.map(|leaf| group.column(leaf)).collect();
         let rows_left = group.num_rows();
-        let batch_rows =
-            memory::batch_rows(&file, &chunks, rows_left.unsigned_abs(), options.max_row_mib)?;
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            file.file.try_clone().map_err(Error::internal)?,
-            footer,
-        );
+        let ranges = chunks.iter().map(|chunk| chunk.byte_range());
+        let ranges = ranges.map(|(start, length)| start..start.saturating_add(length));
+        let on_disk = file.on_disk(file.decode(|| Ok::<Vec<_>, Error>(ranges.collect()))?)?;
+        let batch_rows = memory::batch_rows(
+            &file,
+            &on_disk,
+            &chunks,
+            rows_left.unsigned_abs(),
+            options.max_row_mib,
+        )?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(on_disk, footer);
         let batches = builder
             .with_row_groups(vec![task.group])
             .with_projection(projection)
@@ -87,7 +95,7 @@ impl GroupReader {
             if self.options.files.is_required(name) && array.logical_null_count() > 0 {
                 return Err(blame(format!("the column `{name}` is NOT NULL, but holds a NULL")));
             }
-            match convert::exactly(array, field.data_type()) {
+            match cast_exactly(array, field.data_type()) {
                 Some(array) => arrays.push(array),
                 None if is_zoned_nanos(own)
                     && Column::find(&self.options.declared, name).is_none() =>

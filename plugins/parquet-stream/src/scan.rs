@@ -11,9 +11,9 @@ use loadline_sdk::{
 
 use crate::footer::ParquetFile;
 use crate::options::Options;
-use crate::prune;
 use crate::reader::Task;
 use crate::schema::{Union, is_zoned_nanos};
+use crate::{fingerprint, prune};
 
 struct ParquetScan {
     options: Arc<Options>,
@@ -45,9 +45,10 @@ pub(crate) fn plan(
     };
     scan.outcome.new_rows_unread =
         (request.incremental && !request.filter.is_everything()).then_some(0);
-    for item in
-        if request.incremental { request.items.clone() } else { options.files.list_some()? }
-    {
+    let items =
+        if request.incremental { request.items.clone() } else { options.files.list_some()? };
+    options.files.prefetch(&items, &request.cancellation)?;
+    for item in items {
         request.cancellation.check()?;
         scan.add(item)?;
     }
@@ -65,7 +66,8 @@ pub(crate) fn plan(
 
 impl ParquetScan {
     fn add(&mut self, mut item: Item) -> Result<()> {
-        let file = ParquetFile::open(self.options.files.path_of(&item.id))?;
+        let files = &self.options.files;
+        let file = ParquetFile::open(files, &files.path_of(&item.id))?;
         let Some(footer) = file.footer(&self.options.footers)? else {
             let unfinished = format!("`{}` has no footer yet", file.path);
             // Only a later incremental load would come back for it.
@@ -82,9 +84,9 @@ impl ParquetScan {
         let version = file.version.clone();
         let mut is_whole = false;
         if let Some(loaded) = item.position.clone() {
-            item.position = Some(file.hash()?.into());
+            item.position = Some(fingerprint::of(&file)?.into());
             let is_read = match self.options.files.on_change(&item.id, &self.request) {
-                _ if item.position == Some(loaded) => false,
+                _ if item.position.as_ref() == Some(&loaded) => false,
                 OnChange::Warn(warning) => {
                     self.outcome.warnings.push(warning);
                     !self.request.cursor.is_empty()
@@ -95,6 +97,8 @@ impl ParquetScan {
                 }
             };
             if !is_read {
+                // The ledger must go on saying what was loaded, or a rename would hide these rows.
+                item.position = Some(loaded);
                 self.outcome.items_consumed.push(item);
                 return Ok(());
             }
@@ -134,10 +138,11 @@ impl Scan for ParquetScan {
         let mut outcome = self.outcome.clone();
         for (mut item, version) in self.reading.clone() {
             self.request.cancellation.check()?;
-            let file = ParquetFile::reopen(self.options.files.path_of(&item.id), &version)?;
+            let files = &self.options.files;
+            let file = ParquetFile::reopen(files, &files.path_of(&item.id), &version)?;
             if self.request.incremental {
                 item.position =
-                    Some(item.position.map_or_else(|| file.hash().map(Json::from), Ok)?);
+                    Some(item.position.map_or_else(|| fingerprint::of(&file).map(Json::from), Ok)?);
                 outcome.items_consumed.push(item);
             }
         }

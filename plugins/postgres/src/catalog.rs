@@ -1,14 +1,15 @@
-//! Finds tables by the names and patterns that users give.
+//! Finds a table by the name that a user gives.
 
 use loadline_sdk::sql::name;
-use loadline_sdk::{Error, FoundTable, Result, serde_json};
+use loadline_sdk::{Error, Result};
 
 use crate::connection::Connection;
 use crate::literal::literal;
 use crate::options::TableOption;
-use crate::session;
 
-const RELATIONS: &str =
+/// Begins the name of a table that holds a load's rows until they are published.
+pub(crate) const STAGE_PREFIX: &str = "_loadline_stage_";
+pub(crate) const RELATIONS: &str =
     "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace";
 
 pub(crate) struct Table {
@@ -19,6 +20,23 @@ pub(crate) struct Table {
     pub(crate) is_heap: bool,
     /// Whether other tables inherit from it. Partitions do not count.
     pub(crate) has_children: bool,
+}
+
+/// Whether the primary key keeps any two rows from agreeing in these columns.
+pub(crate) fn is_unique(
+    connection: &Connection,
+    table: &Table,
+    columns: &[String],
+) -> Result<bool> {
+    let columns: Vec<_> = columns.iter().map(|it| format!("lower({})", literal(it))).collect();
+    let [is_unique] = connection.row(&format!(
+        "SELECT EXISTS (SELECT FROM pg_index WHERE indrelid = {} AND indisprimary AND NOT EXISTS (
+           SELECT FROM pg_attribute
+           WHERE attrelid = indrelid AND attnum = ANY (indkey) AND lower(attname) NOT IN ({})))",
+        table.oid,
+        columns.join(", ")
+    ))?;
+    Ok(is_unique == "t" && !table.has_children)
 }
 
 /// The table of exactly that name, else the only one whose name differs in case or quotes.
@@ -53,66 +71,4 @@ pub(crate) fn find(connection: &Connection, table: &TableOption) -> Result<Optio
         })),
         [] => Ok(None),
     }
-}
-
-/// `pattern` is names between commas, each `table` or `schema.table`, with `*` and `?` as wildcards.
-///
-/// No row is in two of the tables. A partition is left to its parent. A table whose inheritance
-/// children all match is read without them. Any other parent is read with its children, and then has
-/// no key, since PostgreSQL enforces a key only within one table.
-pub(crate) fn matching_tables(connection: &Connection, pattern: &str) -> Result<Vec<FoundTable>> {
-    let matches = |one: &str| {
-        let like = one
-            .trim()
-            .replace('\\', r"\\")
-            .replace('%', r"\%")
-            .replace('_', r"\_")
-            .replace('*', "%")
-            .replace('?', "_");
-        match like.split_once('.') {
-            Some((schema, table)) => format!(
-                "n.nspname ILIKE {} AND c.relname ILIKE {}",
-                literal(schema),
-                literal(table)
-            ),
-            None => format!("pg_table_is_visible(c.oid) AND c.relname ILIKE {}", literal(&like)),
-        }
-    };
-    let rows = session::look_up(connection, &format!(
-        "WITH RECURSIVE matched AS (
-           SELECT c.oid FROM {RELATIONS}
-           WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_'
-             AND n.nspname <> 'information_schema' AND ({})),
-         family (ancestor, child) AS (
-           SELECT inhparent, inhrelid FROM pg_inherits JOIN pg_class p ON p.oid = inhparent
-           WHERE p.relkind = 'r' AND inhparent IN (TABLE matched)
-           UNION SELECT ancestor, inhrelid FROM family JOIN pg_inherits ON inhparent = child),
-         read_together AS (SELECT ancestor FROM family WHERE child NOT IN (TABLE matched))
-         SELECT json_build_object(
-           'schema', nullif(n.nspname, 'public'), 'name', c.relname,
-           'columns', ARRAY(
-             SELECT attname FROM pg_attribute
-             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
-           'primary_key', ARRAY(
-             SELECT a.attname
-             FROM pg_constraint k, unnest(k.conkey) WITH ORDINALITY u (number, place), pg_attribute a
-             WHERE k.conrelid = c.oid AND k.contype = 'p' AND c.oid NOT IN (TABLE read_together)
-               AND a.attrelid = c.oid AND a.attnum = u.number
-             ORDER BY place),
-           'params', json_build_object(
-             'schema', n.nspname, 'table', c.relname,
-             'only', c.oid IN (SELECT ancestor FROM family EXCEPT TABLE read_together)))
-         FROM {RELATIONS}
-         WHERE c.oid IN (TABLE matched)
-           AND c.oid NOT IN (SELECT child FROM family WHERE ancestor IN (TABLE read_together))
-         ORDER BY n.nspname, c.relname",
-        pattern.split(',').map(matches).collect::<Vec<_>>().join(" OR ")
-    ))?;
-    if rows.is_empty() {
-        return Err(connection.blame(
-            Error::configuration(format!("no table matches `{pattern}`"))
-                .hint("write a pattern such as 'public.*'"),
-        ));
-    }
-    rows.iter().map(|[json]| serde_json::from_str(json).map_err(Error::internal)).collect()
 }

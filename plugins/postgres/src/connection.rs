@@ -19,7 +19,6 @@ use crate::server::Server;
 
 /// A session of this name only reads, so no load needs to wait for it.
 pub(crate) const READER: &str = "loadline";
-const WRITER: &str = "loadline export";
 const CANCELLATION_POLL: Duration = Duration::from_millis(100);
 /// The host gives an interrupted run only a few seconds to end.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,9 +26,9 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct Connection {
     pub(crate) client: Client,
     pub(crate) runtime: Runtime,
-    /// The host, database and table, for errors.
-    label: String,
-    cancellation: Cancellation,
+    /// The host, database and table, for errors. It is empty if the caller adds those.
+    pub(crate) label: String,
+    pub(crate) cancellation: Cancellation,
     server: Server,
     /// For the second connection that cancels a query.
     tls: MakeRustlsConnect,
@@ -52,13 +51,14 @@ impl Connection {
     }
 
     pub(crate) fn open_to_write(
+        application: &str,
         server: &Server,
         subject: &str,
         cancellation: &Cancellation,
     ) -> Result<Self> {
         // Under a reader's name, its open transaction would be hidden from loads.
         let name = server.application.as_deref().filter(|name| ![READER, "pg_dump"].contains(name));
-        Self::open_as(name.unwrap_or(WRITER), server, subject, cancellation)
+        Self::open_as(name.unwrap_or(application), server, subject, cancellation)
     }
 
     fn open_as(
@@ -101,7 +101,8 @@ impl Connection {
 
     /// The error, saying where it happened.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        if error.kind == ErrorKind::Cancelled { error } else { error.context(&self.label) }
+        let is_bare = error.kind == ErrorKind::Cancelled || self.label.is_empty();
+        if is_bare { error } else { error.context(&self.label) }
     }
 
     pub(crate) fn wait<T>(
@@ -117,6 +118,27 @@ impl Connection {
 
     pub(crate) fn run(&self, sql: &str) -> Result<()> {
         self.rows(sql).map(drop)
+    }
+
+    /// Runs one statement, and counts the rows that it has changed.
+    pub(crate) fn execute(&self, sql: &str) -> Result<u64> {
+        tracing::debug!("{sql}");
+        let messages = self.wait(self.client.simple_query(sql))?;
+        self.is_busy.set(false);
+        match messages.last() {
+            Some(SimpleQueryMessage::CommandComplete(rows)) => Ok(*rows),
+            _ => Err(Error::internal("a statement gave no count")),
+        }
+    }
+
+    /// Whether some work succeeds. If it does not, the transaction goes on without it.
+    pub(crate) fn succeeds(&self, work: impl FnOnce() -> Result<()>) -> Result<bool> {
+        self.run("SAVEPOINT attempt")?;
+        match work() {
+            Ok(()) => self.run("RELEASE attempt").map(|()| true),
+            Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
+            Err(_) => self.run("ROLLBACK TO attempt; RELEASE attempt").map(|()| false),
+        }
     }
 
     /// Runs statements unprepared, which any pooler allows. Values come as text, and NULL as `None`.

@@ -8,6 +8,7 @@ use loadline_sdk::arrow_array::types::{
     UInt32Type, UInt64Type,
 };
 use loadline_sdk::arrow_array::{Array, ArrowPrimitiveType, RecordBatch, new_empty_array};
+use loadline_sdk::arrow_buffer::NullBuffer;
 use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use loadline_sdk::{Error, Result};
 use tokio_postgres::types::Type;
@@ -19,7 +20,7 @@ use crate::numeric;
 type WriteValue<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Option<()> + 'a>;
 
 struct Encoder<'a> {
-    array: &'a dyn Array,
+    nulls: Option<NullBuffer>,
     pg_type: Type,
     /// What follows the type's name: a precision, or `[]`.
     suffix: String,
@@ -33,7 +34,20 @@ pub(crate) fn type_name(field: &Field) -> Result<String> {
     Ok(format!("{}{}", encoder.pg_type.name(), encoder.suffix))
 }
 
+/// The same with no precision.
+pub(crate) fn unsized_type_name(field: &Field) -> Result<String> {
+    let sized = type_name(field)?;
+    let parts =
+        sized.split_once('(').and_then(|(base, rest)| Some((base, rest.split_once(')')?.1)));
+    Ok(parts.map_or(sized.clone(), |(base, brackets)| format!("{base}{brackets}")))
+}
+
 pub(crate) fn rows(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    append_rows(batch, &mut out).map(|()| out)
+}
+
+pub(crate) fn append_rows(batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
     let fields = batch.schema_ref().fields();
     let encoders = batch
         .columns()
@@ -41,11 +55,10 @@ pub(crate) fn rows(batch: &RecordBatch) -> Result<Vec<u8>> {
         .zip(fields)
         .map(|(array, field)| Encoder::of(array).ok_or_else(|| unsupported(field)));
     let encoders = encoders.collect::<Result<Vec<_>>>()?;
-    let mut out = Vec::new();
     for row in 0..batch.num_rows() {
         out.extend((encoders.len() as u16).to_be_bytes());
         for (encoder, field) in encoders.iter().zip(fields) {
-            encoder.push(row, &mut out).ok_or_else(|| {
+            encoder.push(row, out).ok_or_else(|| {
                 Error::data(format!(
                     "the column `{}` holds a value that PostgreSQL would change",
                     field.name()
@@ -54,7 +67,7 @@ pub(crate) fn rows(batch: &RecordBatch) -> Result<Vec<u8>> {
             })?;
         }
     }
-    Ok(out)
+    Ok(())
 }
 
 fn unsupported(field: &Field) -> Error {
@@ -104,12 +117,16 @@ impl<'a> Encoder<'a> {
                 (Type::NUMERIC, number::<Decimal128Type>(array, (*scale).try_into().ok()?))
             }
             DataType::Null => (Type::TEXT, Box::new(|_, _| None)),
-            DataType::Utf8 => (
-                Type::TEXT,
-                Box::new(|row, out| put(out, array.as_string::<i32>().value(row).as_bytes())),
-            ),
+            DataType::Utf8 => {
+                let texts = array.as_string::<i32>();
+                (Type::TEXT, Box::new(move |row, out| put(out, texts.value(row).as_bytes())))
+            }
             DataType::Binary => {
                 (Type::BYTEA, Box::new(|row, out| put(out, array.as_binary::<i32>().value(row))))
+            }
+            DataType::FixedSizeBinary(16) => {
+                let uuids = array.as_fixed_size_binary();
+                (Type::UUID, Box::new(move |row, out| put(out, uuids.value(row))))
             }
             DataType::Date32 => {
                 (Type::DATE, fixed::<Date32Type, _>(array, |days| date(days).map(i32::to_be_bytes)))
@@ -170,14 +187,14 @@ impl<'a> Encoder<'a> {
             }
             _ => return None,
         };
-        Some(Self { array, pg_type, suffix, write })
+        Some(Self { nulls: array.logical_nulls(), pg_type, suffix, write })
     }
 
     /// Writes a length and a value, or a NULL.
     fn push(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let start = out.len();
         out.extend((-1i32).to_be_bytes());
-        if self.array.is_valid(row) && !self.array.data_type().is_null() {
+        if self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
             (self.write)(row, out)?;
             let length = i32::try_from(out.len() - start - 4).ok()?;
             out[start..start + 4].copy_from_slice(&length.to_be_bytes());

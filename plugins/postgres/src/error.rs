@@ -4,12 +4,15 @@ use std::error::Error as _;
 use std::io;
 
 use loadline_sdk::Error;
+use tokio_postgres::error::DbError;
 
 const CREDENTIALS: &str = "check the user, and the `password`, PGPASSWORD or password file";
+pub(crate) const GRANT: &str =
+    "grant the role SELECT on the table (to export, INSERT or CREATE) and USAGE on its schema";
 
 pub(crate) fn translate(error: &tokio_postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else { return without_answer(error) };
-    let (code, message) = (refusal.code().code(), refusal.message());
+    let (code, message) = (refusal.code().code(), &with_particulars(refusal));
     // PgBouncer gives one code for everything.
     let is_bouncer_refusal =
         |words: &[&str]| code == "08P01" && words.iter().any(|word| message.contains(word));
@@ -18,17 +21,27 @@ pub(crate) fn translate(error: &tokio_postgres::Error) -> Error {
         _ if is_bouncer_refusal(&["authentication", "no such"]) => {
             Error::configuration(message).hint(CREDENTIALS)
         }
+        (_, "53100") => Error::configuration(message).hint("free some space on the server's disk"),
         // A lost connection, a shortage, a conflict, a lock not got, a shutdown.
         ("08" | "53" | "40", _)
         | (_, "55P03" | "57P01" | "57P02" | "57P03" | "57P05" | "25P03") => {
             Error::transient(message)
         }
-        (_, "42501") => Error::configuration(message).hint(
-            "grant the role SELECT on the table (to export, INSERT or CREATE) and USAGE on its \
-             schema",
-        ),
+        (_, "42501") => Error::configuration(message).hint(GRANT),
         ("22" | "23", _) => Error::data(message),
         _ => refusal.hint().into_iter().fold(Error::configuration(message), Error::hint),
+    }
+}
+
+/// The message, with the column of a value that `COPY` refused, or what stands in a write's way.
+fn with_particulars(refusal: &DbError) -> String {
+    let (code, message) = (refusal.code().code(), refusal.message());
+    let copy = refusal.where_().and_then(|place| place.lines().find(|it| it.starts_with("COPY ")));
+    let names_obstacle = code.starts_with("23") || ["0A000", "2BP01"].contains(&code);
+    match (copy.and_then(|place| place.split_once(", column ")), refusal.detail()) {
+        (Some((_, column)), _) => format!("a value does not fit its column `{column}`: {message}"),
+        (_, Some(detail)) if names_obstacle => format!("{message}: {}", detail.replace('\n', "; ")),
+        _ => message.to_owned(),
     }
 }
 

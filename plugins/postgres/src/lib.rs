@@ -3,18 +3,23 @@
 //! A `scan` describes its `relation`, learns from `increment` how far down it must read, and takes a
 //! `snapshot`. It compares what it finds with the stream's `notes`, for `row_security` and
 //! `continuity`, and cuts the table into splits. Each `reader` runs a binary `COPY` in that snapshot,
-//! which `decode` turns straight into Arrow. The `sink` does the reverse, through `encode`.
+//! which `decode` turns straight into Arrow. The `sink` and the `destination` do the reverse, through
+//! `encode`.
 
 mod append;
 mod catalog;
+mod columns;
 mod connection;
 mod continuity;
+mod copy_in;
 mod cursor;
 mod decode;
+mod destination;
 mod encode;
 mod error;
 mod increment;
 mod late;
+mod listing;
 mod literal;
 mod notes;
 mod numeric;
@@ -29,11 +34,14 @@ mod server;
 mod session;
 mod sink;
 mod snapshot;
+mod source_types;
 mod splits;
 mod survey;
 mod transactions;
 mod types;
+mod version;
 
+use loadline_sdk::destination::Destination;
 use loadline_sdk::{
     Cancellation, Connector, Descriptor, FoundTable, Params, Result, Sink, Source, capability,
 };
@@ -54,6 +62,7 @@ impl Connector for Postgres {
         )
         .capability(capability::SOURCE)
         .capability(capability::SINK)
+        .capability(capability::DESTINATION)
         .capability(capability::FILTER)
         .capability(capability::TABLES);
         let is_listed = |name: &str| options::PARAMETERS.iter().any(|(known, _)| *known == name);
@@ -77,6 +86,10 @@ impl Connector for Postgres {
         Ok(Box::new(sink::PostgresSink::new(params)?))
     }
 
+    fn destination(&self, location: &str) -> Result<Box<dyn Destination>> {
+        Ok(Box::new(destination::PostgresDestination::new(location)?))
+    }
+
     fn check(&self, params: &Params) -> Result<()> {
         if options::Reading::is_given(params) {
             return self.source(params)?.check();
@@ -86,6 +99,6 @@ impl Connector for Postgres {
 
     fn find_tables(&self, params: &Params, pattern: &str) -> Result<Vec<FoundTable>> {
         let connection = Connection::open(&Server::read(params)?, "", &Cancellation::default())?;
-        catalog::matching_tables(&connection, pattern)
+        listing::matching_tables(&connection, pattern)
     }
 }

@@ -1,6 +1,8 @@
 //! PostgreSQL's binary `numeric`: a count, a weight, a sign and a scale, then digits in base 10,000.
 
-const BASE: u128 = 10_000;
+const BASE: u64 = 10_000;
+/// Of 128 bits, with up to three decimal places of padding.
+const MAX_DIGITS: usize = 11;
 const POSITIVE: u16 = 0;
 const NEGATIVE: u16 = 0x4000;
 
@@ -33,19 +35,28 @@ pub(crate) fn decode(bytes: &[u8], scale: i8) -> Option<i128> {
 
 pub(crate) fn encode(units: i128, scale: u8, out: &mut Vec<u8>) {
     // Least significant first. The first digit is padded, so that the point falls between two.
-    let padding = 10u128.pow(u32::from(scale.next_multiple_of(4) - scale));
-    let mut digits = vec![(units.unsigned_abs() % (BASE / padding) * padding) as u16];
-    let mut rest = units.unsigned_abs() / (BASE / padding);
+    let padding = 10u64.pow(u32::from(scale.next_multiple_of(4) - scale));
+    let mut digits = [0; MAX_DIGITS];
+    let (mut rest, last) = divide(units.unsigned_abs(), BASE / padding);
+    digits[0] = last * padding as u16;
+    let mut count = 1;
     while rest > 0 {
-        digits.push((rest % BASE) as u16);
-        rest /= BASE;
+        (rest, digits[count]) = divide(rest, BASE);
+        count += 1;
     }
-    let weight = digits.len() as i16 - 1 - i16::from(scale.div_ceil(4));
-    let head = [
-        digits.len() as u16,
-        weight as u16,
-        if units < 0 { NEGATIVE } else { POSITIVE },
-        scale.into(),
-    ];
-    out.extend(head.iter().chain(digits.iter().rev()).flat_map(|word| word.to_be_bytes()));
+    let weight = count as i16 - 1 - i16::from(scale.div_ceil(4));
+    let sign = if units < 0 { NEGATIVE } else { POSITIVE };
+    for word in
+        [count as u16, weight as u16, sign, scale.into()].iter().chain(digits[..count].iter().rev())
+    {
+        out.extend(word.to_be_bytes());
+    }
+}
+
+/// The quotient and the remainder. Most numbers fit in 64 bits, which divide several times as fast.
+fn divide(number: u128, by: u64) -> (u128, u16) {
+    match u64::try_from(number) {
+        Ok(small) => ((small / by).into(), (small % by) as u16),
+        Err(_) => (number / u128::from(by), (number % u128::from(by)) as u16),
+    }
 }

@@ -2,11 +2,14 @@
 
 use loadline_sdk::chrono::{Datelike, Timelike};
 use loadline_sdk::sql::Dialect;
-use loadline_sdk::{Column, ColumnType, Error, Filter, Result, ScanRequest, Value, same_name};
+use loadline_sdk::{
+    Column, ColumnType, Error, Filter, Result, ScanRequest, Value, is_among, same_name,
+};
 
 use crate::catalog::{self, Table};
 use crate::connection::Connection;
 use crate::options::{Reading, What};
+use crate::source_types;
 use crate::types::Selected;
 
 pub(crate) struct Relation {
@@ -14,6 +17,8 @@ pub(crate) struct Relation {
     pub(crate) from: String,
     pub(crate) table: Option<Table>,
     pub(crate) columns: Vec<Selected>,
+    /// Its columns that the host has asked not to get.
+    pub(crate) left_out: Vec<String>,
     /// Whether the server's bytes sort as UTF-8's do.
     sorts_like_utf8: bool,
 }
@@ -43,14 +48,23 @@ impl Relation {
         };
         let statement =
             connection.wait(connection.client.prepare(&format!("SELECT * FROM {from}")))?;
-        let all = statement.columns().iter().map(Selected::of);
-        let columns =
+        let labels = source_types::labels(connection, statement.columns())?;
+        let all = statement.columns().iter().zip(labels).map(|(it, label)| Selected::of(it, label));
+        let mut columns =
             choose(all.collect(), reading, request).map_err(|error| connection.blame(error))?;
+        let is_excluded = |name: &str| is_among(name, &request.excluded);
+        let names = statement.columns().iter().map(|column| column.name().to_owned());
+        let left_out = names.filter(|name| is_excluded(name)).collect();
+        columns.retain(|column| !is_excluded(column.field.name()));
+        if columns.is_empty() {
+            return Err(connection.blame(Error::configuration("it has no columns to load")));
+        }
         let [encoding] = connection.row("SHOW server_encoding")?;
         Ok(Self {
             from,
             table,
             columns,
+            left_out,
             sorts_like_utf8: ["UTF8", "SQL_ASCII", "LATIN1"].contains(&encoding.as_str()),
         })
     }
@@ -58,7 +72,7 @@ impl Relation {
     /// One of its columns, as another `from` gives it under the same name.
     pub(crate) fn with_column_from(&self, column: &Selected, from: String) -> Self {
         let columns = vec![column.clone()];
-        Self { from, table: None, columns, sorts_like_utf8: self.sorts_like_utf8 }
+        Self { from, table: None, columns, left_out: Vec::new(), ..*self }
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&Selected> {
@@ -80,6 +94,25 @@ impl Relation {
         let column = |name: &str| self.column(name).map(Self::ordered).unwrap_or_default();
         pushed.spell(&column, &|column, comparison, value| {
             format!("{column} {} {}", comparison.symbol(), Dialect::Postgres.literal(value))
+        })
+    }
+
+    /// Adds the user's `where` to a condition, unless a row that fails it may supersede one that passes.
+    pub(crate) fn narrowed(
+        &self,
+        connection: &Connection,
+        condition: String,
+        request: &ScanRequest,
+    ) -> Result<String> {
+        let is_safe = match (&self.table, request.key.as_slice()) {
+            _ if request.condition.is_everything() => false,
+            (_, []) => true,
+            (Some(table), key) => catalog::is_unique(connection, table, key)?,
+            (None, _) => false,
+        };
+        Ok(match is_safe {
+            true => format!("({condition}) AND ({})", self.condition(&request.condition)),
+            false => condition,
         })
     }
 
@@ -135,17 +168,16 @@ fn choose(all: Vec<Selected>, reading: &Reading, request: &ScanRequest) -> Resul
         ))
         .hint(format!("the columns are: {}", names.join(", "))));
     }
-    let selected = request.projection.as_ref().unwrap_or(&reading.selected);
-    let wanted: Vec<_> =
-        selected.iter().chain(&request.cursor).chain(&request.key).filter_map(resolve).collect();
+    let has = |list: &[String], column: &Selected| {
+        let mut wanted = list.iter().chain(&request.cursor).chain(&request.key).filter_map(resolve);
+        list.is_empty() || wanted.any(|name| name == column.field.name())
+    };
     let cast = |column: Selected| match Column::find(&reading.declared, column.field.name()) {
         Some(declared) => column.cast(&declared.column_type),
         None => column,
     };
-    let chosen: Vec<_> = all
-        .into_iter()
-        .filter(|column| selected.is_empty() || wanted.contains(&column.field.name()))
-        .map(cast)
-        .collect();
-    if chosen.is_empty() { Err(Error::configuration("it has no columns")) } else { Ok(chosen) }
+    let is_wanted = |it: &Selected| {
+        has(&reading.selected, it) && has(request.projection.as_deref().unwrap_or_default(), it)
+    };
+    Ok(all.into_iter().filter(is_wanted).map(cast).collect())
 }

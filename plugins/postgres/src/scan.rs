@@ -18,7 +18,9 @@ use crate::server::Server;
 use crate::session::Settings;
 use crate::snapshot::Kind;
 use crate::types::Selected;
-use crate::{continuity, cursor, increment, query, row_security, snapshot, splits, survey};
+use crate::{
+    continuity, cursor, increment, query, row_security, snapshot, splits, survey, version,
+};
 
 const CHILDREN_STAY: &str = "the table is now read without its inheritance children, whose rows \
     the target may still hold; rebuild it with --full-refresh";
@@ -158,17 +160,21 @@ impl Source for PostgresSource {
             outcome.warnings.extend(random);
         }
         outcome.notes = Some(to_json(&notes)?);
+        if let Some(table) = relation.table.as_ref().filter(|_| request.wants_version) {
+            outcome.version = version::in_snapshot(&connection, table)?;
+        }
 
+        let condition = relation.narrowed(&connection, condition, request)?;
         survey::settle(&connection, &mut relation, &condition, request)?;
-        let schema = Schema::new(
-            relation.columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>(),
-        );
+        let schema =
+            Schema::new(relation.columns.iter().map(Selected::labelled_field).collect::<Vec<_>>());
         let mut plan = ScanPlan::new(
             Arc::new(schema),
             splits::cut(&connection, settings, &relation, &condition, self.reading.parallel)?,
         );
         (plan.effective_filter, plan.is_current) = (Some(filter), request.incremental);
         plan.discontinuity = discontinuity;
+        plan.left_out = relation.left_out;
         self.pool.put(connection);
         Ok((plan, Box::new(OpenScan { outcome, pool: self.pool.clone() })))
     }

@@ -1,19 +1,14 @@
 //! Writes rows to a table by binary `COPY`, in one transaction.
 
-use std::pin::Pin;
-
-use bytes::Bytes;
-use futures_util::SinkExt;
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::sql::name;
 use loadline_sdk::{Cancellation, Error, ErrorKind, Params, Result, Sink, SinkWriter, TimeZone};
-use tokio_postgres::CopyInSink;
 
 use crate::append::{Append, STAGE};
 use crate::catalog::{self, Table};
 use crate::connection::Connection;
-use crate::decode::{HEADER, TRAILER};
+use crate::copy_in::CopyIn;
 use crate::encode;
 use crate::options::TableOption;
 use crate::server::Server;
@@ -80,6 +75,7 @@ impl Sink for PostgresSink {
             .map(|field| Ok(format!("{} {}", name(field.name()), encode::type_name(field)?)));
         let columns = columns.collect::<Result<Vec<_>>>()?.join(", ");
         let connection = Connection::open_to_write(
+            "loadline export",
             &self.server,
             &format!("table {}", self.table),
             &cancellation,
@@ -105,36 +101,24 @@ impl Sink for PostgresSink {
             }
         };
         connection.run(&prepare)?;
-        let rows = Box::pin(connection.wait(
-            connection.client.copy_in(&format!("COPY {table} FROM STDIN (FORMAT binary)")),
-        )?);
-        let mut writer = Writer { rows, connection, append };
-        writer.send(HEADER)?;
-        Ok(Box::new(writer))
+        Ok(Box::new(Writer { rows: CopyIn::start(&connection, &table)?, connection, append }))
     }
 }
 
 /// Dropping it closes the connection, which rolls back.
 struct Writer {
-    rows: Pin<Box<CopyInSink<Bytes>>>,
+    rows: CopyIn,
     connection: Connection,
     append: Option<Append>,
 }
 
-impl Writer {
-    fn send(&mut self, bytes: impl Into<Bytes>) -> Result<()> {
-        self.connection.wait(self.rows.send(bytes.into()))
-    }
-}
-
 impl SinkWriter for Writer {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        self.send(encode::rows(&batch)?)
+        self.rows.send(&self.connection, encode::rows(&batch)?)
     }
 
     fn commit(mut self: Box<Self>) -> Result<()> {
-        self.send(TRAILER)?;
-        self.connection.wait(self.rows.as_mut().finish())?;
+        self.rows.finish(&self.connection)?;
         if let Some(append) = &self.append {
             append.run(&self.connection)?;
         }

@@ -55,7 +55,15 @@ impl Open {
                 Message { transaction: count.unwrap_or(0), arrived: arrived.parse().ok() };
             (process, Running { virtual_id, message, began: began.parse().ok() })
         };
-        let running = look_up(connection, &sql)?.into_iter().map(parse).collect();
+        let mut running: BTreeMap<_, _> =
+            look_up(connection, &sql)?.into_iter().map(parse).collect();
+        // A process with no activity may only be logging in, even to another database. If it has
+        // none afterwards either, it has ended or has yet to begin any work.
+        if !running.is_empty() {
+            let sql = format!("SELECT a.pid FROM pg_stat_activity a WHERE {}", could_write());
+            let writers = look_up::<1>(connection, &sql)?.concat();
+            running.retain(|process, _| writers.contains(process));
+        }
         let prepared = look_up(
             connection,
             "SELECT transaction, gid FROM pg_prepared_xacts WHERE database = current_database()",

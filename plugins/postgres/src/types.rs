@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
+use loadline_sdk::destination::metadata::SOURCE_TYPE;
 use loadline_sdk::sql::name;
 use loadline_sdk::{ColumnType, Decimal, NUMBERS_AS_TEXT};
 use tokio_postgres::Column;
@@ -20,6 +21,8 @@ pub(crate) struct Selected {
     pub(crate) server_type: Option<Type>,
     /// The table or view and the column that it is taken from, unless it is computed.
     pub(crate) taken_from: Option<(u32, i16)>,
+    /// Its type for another PostgreSQL, unless the user has declared one.
+    pub(crate) label: Option<String>,
 }
 
 /// What only the values can settle.
@@ -33,8 +36,9 @@ pub(crate) enum Open {
 
 impl Selected {
     /// The column `column` of the relation `t`.
-    pub(crate) fn of(column: &Column) -> Self {
+    pub(crate) fn of(column: &Column, label: Option<String>) -> Self {
         Self {
+            label,
             server_type: Some(base(column.type_()).clone()),
             taken_from: column.table_oid().zip(column.column_id()),
             ..Self::typed(column.name(), column.type_(), column.type_modifier())
@@ -49,6 +53,7 @@ impl Selected {
             open,
             server_type: None,
             taken_from: None,
+            label: None,
         };
         let (text, column_type) = (plain(DataType::Utf8), base(column_type));
         if let Kind::Array(member) = column_type.kind() {
@@ -74,6 +79,12 @@ impl Selected {
             (None, &Type::JSONB) => selected(format!("{value}::text"), text, None),
             (None, _) => selected(as_text(&value), text, None),
         }
+    }
+
+    pub(crate) fn labelled_field(&self) -> Field {
+        let mut field = self.field.clone();
+        field.metadata_mut().extend(self.label.clone().map(|it| (SOURCE_TYPE.to_owned(), it)));
+        field
     }
 
     pub(crate) fn column_type(&self) -> ColumnType {
@@ -119,6 +130,7 @@ impl Selected {
             _ => {
                 self.fall_back_to_text();
                 self.server_type = None;
+                self.label = None;
                 return self;
             }
         };
@@ -142,7 +154,7 @@ fn base(column_type: &Type) -> &Type {
 }
 
 /// What psql would show. A cast differs from that for `inet` and `char(n)`.
-fn as_text(value: &str) -> String {
+pub(crate) fn as_text(value: &str) -> String {
     format!("CASE WHEN num_nulls({value}) = 0 THEN format('%s', {value}) END")
 }
 
@@ -151,7 +163,7 @@ fn plain(data_type: DataType) -> Field {
 }
 
 /// The field for a type whose binary form is decoded here.
-fn native(column_type: &Type, modifier: i32) -> Option<Field> {
+pub(crate) fn native(column_type: &Type, modifier: i32) -> Option<Field> {
     Some(plain(match *column_type {
         Type::BOOL => DataType::Boolean,
         Type::INT2 => DataType::Int16,

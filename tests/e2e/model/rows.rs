@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::{config, crash, failpoint};
+use super::{assert_alike, config, crash, failpoint, outcome};
 use crate::project::{Project, incremental_source};
 
 #[derive(Debug, Clone)]
@@ -118,8 +118,9 @@ impl Model {
     }
 }
 
-fn play(mode: &str, state: &'static str, events: &[Event]) {
-    let (p, has_key) = (Project::with_state(state), mode != "APPEND");
+/// Gives the outcome of each run.
+fn play(p: Project, mode: &str, events: &[Event]) -> Vec<String> {
+    let (has_key, mut outcomes) = (mode != "APPEND", Vec::new());
     let key = if has_key {
         r#""primary_key": "id", "delete_missing": "hard", "delete_scope": "table""#
     } else {
@@ -143,12 +144,13 @@ fn play(mode: &str, state: &'static str, events: &[Event]) {
             Event::Reset => drop(p.ok(&["state", "reset", "--all"])),
             Event::Crash(failpoint) => crash(p.csv(&model.csv()), failpoint),
             Event::Run => {
-                p.csv(&model.csv()).run();
+                outcomes.push(outcome(&p, &p.csv(&model.csv()).run()));
                 let expected: Vec<_> = model.fields().map(|fields| fields.join(",")).collect();
                 assert_eq!(p.rows(&target), expected.join(" | "));
             }
         }
     }
+    outcomes
 }
 
 proptest! {
@@ -160,6 +162,14 @@ proptest! {
         state in prop::sample::select(vec!["duckdb", "sqlite:state.sqlite"]),
         events in prop::collection::vec(event(), 1..40),
     ) {
-        play(mode, state, &events);
+        play(Project::with_state(state), mode, &events);
+    }
+
+    #[test]
+    fn every_destination_has_the_same_rows_and_counts(
+        mode in prop::sample::select(vec!["APPEND", "MERGE", "HISTORIC"]),
+        events in prop::collection::vec(event(), 1..40),
+    ) {
+        assert_alike(|p| play(p, mode, &events));
     }
 }

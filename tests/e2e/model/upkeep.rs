@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{config, crash, failpoint};
+use super::{assert_alike, config, crash, failpoint, outcome};
 use crate::project::{Load, Project, RUN, assert_says, incremental_source};
 
 /// The file that grows, and is rotated.
@@ -167,6 +167,7 @@ struct World {
     names_used: u32,
     /// Whether anything has happened, since the last run, that is worth a warning besides repeated keys.
     may_warn: bool,
+    outcomes: Vec<String>,
 }
 
 impl World {
@@ -301,6 +302,7 @@ impl World {
     }
 
     fn check(&mut self, load: Load) {
+        self.outcomes.push(outcome(&self.p, &load));
         let warnings = &load.0["warnings"];
         if !std::mem::take(&mut self.may_warn) {
             for warning in warnings.as_array().unwrap() {
@@ -314,22 +316,25 @@ impl World {
     }
 }
 
-fn play(scenario: Scenario, mode: &'static str, events: &[Event]) {
+/// Gives the outcome of each run.
+fn play(p: Project, scenario: Scenario, mode: &'static str, events: &[Event]) -> Vec<String> {
     let settings = Settings::new(mode);
     let mut world = World {
-        p: Project::new(),
+        p,
         scenario,
         settings,
         lines: Vec::new(),
         rotated: Vec::new(),
         names_used: 0,
         may_warn: false,
+        outcomes: Vec::new(),
     };
     world.configure(settings);
     world.write(LOG, Fields { id: 0, region: "eu", value: "a" });
     for event in [&Event::Run].into_iter().chain(events).chain([&Event::Run]) {
         world.apply(event);
     }
+    world.outcomes
 }
 
 proptest! {
@@ -341,6 +346,15 @@ proptest! {
         mode in mode(),
         events in prop::collection::vec(event(), 1..30),
     ) {
-        play(scenario, mode, &events);
+        play(Project::new(), scenario, mode, &events);
+    }
+
+    #[test]
+    fn every_destination_has_the_same_rows_and_counts(
+        scenario in select(vec![Scenario::OneFile, Scenario::Folder, Scenario::FolderOfDistinctKeys]),
+        mode in mode(),
+        events in prop::collection::vec(event(), 1..20),
+    ) {
+        assert_alike(|p| play(p, scenario, mode, &events));
     }
 }

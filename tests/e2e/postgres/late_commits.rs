@@ -1,5 +1,8 @@
 //! Rows that commit below the watermark, after the run that set it.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use super::{Postgres, SERVERS, by, rows, try_connect};
 use crate::project::until;
 
@@ -43,6 +46,17 @@ fn a_transaction_counts_before_it_writes_and_after_it_is_prepared() {
     p.sql(&format!("COMMIT PREPARED '{}'", p.database));
     p.run();
     assert_eq!(p.column("id"), "1 | 2 | 3");
+}
+
+#[test]
+fn a_client_that_is_logging_in_holds_nothing_back() {
+    let p = Postgres::with(&format!("{TABLE} {INSERT}"));
+    // It sends a start-up message of protocol 3, and never answers the request for a password.
+    let mut client = TcpStream::connect(format!("127.0.0.1:{}", SERVERS["port"])).unwrap();
+    let message = b"\0\x03\0\0user\0reader\0database\0postgres\0\0";
+    client.write_all(&[&(message.len() as u32 + 4).to_be_bytes(), &message[..]].concat()).unwrap();
+    client.read_exact(&mut [0]).unwrap();
+    p.source(&by(r#""id""#, r#""table": "src""#)).run().without_warnings();
 }
 
 #[test]

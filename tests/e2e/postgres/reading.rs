@@ -2,9 +2,8 @@
 
 use std::process::{Child, Command, Stdio};
 
-use serde_json::json;
-
 use super::{Postgres, SERVERS, connect};
+use crate::destination::Kind;
 use crate::project::{Load, Project, RUN, assert_says, stdout};
 
 /// Large enough to be split.
@@ -191,11 +190,15 @@ const FAMILY: &str = "CREATE TABLE parent (id int PRIMARY KEY, n int);
 
 #[test]
 fn a_family_of_tables_that_all_match_gives_each_row_to_its_own_table() {
-    let p = Postgres::with(FAMILY);
+    let p = Postgres::in_project(Project::on(Kind::DuckDb), FAMILY);
     let load = || p.json(&["load", &p.url(), "--tables", "public.*", "--cursor", "n"]);
     load();
     p.sql("UPDATE ONLY parent SET n = 4");
-    assert!(load()["loads"].as_array().unwrap().iter().all(|it| it["warnings"] == json!([])));
+    let warnings = |load: &serde_json::Value| load["warnings"].as_array().unwrap().clone();
+    assert_eq!(
+        Vec::from_iter(load()["loads"].as_array().unwrap().iter().flat_map(warnings)),
+        ["with no key, an update in the source adds a second row to `child`, `youngest`"]
+    );
     assert_eq!(p.rows("FROM parent, child, youngest"), "1,4,1,2,x,1,3,y");
     p.forget_notes();
     assert_says(&load().to_string(), &["children", "--full-refresh"]);

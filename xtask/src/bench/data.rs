@@ -47,6 +47,31 @@ impl<'a> Data<'a> {
         self.copy("more", self.rows..self.rows + self.rows / 100, "FORMAT csv, HEADER false")
     }
 
+    /// A later version of every hundredth row.
+    pub(super) fn scattered_changes(&self) -> Result<PathBuf> {
+        let first_of_key = self.key().split(',').next().unwrap_or_default();
+        self.changes("scattered.csv", 0..self.rows, &format!("{first_of_key} % 100 = 0"), 1)
+    }
+
+    /// A still later version of the last 1% of rows.
+    pub(super) fn newest_changes(&self) -> Result<PathBuf> {
+        self.changes("newest.csv", self.rows - self.rows / 100..self.rows, "TRUE", 2)
+    }
+
+    fn changes(
+        &self,
+        ending: &str,
+        rows: std::ops::Range<u64>,
+        condition: &str,
+        years: u8,
+    ) -> Result<PathBuf> {
+        self.made(ending, |path| {
+            let later = format!("* REPLACE (updated_at + to_years({years}) AS updated_at)");
+            let rows = format!("SELECT {later} FROM ({}) WHERE {condition}", self.select(rows)?);
+            self.bench.query(":memory:", &format!("COPY ({rows}) TO {}", literal(path))).map(drop)
+        })
+    }
+
     pub(super) fn parquet(&self) -> Result<PathBuf> {
         self.copy("parquet", 0..self.rows, "FORMAT parquet")
     }

@@ -1,7 +1,6 @@
 //! The measurements, their medians, and each as a multiple of Loadline's.
 
 use super::cost::Cost;
-use super::data::Data;
 use super::tools::Tool;
 
 /// One piece of work, by each tool. Loadline is first.
@@ -16,7 +15,12 @@ pub(super) struct Comparison {
 pub(super) struct Results(Vec<Comparison>);
 
 impl Results {
-    pub(super) fn add(&mut self, work: &'static str, data: &Data<'_>, costs: Vec<(Tool, Cost)>) {
+    pub(super) fn add(
+        &mut self,
+        work: &'static str,
+        data: impl ToString,
+        costs: Vec<(Tool, Cost)>,
+    ) {
         self.0.push(Comparison { work, data: data.to_string(), costs });
     }
 

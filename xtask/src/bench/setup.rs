@@ -9,13 +9,12 @@ use tempfile::TempDir;
 
 use crate::{cargo, dist, python};
 
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 6] = [
     "adbc-driver-postgresql==1.13.0",
+    "apitap==0.63.0",
     "connectorx==0.4.6",
     "dlt[duckdb,sql-database,parquet]==1.31.0",
-    "duckdb==2.0.1",
     "psycopg[binary]==3.3.11",
-    "pyarrow==27.0.0",
     "tpchgen-cli==4.0.0",
 ];
 
@@ -33,7 +32,7 @@ impl Bench {
         fs::create_dir_all(&folder)?;
         Ok(Self {
             binary: dist::binary(binary)?,
-            python: python::environment("peers", &PACKAGES)?,
+            python: python::environment("peers", &[&PACKAGES[..], &python::DELTA_TOOLS].concat())?,
             rounds,
             scratch: tempfile::tempdir_in(folder)?,
         })

@@ -1,7 +1,7 @@
 //! Runs one load with each tool, measures it, and compares the tables.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -15,12 +15,22 @@ use crate::cargo::root;
 pub(super) enum Tool {
     Loadline,
     LoadlineWithKey,
+    /// It checks the table that `LoadlineWithKey` made.
+    Verify,
+    /// Loadline's next run, which finds nothing new.
+    Idle,
     DuckDb,
     ConnectorX,
     Adbc,
     Dlt,
     /// It goes on with the table that `Dlt` made, since its first load is fastest with no key.
     DltWithKey,
+    Apitap,
+    Polars,
+    /// DuckDB reads the source for it.
+    Deltalake,
+    /// It goes on with the table that `Deltalake` made.
+    DeltalakeWithKey,
 }
 
 impl Tool {
@@ -28,10 +38,15 @@ impl Tool {
         match self {
             Self::Loadline => "Loadline",
             Self::LoadlineWithKey => "Loadline with a key",
+            Self::Verify => "`--verify`",
+            Self::Idle => "An idle run",
             Self::DuckDb => "DuckDB",
             Self::ConnectorX => "ConnectorX",
             Self::Adbc => "ADBC",
             Self::Dlt | Self::DltWithKey => "dlt",
+            Self::Apitap => "apitap",
+            Self::Polars => "Polars",
+            Self::Deltalake | Self::DeltalakeWithKey => "deltalake",
         }
     }
 }
@@ -59,22 +74,40 @@ impl Bench {
         tools: &[Tool],
         source: &Source<'_>,
     ) -> Result<Vec<(Tool, Cost)>> {
+        self.empty_folders(tools)?;
+        self.loads(tools, source)
+    }
+
+    pub(super) fn empty_folders(&self, tools: &[Tool]) -> Result<()> {
         for folder in tools.iter().map(|tool| self.scratch(tool.name())) {
             let _ = fs::remove_dir_all(&folder);
             fs::create_dir(folder)?;
         }
-        self.loads(tools, source)
+        Ok(())
+    }
+
+    /// As [`Self::loads_into`], each tool into a DuckDB file of its own.
+    pub(super) fn loads(&self, tools: &[Tool], source: &Source<'_>) -> Result<Vec<(Tool, Cost)>> {
+        self.loads_into(tools, source, |tool| {
+            let owner = if tool == Tool::Verify { Tool::LoadlineWithKey } else { tool };
+            Ok(self.scratch(owner.name()).join("target.duckdb"))
+        })
     }
 
     /// Has each tool load the source. They must end with the same rows, whatever types they chose.
-    pub(super) fn loads(&self, tools: &[Tool], source: &Source<'_>) -> Result<Vec<(Tool, Cost)>> {
+    pub(super) fn loads_into(
+        &self,
+        tools: &[Tool],
+        source: &Source<'_>,
+        prepare_destination: impl Fn(Tool) -> Result<PathBuf>,
+    ) -> Result<Vec<(Tool, Cost)>> {
         let digest = format!(
             "SELECT count(*), sum(hash({})) FROM bench.t",
             source.data.columns()?.join(", ")
         );
         let (mut costs, mut expected) = (Vec::new(), None);
         for &tool in tools {
-            let database = self.scratch(tool.name()).join("target.duckdb");
+            let database = prepare_destination(tool)?;
             let cost = measure(&mut self.command(tool, source, &database))?;
             eprintln!("{}, {}: {cost}", source.data, tool.name());
             let rows = self.query(&database, &digest)?;
@@ -88,14 +121,16 @@ impl Bench {
     fn command(&self, tool: Tool, source: &Source<'_>, database: &Path) -> Command {
         let key = ["--key", source.data.key()];
         let mut command;
-        if matches!(tool, Tool::Loadline | Tool::LoadlineWithKey) {
+        if matches!(tool, Tool::Loadline | Tool::LoadlineWithKey | Tool::Verify) {
             command = self.loadline(database);
             command.args(["load", &source.location, "bench.t", "--cursor", "updated_at"]);
-            command.args(key.iter().filter(|_| tool == Tool::LoadlineWithKey));
+            command.args(key.iter().filter(|_| tool != Tool::Loadline));
+            command.args((tool == Tool::Verify).then_some("--verify"));
         } else {
             command = Command::new(self.python.join("python"));
             command.arg(root().join("xtask/peers/peers.py")).args([tool.name(), &source.location]);
-            command.arg(database).args(key).args((tool == Tool::DltWithKey).then_some("--merge"));
+            let merges = matches!(tool, Tool::DltWithKey | Tool::DeltalakeWithKey);
+            command.arg(database).args(key).args(merges.then_some("--merge"));
         }
         command.args(source.is_table.then_some("--table=source"));
         command

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use loadline_expr::{Term, Terms};
+use loadline_model::storage::{self, ObjectUrl};
 use loadline_model::{Error, Json, Params, Place, Result, TableName, TimeZone};
 use loadline_plan::{Load, Mode, Origin, Settings, SourceSpec, SystemColumns};
 
@@ -127,7 +128,9 @@ impl Entity {
                     .trim_start_matches('/'),
                 );
                 let filed = Some(folder.join(slice)).filter(|filed| {
-                    slice.components().count() == 1 && (filed.exists() || !slice.exists())
+                    let is_remote = filed.to_string_lossy().contains("://");
+                    slice.components().count() == 1
+                        && (is_remote || filed.exists() || !slice.exists())
                 });
                 params.set("path", filed.as_deref().unwrap_or(slice).to_string_lossy());
                 "parquet".to_owned()
@@ -139,6 +142,9 @@ impl Entity {
         };
         let origin =
             params.text("path")?.or(params.text("table")?).unwrap_or_else(|| self.name.clone());
+        // A signature must not reach the column that holds the file's name.
+        let url = ObjectUrl::parse(&origin).ok().flatten();
+        let origin = url.map_or(origin, |url| url.to_string());
         let source = SourceSpec::new(
             &self.name,
             &connector,
@@ -171,7 +177,7 @@ impl Entity {
         Ok(load)
     }
 
-    /// The source's parameters. A slice takes only those of the engine.
+    /// The source's parameters. A slice takes only those of the engine and of its store.
     fn params(
         &self,
         environment: &Environment,
@@ -184,6 +190,7 @@ impl Entity {
             !OWN_SETTINGS.contains(name)
                 && (!is_slice
                     || Settings::PARAMETERS.contains(name)
+                    || storage::PARAMETERS.iter().any(|(own, _)| own == name)
                     || Settings::YIELDING_PARAMETERS.contains(name))
         };
         for (name, value) in self

@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
                 {
                     return sql::skip_statement(scanner);
                 }
-                load => self.steps.push(load?.into()),
+                load => self.steps.push(load?),
             }
         } else if scanner.keyword("CREATE")? {
             if scanner.keyword("OR")? {

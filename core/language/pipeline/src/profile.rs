@@ -29,7 +29,7 @@ struct Written {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Surroundings {
-    /// A path, or `:memory:`.
+    /// The destination: a path, `:memory:`, or a plugin's `NAME:…`.
     pub database: Option<String>,
     /// Such as `2GB`.
     pub memory_limit: Option<String>,
@@ -96,8 +96,13 @@ impl Profile {
                 .transpose()
         };
         let (engine, state) = (&self.tree["engines"]["duckdb"], &self.tree["state"]);
+        let destination = &self.tree["destination"];
+        if !destination.is_null() && !destination.is_string() {
+            return Err(self.fault("`destination` must be a path or a URL, as --into takes"));
+        }
         let database = match read(&engine["mode"])?.map(|mode| mode.to_ascii_lowercase()).as_deref()
         {
+            _ if destination.is_string() => read(destination)?,
             Some("memory") => Some(":memory:".to_owned()),
             Some("persistent") | None => read(&engine["path"])?.or(read(&engine["database_path"])?),
             Some(other) => {

@@ -1,9 +1,10 @@
 //! The statements of the language, each into what it adds to the plan.
 
 use loadline_dataset::ExternalTable;
-use loadline_model::{Params, Result, TableName, same_name};
+use loadline_model::{Error, Params, Result, TableName, same_name};
 use loadline_plan::{
-    Export, Load, Mode, Origin, SourceSpec, Transform, Window, WriteMode, unbounded_table,
+    Export, Load, Mode, Origin, SourceSpec, Step, TableSet, Transform, Window, WriteMode,
+    unbounded_table,
 };
 use serde::Serialize;
 
@@ -101,9 +102,7 @@ fn incremental_by(scanner: &mut Scanner<'_>) -> Result<Window> {
     }
     Ok(Window {
         column,
-        lookback: Some(
-            text.parse().map_err(|error: loadline_model::Error| error.at(scanner.place(start)))?,
-        ),
+        lookback: Some(text.parse().map_err(|error: Error| error.at(scanner.place(start)))?),
     })
 }
 
@@ -151,9 +150,30 @@ pub(crate) fn assignment(scanner: &mut Scanner<'_>) -> Result<(String, String)> 
     }
 }
 
-/// `target FROM source [MODE mode [KEY (a, b)]]`
-pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<Load> {
-    let target = table(scanner)?;
+/// What a `LOAD` writes.
+enum Targets {
+    One(TableName),
+    /// With the schema of them all, if one is named.
+    Many(Option<String>),
+}
+
+/// `table`, `*` or `schema.*`
+fn targets(scanner: &mut Scanner<'_>) -> Result<Targets> {
+    let start = scanner.next_token()?;
+    if scanner.symbol('*')? {
+        return Ok(Targets::Many(None));
+    }
+    let schema = scanner.name("a table's name", &[])?;
+    if scanner.symbol('.')? && scanner.symbol('*')? {
+        return Ok(Targets::Many(Some(schema)));
+    }
+    scanner.rewind(start);
+    table(scanner).map(Targets::One)
+}
+
+/// `targets FROM source [MODE mode [KEY (a, b)]]`
+pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<Step> {
+    let targets = targets(scanner)?;
     scanner.expect_keyword("FROM")?;
     let start = scanner.next_token()?;
     let name = scanner.name("a source's name", &[])?;
@@ -169,7 +189,13 @@ pub(crate) fn load(scanner: &mut Scanner<'_>, sources: &[SourceSpec]) -> Result<
     let mode = if scanner.keyword("MODE")? { Some(mode(scanner)?) } else { None };
     let has_key = matches!(mode, Some(Mode::Merge | Mode::Historic))
         && (scanner.keyword("KEY")? || scanner.keyword("MERGE_KEYS")?);
-    Load::new(source.clone(), target, mode, if has_key { key(scanner)? } else { Vec::new() })
+    let key = if has_key { key(scanner)? } else { Vec::new() };
+    match targets {
+        Targets::One(target) => Load::new(source.clone(), target, mode, key).map(Step::from),
+        Targets::Many(_) if has_key => Err(Error::configuration("each table has a key of its own")
+            .hint("to choose one, set its `primary_key` in `tables`")),
+        Targets::Many(schema) => TableSet::new(source.clone(), schema, mode).map(Step::from),
+    }
 }
 
 fn mode(scanner: &mut Scanner<'_>) -> Result<Mode> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use loadline_model::storage::{self, ObjectUrl, Service};
 use loadline_model::{Error, Params, Place, Result};
 use serde::Serialize;
 
@@ -42,6 +43,7 @@ pub enum ExportTo {
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct ExportFile {
+    /// A local path, or a URL in a bucket.
     pub path: PathBuf,
     #[serde(flatten)]
     pub format: FileFormat,
@@ -50,6 +52,12 @@ pub struct ExportFile {
     /// Whether a cell that a spreadsheet would take for a formula gets a `'` before it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub escape_formulas: bool,
+    /// With any, the path is a folder, which gets a Hive partition for each of their values.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partition_by: Vec<String>,
+    /// How to reach the bucket.
+    #[serde(skip)]
+    pub storage: Params,
     /// The options that mean nothing for this format.
     #[serde(skip)]
     pub ignored: Vec<String>,
@@ -109,10 +117,22 @@ impl Export {
                 });
             }
         };
-        if to.contains("://") {
-            return Err(Error::configuration("exports to cloud storage are not supported")
-                .hint("export to a local file, and upload that"));
-        }
+        let partition_by = match options.get("partition_by").and_then(|it| it.as_str()) {
+            Some(list) => list
+                .split(',')
+                .map(str::trim)
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
+                .collect(),
+            None => options.texts("partition_by")?,
+        };
+        let storage = match ObjectUrl::parse(to)? {
+            Some(url) => {
+                require_writable(&url, !partition_by.is_empty())?;
+                storage::parameters_in(&options)
+            }
+            None => Params::default(),
+        };
         let escape_formulas = options.flag(Self::ESCAPE_FORMULAS)?.unwrap_or(false);
         match &format {
             _ if !escape_formulas => {}
@@ -128,8 +148,8 @@ impl Export {
         }
         let ignored = options
             .names()
-            .filter(|name| !["compression", Self::ESCAPE_FORMULAS].contains(name))
-            .filter(|name| !known.contains(name))
+            .filter(|name| !["compression", "partition_by", Self::ESCAPE_FORMULAS].contains(name))
+            .filter(|name| !known.contains(name) && storage.get(name).is_none())
             .map(str::to_owned)
             .collect();
         let file = ExportFile {
@@ -137,6 +157,8 @@ impl Export {
             format,
             compression: options.text("compression")?,
             escape_formulas,
+            partition_by,
+            storage,
             ignored,
         };
         Ok(Self { query, to: ExportTo::File(file), place: None })
@@ -150,6 +172,18 @@ impl Export {
         ))
         .hint("remove the option, or export as CSV")
     }
+}
+
+fn require_writable(url: &ObjectUrl, is_partitioned: bool) -> Result<()> {
+    if url.service() == Service::Web {
+        return Err(Error::configuration(format!("`{url}` can only be read"))
+            .hint("export to s3://, gs://, az:// or a local path"));
+    }
+    if !is_partitioned && (url.key().is_empty() || url.key().ends_with('/')) {
+        return Err(Error::configuration(format!("`{url}` is a folder"))
+            .hint("add a file's name, or set `partition_by`"));
+    }
+    Ok(())
 }
 
 /// Never a sink's address, which may hold a password.

@@ -21,9 +21,12 @@ mod load;
 mod lookback;
 mod mode;
 mod origin;
+mod rules;
+pub mod s3;
 mod settings;
 mod shape;
 mod source;
+mod tables;
 mod transform;
 
 pub use export::{Export, ExportFile, ExportTo, FileFormat};
@@ -34,6 +37,7 @@ use loadline_model::TableName;
 pub use lookback::Lookback;
 pub use mode::{Mode, WriteMode};
 pub use origin::Origin;
+pub use rules::{Mask, MaskKey, Rules};
 use serde::Serialize;
 pub use settings::{
     DEFAULT_MAX_RETRIES, DeleteMissing, DeleteScope, NullCursor, OnBadRow, SchemaChange, Settings,
@@ -41,6 +45,7 @@ pub use settings::{
 };
 pub use shape::{ColumnRule, Shape, SystemColumns};
 pub use source::{SourceSpec, connector_name};
+pub use tables::{ListedTable, TablePattern, TableSet};
 pub use transform::{TimeVariable, Transform, Window};
 
 /// Steps to run in order.
@@ -68,6 +73,8 @@ impl Plan {
 pub enum Step {
     /// Moves rows from a source into a table.
     Load(Box<Load>),
+    /// Moves the rows of many of a source's tables, each into a table of its own.
+    LoadTables(Box<TableSet>),
     /// Writes a query's rows to a table.
     Transform(Transform),
     /// Writes a query's rows to a file or a sink.
@@ -82,7 +89,7 @@ impl Step {
         match self {
             Self::Load(load) => Some(&load.target),
             Self::Transform(transform) => Some(&transform.target),
-            Self::Export(_) | Self::Register(_) => None,
+            Self::LoadTables(_) | Self::Export(_) | Self::Register(_) => None,
         }
     }
 }
@@ -90,5 +97,11 @@ impl Step {
 impl From<Load> for Step {
     fn from(load: Load) -> Self {
         Self::Load(Box::new(load))
+    }
+}
+
+impl From<TableSet> for Step {
+    fn from(tables: TableSet) -> Self {
+        Self::LoadTables(Box::new(tables))
     }
 }

@@ -1,12 +1,13 @@
 //! A load: a source, a target, and how the rows are written.
 
-use loadline_model::{Descriptor, Error, Params, Result, TableName};
+use loadline_expr::Terms;
+use loadline_model::{Descriptor, Error, Params, Result, TableName, is_among};
 use serde::{Serialize, Serializer};
 
 use crate::settings::distinct_columns;
 use crate::{
-    DeleteMissing, DeleteScope, Mode, Settings, Shape, SourceSpec, SyncMode, SystemColumns,
-    WriteMode,
+    DeleteMissing, DeleteScope, ListedTable, Mask, Mode, Rules, Settings, Shape, SourceSpec,
+    SyncMode, SystemColumns, TableSet, WriteMode,
 };
 
 /// Moves rows from a source into a table.
@@ -33,6 +34,9 @@ pub struct Load {
     pub partition: Vec<String>,
     /// Whether the source is one of a series of files, each already filtered.
     pub is_slice: bool,
+    /// Set if it is one of the loads of a [`TableSet`].
+    #[serde(skip)]
+    pub listed: Option<ListedTable>,
 }
 
 impl Load {
@@ -76,13 +80,14 @@ impl Load {
             business_key,
             partition,
             is_slice: false,
+            listed: None,
         };
         load.check().map(|()| load)
     }
 
     /// Takes those of the [`Settings::YIELDING_PARAMETERS`] that the connector does not declare.
     pub fn bind(&mut self, connector: &Descriptor) -> Result<()> {
-        let SourceSpec { params, settings, origin, .. } = &mut self.source;
+        let SourceSpec { params, settings, origin, given, .. } = &mut self.source;
         let mut taken = Params::default();
         for &name in Settings::YIELDING_PARAMETERS {
             if connector.parameters.iter().all(|parameter| parameter.name != name) {
@@ -90,10 +95,90 @@ impl Load {
             }
         }
         settings.read_yielding(&taken, origin)?;
+        settings.rules.is_narrowed = params.get("select").is_some()
+            && given.get("select").is_some()
+            && self.shape.query.is_none();
         if self.system.deleted.is_some() && settings.deleted_column.is_some() {
             self.system.deleted.clone_from(&settings.deleted_column);
         }
+        self.system.loaded_at.clone_from(&settings.loaded_at_column);
+        if taken.get(TableSet::PARAMETER).is_some() {
+            return Err(Error::configuration("the source has `tables`, and this loads only one")
+                .at(origin.of(TableSet::PARAMETER))
+                .hint("write LOAD * FROM the source, or pass --tables"));
+        }
+        self.take_new_names();
+        self.check_rules()
+    }
+
+    /// Has a connector with a `select` of its own give these columns too, and keeps them from the target.
+    pub fn read_too(&mut self, columns: &[String]) -> Result<()> {
+        let SourceSpec { params, settings, .. } = &mut self.source;
+        let selected = if columns.is_empty() { Vec::new() } else { params.texts("select")? };
+        let further: Vec<_> =
+            columns.iter().filter(|it| !is_among(it, &selected)).cloned().collect();
+        if !selected.is_empty() && !further.is_empty() {
+            settings.rules.exclude.extend(further.clone());
+            params.set("select", [selected, further].concat());
+        }
         Ok(())
+    }
+
+    /// From here on a column goes by the name that `rename` gives it, as if the source had that one.
+    fn take_new_names(&mut self) {
+        let settings = &mut self.source.settings;
+        let key = match &mut self.mode {
+            WriteMode::Merge { key } | WriteMode::Historic { key } => key.as_mut_slice(),
+            WriteMode::Replace | WriteMode::Append => &mut [],
+        };
+        let columns = (key.iter_mut())
+            .chain(&mut self.business_key)
+            .chain(&mut self.partition)
+            .chain(&mut settings.cursor)
+            .chain(settings.watermark.iter_mut().flat_map(Terms::columns_mut))
+            .chain(&mut settings.partition_by)
+            .chain(&mut settings.history_ignore)
+            .chain(&mut settings.valid_from);
+        for column in columns {
+            *column = settings.rules.new_name(column).to_owned();
+        }
+    }
+
+    /// Fails if a rule hides what the load goes by, or cannot apply to it.
+    fn check_rules(&self) -> Result<()> {
+        let SourceSpec { settings, origin, .. } = &self.source;
+        let refuse = |parameter: &str, message: &str| {
+            Err(Error::configuration(message).at(origin.of(parameter)))
+        };
+        let (rules, key) = (&settings.rules, self.source_key());
+        let key = key.iter().filter(|column| !is_among(column, settings.source_column.as_slice()));
+        let needed = (settings.cursor.iter().map(|column| (column, "the cursor", false)))
+            .chain(settings.valid_from.iter().map(|column| (column, "`valid_from`", false)))
+            .chain(key.map(|column| (column, "in the key", true)));
+        for (column, role, may_be_hashed) in needed {
+            let column = rules.source_name(column);
+            let is_hashed = rules.mask_of(column) == Some(Mask::Hash);
+            if let Some(rule) = rules.hiding(column).filter(|_| !(may_be_hashed && is_hashed)) {
+                return refuse(rule, &format!("`{rule}` hides `{column}`, which is {role}"));
+            }
+        }
+        let is_history = matches!(self.mode, WriteMode::Historic { .. });
+        if !is_history && !settings.history_ignore.is_empty() {
+            refuse("history_ignore", "`history_ignore` needs the mode HISTORIC")
+        } else if !is_history && settings.valid_from.is_some() {
+            refuse("valid_from", "`valid_from` needs the mode HISTORIC")
+        } else if self.shape.query.is_some() && *rules != Rules::NONE {
+            refuse(
+                "where",
+                "a query reads the table as it is, so write the column rules in its SQL",
+            )
+        } else if !rules.rename.is_empty() && self.shape != Shape::NONE {
+            refuse("rename", "an entity renames with its own `columns`, and not with `rename`")
+        } else if rules.condition.is_some() && !self.shape.transformations.is_empty() {
+            refuse("where", "`where` cannot go with an entity's transformations")
+        } else {
+            Ok(())
+        }
     }
 
     /// Fails if its parts contradict each other.

@@ -6,7 +6,7 @@ use loadline_expr::{Term, Terms};
 use loadline_model::{Error, Params, Result, TimeZone, same_name};
 use serde::Serialize;
 
-use crate::{Lookback, Origin};
+use crate::{Lookback, Mask, Origin, Rules, rules};
 
 /// The pauses before this many retries add up to over 30 seconds, which outlasts a server's restart.
 pub const DEFAULT_MAX_RETRIES: u64 = 7;
@@ -97,6 +97,21 @@ pub struct Settings {
     /// See [`Settings::YIELDING_PARAMETERS`].
     #[serde(skip)]
     pub detect_renames: bool,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub partition_by: Vec<String>,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub rules: Rules,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub loaded_at_column: Option<String>,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub history_ignore: Vec<String>,
+    /// See [`Settings::YIELDING_PARAMETERS`].
+    #[serde(skip)]
+    pub valid_from: Option<String>,
 }
 
 impl Settings {
@@ -122,7 +137,21 @@ impl Settings {
     ];
     /// The engine's parameters that a compiled plugin may already have a use for. They stay among
     /// the connector's until [`Load::bind`](crate::Load::bind) knows whether it declares them.
-    pub const YIELDING_PARAMETERS: &[&str] = &["deleted_column", "detect_renames"];
+    pub const YIELDING_PARAMETERS: &[&str] = &[
+        "deleted_column",
+        "detect_renames",
+        "partition_by",
+        "where",
+        "select",
+        "exclude",
+        "mask",
+        "mask_key",
+        "rename",
+        "loaded_at_column",
+        "history_ignore",
+        "valid_from",
+        "tables",
+    ];
     /// Rejected rows are held in memory until the commit.
     pub const DEFAULT_MAX_REJECTS: u64 = 100_000;
 
@@ -197,6 +226,11 @@ impl Settings {
                 .unwrap_or(Duration::from_secs(1)),
             deleted_column: None,
             detect_renames: true,
+            partition_by: Vec::new(),
+            rules: Rules::NONE,
+            loaded_at_column: None,
+            history_ignore: Vec::new(),
+            valid_from: None,
         })
     }
 
@@ -205,7 +239,28 @@ impl Settings {
         let reader = Reader { params, origin };
         self.deleted_column = reader.read("deleted_column", columns)?.into_iter().next();
         self.detect_renames = reader.read("detect_renames", Params::flag)?.unwrap_or(true);
-        Ok(())
+        self.partition_by = reader.read("partition_by", columns)?;
+        self.loaded_at_column = reader.read("loaded_at_column", columns)?.into_iter().next();
+        self.history_ignore = reader.read("history_ignore", columns)?;
+        self.valid_from = reader.read("valid_from", columns)?.into_iter().next();
+        self.rules = Rules {
+            is_narrowed: false,
+            condition: reader.read("where", Params::text)?,
+            select: reader.read("select", columns)?,
+            exclude: reader.read("exclude", columns)?,
+            mask: reader.read("mask", rules::masks)?,
+            mask_key: reader.read("mask_key", rules::mask_key)?,
+            rename: reader.read("rename", rules::renames)?,
+        };
+        let hashed = self.rules.mask.iter().find(|(_, mask)| *mask == Mask::Hash);
+        match hashed.filter(|_| self.rules.mask_key.reveal().is_empty()) {
+            Some((column, _)) => Err(Error::configuration(format!(
+                "to hash `{column}`, the source needs a `mask_key`"
+            ))
+            .at(origin.of("mask"))
+            .hint("set it to a long secret, and keep it: another key gives other hashes")),
+            None => Ok(()),
+        }
     }
 
     /// The cursor's columns that tell which of two rows is newer. One compared with a constant does not.

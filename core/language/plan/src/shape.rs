@@ -72,6 +72,9 @@ pub struct SystemColumns {
     pub last_seen: Option<String>,
     /// When a version began, when it ended, and whether it is current.
     pub validity: Option<[String; 3]>,
+    /// When a load last wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loaded_at: Option<String>,
 }
 
 impl SystemColumns {
@@ -83,6 +86,7 @@ impl SystemColumns {
         deleted: None,
         last_seen: None,
         validity: None,
+        loaded_at: None,
     };
 
     /// The name of [`Self::deleted`], less any prefix, unless the user has chosen one.
@@ -121,7 +125,7 @@ impl SystemColumns {
     /// Those that say nothing of whether a row has changed.
     pub fn bookkeeping(&self) -> impl Iterator<Item = &String> {
         let origin = self.origin.iter().map(|(column, _)| column);
-        [&self.key_hash, &self.source_hash, &self.last_seen]
+        [&self.key_hash, &self.source_hash, &self.last_seen, &self.loaded_at]
             .into_iter()
             .flatten()
             .chain(origin)

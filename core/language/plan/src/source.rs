@@ -22,12 +22,16 @@ pub struct SourceSpec {
     /// Where it was written.
     #[serde(skip)]
     pub origin: Origin,
+    /// All its parameters, as they were written.
+    #[serde(skip)]
+    pub given: Params,
 }
 
 impl SourceSpec {
     /// Checks the engine's parameters, and leaves the rest for the connector.
     pub fn new(name: &str, connector: &str, mut params: Params, origin: Origin) -> Result<Self> {
         let settings = Settings::read(&params, &origin)?;
+        let given = params.clone();
         for name in Settings::PARAMETERS {
             params.remove(name);
         }
@@ -37,6 +41,7 @@ impl SourceSpec {
             params,
             settings,
             origin,
+            given,
         })
     }
 }

@@ -11,7 +11,7 @@ use loadline_model::{
     Step, Value, require_schema, same_name,
 };
 
-use crate::time_limit::within;
+use crate::check::within;
 
 /// How long one call of `next` may take, however busy the machine.
 pub(crate) const STEP_LIMIT: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    fn all_of(batch: &RecordBatch) -> Result<Vec<Self>> {
+    pub(crate) fn all_of(batch: &RecordBatch) -> Result<Vec<Self>> {
         let options = FormatOptions::new().with_null("NULL");
         let cells = batch.columns().iter().map(|array| ArrayFormatter::try_new(array, &options));
         let cells = cells.collect::<Result<Vec<_>, _>>()?;

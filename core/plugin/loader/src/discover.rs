@@ -147,11 +147,15 @@ impl Plugins {
         let names: Vec<_> =
             self.open.iter().map(|plugin| plugin.descriptor.name.as_str()).collect();
         let installed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        if ["s3", "gcs", "google_sheets", "shopify", "rest"].contains(&name) {
+        if ["google_sheets", "shopify", "rest"].contains(&name) {
             return Error::configuration(format!(
                 "the cloud connector `{name}` is not supported (installed: {installed})"
             ))
             .hint("fetch the data into files first, or install a plugin of that name");
+        }
+        if ["gcs", "azure"].contains(&name) {
+            return Error::configuration(format!("no plugin is named `{name}`"))
+                .hint("write the files' format as the type, and a gs:// or az:// URL as `path`");
         }
         let mut hint = format!(
             "`loadline plugin install --git URL` builds a repository's plugins, and Loadline's own \

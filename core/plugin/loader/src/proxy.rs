@@ -1,9 +1,12 @@
 //! The host's side of the protocol: the model's traits, implemented by calling into a plugin.
 
+mod destination;
+
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use loadline_model::destination::Destination;
 use loadline_model::{
     Cancellation, Connector, Descriptor, Error, ErrorKind, Finish, Footprint, FoundTable, Item,
     ItemPage, Json, Params, Rename, Result, Scan, ScanPlan, ScanRequest, Sink, SinkWriter, Source,
@@ -100,6 +103,11 @@ impl Connector for ConnectorProxy {
     fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {
         Ok(self.configure(method::SINK, params)?)
     }
+
+    fn destination(&self, location: &str) -> Result<Box<dyn Destination>> {
+        let request = Message::new(&location)?;
+        Ok(self.proxy.call(method::DESTINATION, request, |reply| self.proxy.child(reply))?)
+    }
 }
 
 impl Source for Proxy {
@@ -142,6 +150,7 @@ impl Source for Proxy {
             plan.item_column = planned.item_column;
             plan.replaced_items = planned.replaced_items;
             plan.discontinuity = planned.discontinuity;
+            plan.left_out = planned.left_out;
             Ok((plan, self.child(reply)? as Box<dyn Scan>))
         })
     }

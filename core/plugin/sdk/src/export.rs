@@ -59,7 +59,9 @@ pub mod internals {
     pub fn open(hello: abi::Message, connector: fn() -> Box<dyn Connector>) -> abi::Reply {
         answer(hello, |mut hello| {
             let Hello { log_level } = hello.body()?;
-            crate::log::forward_to(Remote::take_from(&mut hello)?, &log_level);
+            let host = Remote::take_from(&mut hello)?;
+            crate::host::remember(host.clone());
+            crate::log::forward_to(host, &log_level);
             Ok(Message::default().with_handle(serve(ServedConnector(connector()))))
         })
     }

@@ -1,32 +1,44 @@
 //! What connectors of files have in common: which files a path means, and the columns that come
 //! from their names.
 //!
-//! A [`FileSet`] reads the parameters `path`, `file_column`, `select` and `not_null`.
+//! A [`FileSet`] reads the [`PARAMETERS`], and for a path that is a URL the
+//! [`storage::PARAMETERS`](crate::storage::PARAMETERS). A connector that opens its files with
+//! [`FileSet::open`] reads every store.
 
+mod choice;
+mod downloads;
+mod errors;
 mod listing;
 mod names;
+mod objects;
+mod open;
 mod partitions;
 mod renames;
 mod versions;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::Field;
+use loadline_model::storage::ObjectUrl;
 use loadline_model::{
-    Column, ColumnType, Comparison, Error, Filter, Item, ItemPage, Json, Params, Place, Result,
-    ScanPlan, ScanRequest, Split, Value, same_name,
+    Cancellation, Column, ColumnType, Comparison, Error, Filter, Item, ItemPage, Json, Params,
+    Place, Result, ScanPlan, ScanRequest, Split, Value, same_name,
 };
 
+pub use self::errors::{rewritten, unreadable};
 use self::listing::Location;
 pub use self::names::os_path;
+use self::objects::Objects;
+pub use self::open::OpenFile;
 pub use self::renames::{Held, Recogniser};
 pub use self::versions::{length_in, version};
 
 /// The parameters that a [`FileSet`] reads, with their summaries.
 pub const PARAMETERS: &[(&str, &str)] = &[
-    ("path", "A file, a folder or a glob"),
+    ("path", "A file, a folder or a glob, local or in a bucket; or a file on the web"),
     ("file_column", "A column to hold each row's file, so that a changed file replaces its rows"),
     ("select", "The only columns to load"),
     ("not_null", "Columns in which a NULL is an error"),
@@ -38,7 +50,11 @@ pub const SHAPING_PARAMETERS: &[&str] = &["file_column", "select"];
 /// The files that a source reads.
 #[derive(Debug, Clone)]
 pub struct FileSet {
+    /// With no secret, if it is a URL.
     path: String,
+    /// `None` for a local path.
+    objects: Option<Arc<Objects>>,
+    prefetched_bytes: u64,
     /// What a file in a folder must end in, less any ending of compression.
     endings: &'static [&'static str],
     file_column: Option<String>,
@@ -62,12 +78,11 @@ impl FileSet {
     /// In a folder, only files with one of these `endings` are read. An empty one stands for none.
     pub fn new(params: &Params, endings: &'static [&'static str]) -> Result<Self> {
         let path = params.required_text("path")?;
-        if let Some((scheme, _)) = path.split_once("://") {
-            return Err(Error::configuration(format!("`{scheme}://` paths are not supported"))
-                .hint("copy the files to a local folder"));
-        }
+        let url = ObjectUrl::parse(&path)?;
         Ok(Self {
-            path,
+            path: url.as_ref().map_or(path, ObjectUrl::to_string),
+            objects: url.map(|url| Arc::new(Objects::new(url, params))),
+            prefetched_bytes: u64::MAX,
             endings,
             file_column: params.text("file_column")?,
             select: params.texts("select")?,
@@ -75,15 +90,33 @@ impl FileSet {
         })
     }
 
+    /// Has [`Self::prefetch`] fetch only so many bytes at the end of each object, as a format
+    /// with a footer wants.
+    #[must_use]
+    pub fn prefetching_last(self, bytes: u64) -> Self {
+        Self { prefetched_bytes: bytes, ..self }
+    }
+
+    /// Whether the files are objects in a bucket or on the web.
+    pub fn has_objects(&self) -> bool {
+        self.objects.is_some()
+    }
+
     /// Whether the path names one file, and not a folder or a glob.
     pub fn is_one_file(&self) -> bool {
-        matches!(Location::of(&self.path), Location::File)
+        match &self.objects {
+            Some(objects) => objects.is_one(),
+            None => matches!(Location::of(&self.path), Location::File),
+        }
     }
 
     /// See [`Source::identity`](crate::Source::identity).
     /// Links are resolved, so one that is pointed elsewhere is a new source.
     pub fn identity(&self) -> Result<String> {
-        Location::of(&self.path).identity(&self.path)
+        match &self.objects {
+            Some(objects) => Ok(objects.identity()),
+            None => Location::of(&self.path).identity(&self.path),
+        }
     }
 
     /// The files in the order of their names. An id is a path from the folder on.
@@ -94,7 +127,10 @@ impl FileSet {
     /// The answer to [`Source::list_items`](crate::Source::list_items): the files, and those that
     /// look like data but have another ending.
     pub fn page(&self) -> Result<ItemPage> {
-        Location::of(&self.path).list(&self.path, self.endings)
+        match &self.objects {
+            Some(objects) => objects.page(self.endings),
+            None => Location::of(&self.path).list(&self.path, self.endings),
+        }
     }
 
     /// All the files, of which there must be one.
@@ -105,17 +141,36 @@ impl FileSet {
         }
         let hint = match page.skipped.first() {
             Some(id) => format!("files such as `{id}` are skipped for their ending"),
+            None if self.has_objects() && self.path.contains('[') => {
+                "check the path; write `[[]` for a `[` in a name".to_owned()
+            }
+            None if self.has_objects() => "check the path".to_owned(),
             None => "check `path`; a relative path starts at the current directory".to_owned(),
         };
         Err(Error::configuration(format!("no file matches `{}`", self.path)).hint(hint))
     }
 
-    /// The path of an item, as the user would write it. Open it by way of [`os_path`].
+    /// The path of an item, as the user would write it. See [`Self::open`].
     pub fn path_of(&self, id: &str) -> String {
+        if let Some(objects) = &self.objects {
+            return objects.path_of(id);
+        }
         match Location::of(&self.path) {
             Location::File => self.path.clone(),
             Location::Many { root, .. } => root.join(id).to_string_lossy().into_owned(),
         }
+    }
+
+    /// Opens what [`Self::path_of`] has named: a file as it is now, an object as it was last listed.
+    pub fn open(&self, path: &str) -> Result<OpenFile> {
+        self.objects.as_ref().map_or_else(|| OpenFile::local(path), |objects| objects.open(path))
+    }
+
+    /// Downloads these items side by side to the temporary folder, if they are objects, and drops
+    /// earlier downloads. Call it before a scan opens them, or each read is a request.
+    pub fn prefetch(&self, items: &[Item], cancellation: &Cancellation) -> Result<()> {
+        let prefetch = |it: &Arc<Objects>| it.prefetch(items, self.prefetched_bytes, cancellation);
+        self.objects.as_ref().map_or(Ok(()), prefetch)
     }
 
     /// See [`OnChange`].
@@ -236,20 +291,4 @@ impl FileSet {
             }
         }
     }
-}
-
-/// Why a file could not be read. One that has gone since it was listed is worth another try.
-pub fn unreadable(path: &str, error: &std::io::Error) -> Error {
-    match error.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::transient(format!("`{path}` vanished while it was being read"))
-        }
-        _ => Error::data(format!("cannot read `{path}`: {error}")),
-    }
-}
-
-/// The error for a file that changed under a read.
-pub fn rewritten(path: &str) -> Error {
-    Error::transient(format!("`{path}` was rewritten while it was being read"))
-        .hint("write a new file and rename it into place")
 }

@@ -46,15 +46,19 @@
 //!
 //! For parallel splits, positions or items, implement [`Source`] itself.
 
+mod cast;
 mod export;
 pub mod files;
+mod host;
 mod json;
 mod log;
 mod serve;
 mod simple;
 
+pub use cast::cast_exactly;
 #[doc(hidden)]
 pub use export::internals;
+pub use host::open_store;
 pub use json::{from_json, to_json};
 pub use loadline_model::*;
 pub use simple::{Batches, SimpleSource};

@@ -1,5 +1,7 @@
 //! The plugin's side of the protocol: each method, answered from the author's traits.
 
+mod destination;
+
 use std::sync::{Mutex, MutexGuard};
 
 use loadline_model::{
@@ -9,6 +11,8 @@ use loadline_wire::protocol::{
     Committed, FindRenames, FindTables, ListItems, Next, Planned, Reports, method,
 };
 use loadline_wire::{Message, Object, Remote, serve, unknown_method};
+
+use self::destination::ServedDestination;
 
 pub(crate) struct ServedConnector(pub(crate) Box<dyn Connector>);
 
@@ -23,6 +27,10 @@ impl Object for ServedConnector {
                 Message::new(&self.0.find_tables(&params, &pattern)?)
             }
             method::SINK => Ok(handing_over(ServedSink(self.0.sink(&request.body()?)?))),
+            method::DESTINATION => {
+                let location: String = request.body()?;
+                Ok(handing_over(ServedDestination(self.0.destination(&location)?)))
+            }
             other => Err(unknown_method(other)),
         }
     }
@@ -56,6 +64,7 @@ impl Object for ServedSource {
                     item_column: plan.item_column,
                     replaced_items: plan.replaced_items,
                     discontinuity: plan.discontinuity,
+                    left_out: plan.left_out,
                 };
                 let scan = serve(ServedScan(Mutex::new(scan)));
                 Ok(Message::new(&planned)?.with_schema(plan.schema).with_handle(scan))

@@ -6,10 +6,14 @@
 //! One side wraps an [`Object`] with [`serve`]; the other calls it through a [`Remote`].
 
 mod batch;
+mod lend;
 mod message;
 mod object;
 pub mod protocol;
+mod store;
 
+pub use lend::{borrowed_rows, lend_callback, lend_rows};
 pub use loadline_abi as abi;
 pub use message::Message;
 pub use object::{Object, Remote, answer, call, is_unknown_method, serve, unknown_method};
+pub use store::{RemoteStore, ServedStore};

@@ -64,6 +64,11 @@ impl Message {
         self.batches.first().cloned().ok_or_else(|| malformed("it has no batch"))
     }
 
+    /// The batch that follows the first, if there is one.
+    pub fn second_batch(&self) -> Option<RecordBatch> {
+        self.batches.get(1).cloned()
+    }
+
     /// The first batch's schema.
     pub fn schema(&self) -> Result<SchemaRef> {
         Ok(self.batch()?.schema())

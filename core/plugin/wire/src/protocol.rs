@@ -2,17 +2,32 @@
 //!
 //! Every name and JSON shape here is a promise to compiled plugins: add, but never change.
 
-use loadline_model::{Discontinuity, Filter, Item, Json, Params, RejectedRow, Split};
+use loadline_model::destination::{Action, Maintenance};
+use loadline_model::storage::Object;
+use loadline_model::{Discontinuity, Filter, Item, Json, Params, RejectedRow, Split, TableName};
 use serde::{Deserialize, Serialize};
 
 /// Method names. Each says what it takes and, after the arrow, what it gives.
 pub mod method {
     /// Host: [`Log`](super::Log) → nothing.
     pub const LOG: &str = "log";
+    /// Host: [`OpenStore`](super::OpenStore) → a store. A host may lack it.
+    pub const STORE: &str = "store";
+    /// Store: `Listing` → `ObjectPage`.
+    pub const LIST: &str = "list";
+    /// Store: a key → an `Object`, or null.
+    pub const FIND: &str = "find";
+    /// Store: a key, and a batch of one `LargeBinary` value → nothing.
+    pub const PUT: &str = "put";
+    /// Store: the same → a boolean.
+    pub const PUT_NEW: &str = "put_new";
+    /// Store: a key → nothing.
+    pub const REMOVE: &str = "remove";
     /// Cancellation: nothing → a boolean.
     pub(crate) const IS_CANCELLED: &str = "is_cancelled";
 
     /// Connector: nothing → `Descriptor`.
+    /// Transaction: `TableName` → [`Described`](super::Described) and a schema, or nothing.
     pub const DESCRIBE: &str = "describe";
     /// Connector: `Params` → a source.
     pub const SOURCE: &str = "source";
@@ -24,7 +39,7 @@ pub mod method {
 
     /// Connector: `Params` → nothing. Source or sink: nothing → nothing.
     pub const CHECK: &str = "check";
-    /// Source: nothing → a string.
+    /// Source or destination: nothing → a string.
     pub const IDENTITY: &str = "identity";
     /// Source: nothing → a boolean.
     pub const HAS_ITEMS: &str = "has_items";
@@ -41,18 +56,42 @@ pub mod method {
     /// Source: [`Committed`](super::Committed) → nothing.
     pub const COMMITTED: &str = "committed";
     /// Reader: nothing → [`Next`](super::Next), and maybe a batch.
+    /// Supplier: nothing → whether there is a batch, and that batch.
     pub const NEXT: &str = "next";
-    /// Scan: [`Reports`](super::Reports) → `Finish`.
+    /// Scan: [`Reports`](super::Reports) → `Finish`. Stage: nothing → a string.
     pub const FINISH: &str = "finish";
 
     /// Sink: a schema and a cancellation → a writer.
     pub const OPEN: &str = "open";
-    /// Writer: a batch → nothing.
+    /// Writer, stage or consumer: a batch → nothing.
+    /// Transaction: [`WriteRequest`](super::WriteRequest), a schema and a supplier → nothing.
     pub const WRITE: &str = "write";
-    /// Writer: nothing → nothing.
+    /// Writer: nothing → nothing. Transaction: nothing → `CommitOutcome`.
     pub const COMMIT: &str = "commit";
     /// Writer: nothing → nothing.
     pub const ABORT: &str = "abort";
+
+    /// Connector: a string → a destination.
+    pub const DESTINATION: &str = "destination";
+    /// Destination: nothing → a list of `Kind`.
+    pub const HOLDS: &str = "holds";
+    /// Destination: nothing → a list of `Feature`. A plugin may lack it.
+    pub const FEATURES: &str = "features";
+    /// Destination: [`Maintain`](super::Maintain) and a cancellation → `Maintained`.
+    pub const MAINTAIN: &str = "maintain";
+    /// Destination: a list of `TableName`, and a cancellation → a transaction.
+    pub const BEGIN: &str = "begin";
+    /// Destination: `TableName`, a schema and a cancellation → whether it has a stage, and that.
+    pub const STAGE: &str = "stage";
+    /// Transaction: nothing → a list of `TableName`.
+    pub const TABLES: &str = "tables";
+    /// Transaction: [`ReadRequest`](super::ReadRequest), a schema, any keys and a consumer → nothing.
+    /// Store: [`ReadRange`](super::ReadRange) → a batch of one `LargeBinary` value.
+    pub const READ: &str = "read";
+    /// Transaction: [`Annotate`](super::Annotate) → nothing.
+    pub const ANNOTATE: &str = "annotate";
+    /// Transaction: `TableName` and a batch → a batch.
+    pub const RESPELL: &str = "respell";
 }
 
 /// Opens a plugin. It comes with the host's handle, and is answered with the connector's.
@@ -69,6 +108,23 @@ pub struct Log {
     pub level: String,
     /// The message, followed by the event's other fields.
     pub message: String,
+}
+
+/// Asks for the store that a URL lies in.
+#[derive(Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct OpenStore {
+    pub url: String,
+    pub params: Params,
+}
+
+/// Asks for some bytes of one version of an object.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct ReadRange {
+    pub object: Object,
+    pub start: u64,
+    pub end: u64,
 }
 
 /// Asks for the tables that a pattern matches.
@@ -107,6 +163,8 @@ pub struct Planned {
     pub replaced_items: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub discontinuity: Option<Discontinuity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 /// A `Step` without its batch.
@@ -136,8 +194,60 @@ pub struct Committed {
     pub position: Json,
 }
 
+/// A destination's `Table` without its schema.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Described {
+    pub note: Option<String>,
+    pub has_rows: bool,
+    pub is_view: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partition: Vec<String>,
+}
+
+/// A `Read` without its schema and keys.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct ReadRequest {
+    pub table: TableName,
+    pub filter: Filter,
+}
+
+/// A `Write` without its schema.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct WriteRequest {
+    pub table: TableName,
+    pub action: Action,
+    pub retyped: Vec<String>,
+    pub dropped: Vec<String>,
+    pub stage: Option<String>,
+    pub is_verbatim: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partition: Vec<String>,
+}
+
+/// Asks for a table's files to be tidied.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Maintain {
+    pub table: TableName,
+    pub maintenance: Maintenance,
+}
+
+/// Gives a table its note.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Annotate {
+    pub table: TableName,
+    pub note: String,
+    pub key: Vec<String>,
+}
+
 #[cfg(test)]
 mod tests {
+    use loadline_model::destination::{CommitOutcome, Feature, Kind, Maintained};
+    use loadline_model::storage::{Listing, ObjectPage};
     use loadline_model::{Descriptor, Error, Finish, FoundTable, ItemPage, ScanRequest};
     use serde::de::DeserializeOwned;
     use serde_json::json;
@@ -199,5 +309,35 @@ mod tests {
             {"done": {"position": 7, "items_consumed": [item], "warnings": ["w"], "shrank": true, "new_rows_unread": 1, "more": true}},
         ]));
         check::<Committed>(json!({"position": 7}));
+    }
+
+    #[test]
+    fn the_payloads_of_a_store_keep_their_shape() {
+        let object = json!({"key": "k", "size": 1, "tag": "t", "modified": "2024-01-01T00:00:00Z"});
+        check::<OpenStore>(json!({"url": "s3://b", "params": {"region": "r"}}));
+        check::<Listing>(json!({"prefix": "p", "is_shallow": true, "page": "2", "after": "p1"}));
+        check::<ObjectPage>(json!({"objects": [object], "folders": ["f"], "next": "2"}));
+        check::<ReadRange>(json!({"object": object, "start": 0, "end": 1}));
+    }
+
+    #[test]
+    fn the_payloads_of_a_destination_keep_their_shape() {
+        let table = json!({"schema": "main", "table": "t"});
+        let error = json!({"kind": "transient", "message": "m", "hint": null, "place": null});
+        check::<Vec<Kind>>(json!(["boolean", "int64", "nul", "list"]));
+        check::<Described>(
+            json!({"note": "n", "has_rows": true, "is_view": false, "partition": ["a"]}),
+        );
+        check::<ReadRequest>(json!({"table": table, "filter": {"is_null": "a"}}));
+        check::<WriteRequest>(json!({
+            "table": table, "action": "replace", "retyped": ["a"], "dropped": ["b"], "stage": "s",
+            "is_verbatim": true, "partition": ["a"],
+        }));
+        check::<Vec<Feature>>(json!(["partitions", "commit_per_table", "versions", "maintenance"]));
+        check::<Maintain>(json!({"table": table, "maintenance": "compact"}));
+        check::<Maintain>(json!({"table": table, "maintenance": {"vacuum": {"keep_seconds": 1}}}));
+        check::<Maintained>(json!({"files_removed": 2, "files_added": 1, "bytes_removed": 3}));
+        check::<Annotate>(json!({"table": table, "note": "n", "key": ["a"]}));
+        check::<Vec<CommitOutcome>>(json!(["done", "conflict", {"unknown": error}]));
     }
 }

@@ -63,6 +63,17 @@ pub fn comment(session: &Session, table: &TableName) -> Result<Option<String>> {
         .pop())
 }
 
+/// Every table that has a comment, with it.
+pub fn comments(session: &Session) -> Result<Vec<(TableName, String)>> {
+    let sql = "SELECT schema_name, table_name, comment FROM duckdb_tables()
+               WHERE database_name = ? AND comment IS NOT NULL";
+    let rows = session.rows(sql, &[session.database().catalog()])?;
+    let texts: Vec<_> = rows.into_iter().flatten().flatten().collect();
+    let named =
+        |row: &[String]| Some((TableName::new(Some(&row[0]), &row[1]).ok()?, row[2].clone()));
+    Ok(texts.chunks_exact(3).filter_map(named).collect())
+}
+
 fn lookup(
     session: &Session,
     table: &TableName,

@@ -1,6 +1,7 @@
 //! Opening a database: creating its file, waiting for its lock, and its settings.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -11,6 +12,7 @@ use loadline_model::{Cancellation, Error, ErrorKind, Result};
 use crate::claim::Claim;
 use crate::error::translate;
 use crate::memory;
+use crate::tuning::{self, Tuning};
 
 /// Begins the name of a folder in which a file is made. The dot hides it from a load that watches.
 pub const SCRATCH_PREFIX: &str = ".loadline-";
@@ -35,15 +37,22 @@ pub struct OpenOptions {
 
 /// An open database. It closes, and frees its file, when its last session has gone.
 #[derive(Clone)]
-pub struct Database(Arc<Instance>);
+pub struct Database {
+    instance: Arc<Instance>,
+    catalog: String,
+}
 
 struct Instance {
     // Fields drop in order: the database closes before its claim is released.
     root: Mutex<Connection>,
     claim: Option<Claim>,
     commits: Mutex<()>,
-    catalog: String,
+    /// How many catalogs have been added.
+    annexes: AtomicUsize,
+    /// In bytes, to fit the machine or the container, unless the user chose a limit.
     default_memory_limit: Option<u64>,
+    is_scratch: bool,
+    tuned: Arc<Mutex<tuning::Shared>>,
 }
 
 impl Database {
@@ -51,15 +60,28 @@ impl Database {
     pub fn in_memory(options: &OpenOptions) -> Result<Self> {
         let root =
             config(options).and_then(Connection::open_in_memory_with_flags).map_err(translate)?;
-        Self::prepare(root, None, options)
+        Self::prepare(root, None, false, options)
+    }
+
+    /// A database for work in passing. Past a load's usual memory it spills to the system's temporary
+    /// folder, and DuckDB removes that when it closes.
+    pub fn scratch(options: &OpenOptions) -> Result<Self> {
+        let spill =
+            tempfile::TempDir::with_prefix("loadline-").map(|unique| unique.path().to_owned());
+        let spill = spill.map_err(|error| {
+            Error::configuration(format!("cannot use the temporary folder: {error}"))
+                .hint("set TMPDIR to a folder that can be written")
+        })?;
+        let root = checked_config(options)?
+            .with("temp_directory", spill.to_string_lossy())
+            .and_then(Connection::open_in_memory_with_flags);
+        Self::prepare(root.map_err(translate)?, None, true, options)
     }
 
     /// Opens a file, which is created with its folder if need be.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let opened = || {
-            config(options).map_err(|_| {
-                Error::configuration("the memory limit is not a size").hint("write it like 2GB")
-            })?;
+            checked_config(options)?;
             if !options.read_only && !path.exists() {
                 create(path)?;
             }
@@ -103,10 +125,15 @@ impl Database {
         let root = config(options)
             .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
             .and_then(|config| Connection::open_with_flags(native, config));
-        Self::prepare(root.map_err(translate)?, Some(claim), options)
+        Self::prepare(root.map_err(translate)?, Some(claim), false, options)
     }
 
-    fn prepare(root: Connection, claim: Option<Claim>, options: &OpenOptions) -> Result<Self> {
+    fn prepare(
+        root: Connection,
+        claim: Option<Claim>,
+        is_scratch: bool,
+        options: &OpenOptions,
+    ) -> Result<Self> {
         // Results must not depend on the machine's zone or locale.
         root.execute_batch("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
             .map_err(translate)?;
@@ -120,34 +147,46 @@ impl Database {
             Some(_) => None,
             None => Some(memory::fit_container(&root).map_err(translate)?),
         };
-        Ok(Self(Arc::new(Instance {
+        let instance = Arc::new(Instance {
             root: Mutex::new(root),
             claim,
             commits: Mutex::default(),
-            catalog,
+            annexes: AtomicUsize::default(),
             default_memory_limit,
-        })))
+            is_scratch,
+            tuned: Arc::default(),
+        });
+        Ok(Self { instance, catalog })
+    }
+
+    /// An empty catalog in memory, which shares this database's threads and memory limit.
+    pub fn annex(&self) -> Result<Self> {
+        let catalog = format!("annex_{}", self.instance.annexes.fetch_add(1, Ordering::Relaxed));
+        self.connect()?
+            .execute_batch(&format!("ATTACH ':memory:' AS {catalog}"))
+            .map_err(translate)?;
+        Ok(Self { instance: self.instance.clone(), catalog })
     }
 
     pub(crate) fn connect(&self) -> Result<Connection> {
-        let root = self.0.root.lock().unwrap_or_else(PoisonError::into_inner);
+        let root = self.instance.root.lock().unwrap_or_else(PoisonError::into_inner);
         root.try_clone().map_err(translate)
     }
 
     /// Waits for the turn to commit. The file's lock keeps other processes out, and this keeps out
     /// the other sessions of this one.
     pub fn lock_commits(&self) -> MutexGuard<'_, ()> {
-        self.0.commits.lock().unwrap_or_else(PoisonError::into_inner)
+        self.instance.commits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Its file's full path, if it has a file.
     pub fn path(&self) -> Option<&Path> {
-        self.0.claim.as_ref().map(Claim::path)
+        self.instance.claim.as_ref().map(Claim::path)
     }
 
     /// Whether `path` is this database's file.
     pub fn is_at(&self, path: &Path) -> bool {
-        self.0
+        self.instance
             .claim
             .as_ref()
             .is_some_and(|claim| fs::canonicalize(path).is_ok_and(|path| path == claim.path()))
@@ -155,23 +194,25 @@ impl Database {
 
     /// Whether it has a file, and so outlives the process.
     pub fn is_file(&self) -> bool {
-        self.0.claim.is_some()
+        self.instance.claim.is_some()
     }
 
     /// The name by which SQL knows it.
     pub fn catalog(&self) -> &str {
-        &self.0.catalog
+        &self.catalog
     }
 
-    /// Whether the user chose its memory limit.
-    pub(crate) fn has_memory_limit(&self) -> bool {
-        self.0.default_memory_limit.is_none()
+    /// The settings of one of its sessions.
+    pub(crate) fn tuning(&self) -> Tuning {
+        let can_spill = self.is_file() || self.instance.is_scratch;
+        Tuning::new(self.instance.default_memory_limit, can_spill, self.instance.tuned.clone())
     }
+}
 
-    /// Its memory limit in bytes, which fits the machine or the container, unless the user chose one.
-    pub(crate) fn default_memory_limit(&self) -> Option<u64> {
-        self.0.default_memory_limit
-    }
+fn checked_config(options: &OpenOptions) -> Result<Config> {
+    config(options).map_err(|_| {
+        Error::configuration("the memory limit is not a size").hint("write it like 2GB")
+    })
 }
 
 fn config(options: &OpenOptions) -> duckdb::Result<Config> {

@@ -16,6 +16,7 @@ mod database;
 mod error;
 mod interrupt;
 mod memory;
+pub mod nested;
 mod session;
 pub mod sql;
 mod transaction;

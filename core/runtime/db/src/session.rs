@@ -23,11 +23,7 @@ pub struct Session {
 impl Database {
     /// A connection of its own, with its own transactions.
     pub fn session(&self) -> Result<Session> {
-        Ok(Session {
-            connection: self.connect()?,
-            database: self.clone(),
-            tuning: Tuning::new(self),
-        })
+        Ok(Session { connection: self.connect()?, database: self.clone(), tuning: self.tuning() })
     }
 }
 
@@ -54,6 +50,12 @@ impl Session {
             .connection
             .execute(sql, params_from_iter(params))
             .map_err(|error| self.explain(error))? as u64)
+    }
+
+    /// Prepares a query whose rows are to be streamed.
+    pub fn prepare(&self, sql: &str) -> Result<duckdb::Statement<'_>> {
+        tracing::debug!("{sql}");
+        self.connection.prepare(sql).map_err(|error| self.explain(error))
     }
 
     /// Runs a query that gives one number.

@@ -1,13 +1,13 @@
 //! DuckDB's settings for the length of a load.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use duckdb::Connection;
 use loadline_model::{Error, Result};
 
-use crate::database::Database;
 use crate::error::{is_out_of_memory, translate};
 
 /// The most rows that DuckDB takes at once.
@@ -32,6 +32,19 @@ pub struct Volume {
     pub bytes: u64,
 }
 
+/// The settings are the whole database's, so loads that run side by side share them.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// How many loads have changed any.
+    loads: usize,
+    /// The last of those loads restores these.
+    changed: BTreeSet<&'static str>,
+    /// The sum of their caps.
+    caps: u64,
+    /// The memory limit, if they have lowered it.
+    limit: Option<u64>,
+}
+
 pub(crate) struct Tuning {
     /// The database's limit, unless the user chose it.
     usual_limit: Option<u64>,
@@ -39,18 +52,27 @@ pub(crate) struct Tuning {
     caps_memory: Cell<bool>,
     /// The bytes that the running load is capped at.
     cap: Cell<Option<u64>>,
-    /// The settings are the whole database's, so a load restores those that it has changed.
-    changed: RefCell<BTreeSet<&'static str>>,
+    is_loading: Cell<bool>,
+    shared: Arc<Mutex<Shared>>,
 }
 
 impl Tuning {
-    pub(crate) fn new(database: &Database) -> Self {
+    pub(crate) fn new(
+        usual_limit: Option<u64>,
+        can_spill: bool,
+        shared: Arc<Mutex<Shared>>,
+    ) -> Self {
         Self {
-            usual_limit: database.default_memory_limit(),
-            caps_memory: Cell::new(database.is_file() && !database.has_memory_limit()),
+            usual_limit,
+            caps_memory: Cell::new(can_spill),
             cap: Cell::new(None),
-            changed: RefCell::default(),
+            is_loading: Cell::new(false),
+            shared,
         }
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn for_staging(
@@ -89,26 +111,37 @@ impl Tuning {
     }
 
     fn set(&self, connection: &Connection, name: &'static str, value: impl Display) -> Result<()> {
-        self.changed.borrow_mut().insert(name);
+        let mut shared = self.shared();
+        shared.loads += usize::from(!self.is_loading.replace(true));
+        shared.changed.insert(name);
         run(connection, &format!("SET {name} = '{value}'"))
     }
 
     fn cap_at(&self, connection: &Connection, bytes: u64) -> Result<()> {
-        let Some(usual) = self.usual_limit.filter(|_| self.caps_memory.get()) else {
-            return Ok(());
-        };
+        let Some(usual) = self.usual_limit else { return Ok(()) };
+        let mut shared = self.shared();
+        let bytes = if self.caps_memory.get() { bytes } else { usual };
+        shared.caps = shared.caps + bytes - self.cap.replace(Some(bytes)).unwrap_or(0);
         // DuckDB's limit does not count the rows on their way in, so a load leaves room for those.
-        let bytes = bytes.min(usual / 8 * 5);
-        self.cap.set(Some(bytes));
-        let set = run(connection, &format!("SET memory_limit = '{}MiB'", bytes / MIB));
+        let wanted = shared.caps.min(if self.caps_memory.get() { usual / 8 * 5 } else { usual });
+        // Another load may be using all that it was given.
+        let limit = wanted.max(shared.limit.unwrap_or(0));
+        shared.limit = Some(limit);
+        let set = run(connection, &format!("SET memory_limit = '{}MiB'", limit / MIB));
         set.map_err(|error| self.relax_after(error))
     }
 
     pub(crate) fn restore(&self, connection: &Connection) -> Result<()> {
-        if let Some(usual) = self.cap.take().and(self.usual_limit) {
+        let mut shared = self.shared();
+        shared.caps -= self.cap.take().unwrap_or(0);
+        shared.loads -= usize::from(self.is_loading.take());
+        if shared.loads > 0 {
+            return Ok(());
+        }
+        if let Some(usual) = shared.limit.take().and(self.usual_limit) {
             run(connection, &format!("SET memory_limit = '{usual}B'"))?;
         }
-        for setting in self.changed.take() {
+        for setting in std::mem::take(&mut shared.changed) {
             run(connection, &format!("RESET {setting}"))?;
         }
         Ok(())

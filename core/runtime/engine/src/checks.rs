@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use loadline_model::{Connector, Descriptor, Error, Params, Result, Source, capability};
-use loadline_plan::{Export, Load, Plan, SyncMode, WriteMode};
+use loadline_plan::{Export, Load, Plan, Rules, SourceSpec, SyncMode, WriteMode};
 
 use crate::parameters::{as_warnings, unknown_parameters};
 
@@ -47,6 +47,14 @@ pub(crate) fn open_source(
     Ok((source.into(), warnings))
 }
 
+/// The tables of a set share one place in their file, so an error has to say which it is of.
+pub(crate) fn name_table(load: &Load, error: Error) -> Error {
+    match &load.listed {
+        Some(listed) => error.context(format!("the table `{}`", listed.name)),
+        None => error,
+    }
+}
+
 /// Without a label, one source's rows would all look deleted to another.
 pub(crate) fn require_label(load: &Load, plan: &Plan) -> Result<()> {
     let settings = &load.source.settings;
@@ -59,6 +67,19 @@ pub(crate) fn require_label(load: &Load, plan: &Plan) -> Result<()> {
         .at(load.source.origin.of("delete_missing")));
     }
     Ok(())
+}
+
+/// A query would show what the rules of its external table are meant to hide.
+pub(crate) fn refuse_rules(table: &SourceSpec, connector: &Descriptor) -> Result<()> {
+    let is_declared = |name: &str| connector.parameters.iter().any(|it| it.name == name);
+    match table.params.names().find(|it| Rules::PARAMETERS.contains(it) && !is_declared(it)) {
+        Some(rule) => Err(Error::configuration(format!(
+            "`{}` has `{rule}`, which applies only to a LOAD",
+            table.name
+        ))
+        .hint("LOAD it into a table and query that, or write the rule in the query")),
+        None => Ok(()),
+    }
 }
 
 /// Formulas are escaped only in CSV files, unless a sink has such a parameter of its own.

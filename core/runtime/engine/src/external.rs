@@ -7,9 +7,10 @@ use loadline_dataset::ExternalTable;
 use loadline_model::{Column, Error, Item, Outcome, Result, Source, TableName};
 use loadline_plan::{Origin, Settings, SourceSpec};
 
+use crate::checks::refuse_rules;
 use crate::connectors::Connectors;
 use crate::options::RunOptions;
-use crate::ports::workbench::{Backend, Queries};
+use crate::ports::workbench::{Backend, Condition, Queries};
 use crate::source::backlog::{Backlog, Blame};
 use crate::source::items;
 use crate::source::restart::with_restarts;
@@ -60,10 +61,9 @@ impl QueryInputs {
                 continue;
             }
             let spec = SourceSpec::of_table(table, Origin::default())?;
-            let input = ExternalInput {
-                source: connectors.connector(&spec.connector)?.source(&spec.params)?.into(),
-                spec,
-            };
+            let connector = connectors.connector(&spec.connector)?;
+            refuse_rules(&spec, &connector.describe())?;
+            let input = ExternalInput { source: connector.source(&spec.params)?.into(), spec };
             if !table.config.unbounded {
                 inputs.bounded.push(input);
             } else if inputs.unbounded.replace(input).is_some() {
@@ -111,9 +111,9 @@ impl QueryInputs {
         options: &RunOptions,
     ) -> Result<bool> {
         let Some(input) = &self.unbounded else { return Ok(false) };
-        let listed = items::list(input.source.as_ref())?;
-        let mut fresh = items::new_or_changed(&listed, &tail.seen);
-        tail.backlog.choose(&listed, &mut fresh, true);
+        let listed = items::list_with_skipped(input.source.as_ref())?;
+        let mut fresh = items::new_or_changed(&listed.items, &tail.seen);
+        tail.backlog.choose(&listed.items, listed.skipped.len(), &mut fresh, true);
         if fresh.is_empty() {
             return Ok(false);
         }
@@ -165,7 +165,8 @@ impl ExternalInput {
         options: &RunOptions,
     ) -> Result<(Vec<Column>, Outcome)> {
         let SourceSpec { name, settings, .. } = &self.spec;
-        let scanner = Scanner { source: &self.source, settings, options };
+        let scanner =
+            Scanner { source: &self.source, settings, condition: &Condition::default(), options };
         let (columns, outcome) = with_restarts(|learnt| {
             let mut request = scanner.request(learnt.columns.as_deref().unwrap_or(known));
             request.incremental = items.is_some();

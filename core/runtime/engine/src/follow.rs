@@ -4,19 +4,22 @@ use std::time::{Duration, Instant};
 
 use loadline_model::{Error, ErrorKind, Result, TableName};
 use loadline_plan::{ExportTo, SourceSpec, WriteMode};
+use loadline_state::StreamId;
 
 use crate::journal::Journal;
 use crate::options::RunOptions;
 use crate::ports::workbench::{Backend, Queries};
 use crate::prepare::{Action, Prepared, PreparedLoad, PreparedStep};
 use crate::report::{AnyReport, RunReport};
-use crate::run::Runner;
 use crate::source::backlog::{Backlog, Blame};
+use crate::step::Runner;
 
 /// After this many failures in a row, a step is paused, for twice as long each time.
 const FAILURES_BEFORE_PAUSE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// Recording an idle poll is a commit, so a stream's is recorded only this often.
+const IDLE_RECORD_INTERVAL: Duration = Duration::from_secs(300);
 
 /// What is remembered between rounds. The database is not held between them.
 pub struct Follower<'a> {
@@ -26,6 +29,8 @@ pub struct Follower<'a> {
     /// The targets that a full refresh has yet to rebuild.
     to_rebuild: Vec<&'a TableName>,
     total: RunReport,
+    /// The streams whose idle polls have lately been recorded, and when.
+    recorded: Vec<(StreamId, Instant)>,
 }
 
 struct Watch<'a> {
@@ -41,6 +46,12 @@ struct Watch<'a> {
 impl<'a> Follower<'a> {
     /// Fails if there is nothing to follow, or if a step would append the same rows in every round.
     pub fn new(plan: &'a Prepared, queries: &dyn Queries, options: &'a RunOptions) -> Result<Self> {
+        if options.verify || options.repair {
+            return Err(Error::configuration("--follow cannot go with --verify or --repair"));
+        }
+        if let Some(failure) = plan.sets.iter().find_map(|set| set.failure.clone()) {
+            return Err(failure);
+        }
         let steps = plan.select(options)?;
         let mut changing = Vec::new();
         for step in &steps {
@@ -83,6 +94,7 @@ impl<'a> Follower<'a> {
             watches: steps.iter().map(watch).collect(),
             to_rebuild,
             total: RunReport::new(false),
+            recorded: Vec::new(),
         })
     }
 
@@ -131,6 +143,12 @@ impl<'a> Follower<'a> {
             let is_absent = |it: &&_| backend.destination.target(it).is_ok_and(|it| it.is_none());
             absent.extend(step.target().filter(is_absent));
         }
+        self.recorded.retain(|(_, at)| at.elapsed() < IDLE_RECORD_INTERVAL);
+        journal.record_idle_runs(|stream| {
+            let is_due = self.recorded.iter().all(|(other, _)| other != stream);
+            self.recorded.extend(is_due.then(|| (stream.clone(), Instant::now())));
+            is_due
+        });
     }
 
     /// The sum of all rounds.
@@ -196,6 +214,6 @@ fn appends(step: &PreparedStep) -> bool {
                 .is_ok_and(|it| it.is_some_and(|it| it.eq_ignore_ascii_case("replace"))),
             ExportTo::File(_) => false,
         },
-        Action::Load(_) | Action::Register(_) => false,
+        Action::Load(_) | Action::Register(_) | Action::Refuse(..) | Action::Unlisted => false,
     }
 }

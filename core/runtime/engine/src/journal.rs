@@ -1,19 +1,32 @@
 //! The destination's receipts, which are the truth. It commits new ones, settles a commit whose
 //! outcome is in doubt, and keeps the state store in step.
 
+use std::cell::RefCell;
+
 use chrono::{DateTime, Utc};
-use loadline_model::{Cancellation, Error, Result};
+use loadline_model::destination::CommitOutcome;
+use loadline_model::{Cancellation, Error, Result, TableName};
 use loadline_plan::Load;
 use loadline_state::{Counts, Event, EventKind, Failpoint, Receipt, StateStore, StreamId};
 
-use crate::ports::destination::{Commit, CommitOutcome, Destination, Transaction};
+use crate::ports::destination::{Commit, Destination, Snapshot, Transaction};
 use crate::retry::with_retries;
 
 /// A destination and a state store that agree.
 pub struct Journal<'a> {
     destination: &'a dyn Destination,
-    store: &'a dyn StateStore,
+    /// A worker's journal has none, and keeps its entries for the journal that has.
+    store: Option<&'a dyn StateStore>,
     receipts: Vec<Receipt>,
+    /// What the store has yet to be told.
+    entries: RefCell<Vec<Entry>>,
+}
+
+/// Something for the state store.
+pub(crate) enum Entry {
+    Commit(Box<Receipt>),
+    Failure(Event),
+    Idle(Event),
 }
 
 /// What has certainly become of a commit.
@@ -27,8 +40,9 @@ pub(crate) enum Settled {
 impl<'a> Journal<'a> {
     /// Applies the receipts that the store lacks, and takes back what it has that they do not.
     pub fn recover(destination: &'a dyn Destination, store: &'a dyn StateStore) -> Result<Self> {
-        let receipts = destination.receipts()?;
+        // A store follows its destination, so it is read first and cannot seem to be ahead.
         let stored = store.streams()?;
+        let receipts = destination.receipts()?;
         for receipt in &receipts {
             match stored.iter().find(|stored| stored.stream() == receipt.stream()) {
                 Some(stored) if stored.event.id == receipt.event.id => continue,
@@ -51,10 +65,56 @@ impl<'a> Journal<'a> {
                 store.forget(stream)?;
             }
         }
-        Ok(Self { destination, store, receipts })
+        Ok(Self { store: Some(store), ..Self::detached(destination, receipts) })
+    }
+
+    /// A journal for another thread, which has a connection of its own.
+    pub(crate) fn detached(destination: &'a dyn Destination, receipts: Vec<Receipt>) -> Self {
+        Self { destination, store: None, receipts, entries: RefCell::default() }
+    }
+
+    pub(crate) fn take_entries(&mut self) -> Vec<Entry> {
+        self.entries.take()
+    }
+
+    /// Takes over what a detached journal has done.
+    pub(crate) fn adopt(&mut self, entries: Vec<Entry>) {
+        for entry in entries {
+            if let Entry::Commit(receipt) = &entry {
+                self.receipts.retain(|old| old.stream() != receipt.stream());
+                self.receipts.push(receipt.as_ref().clone());
+            }
+            self.enter(entry);
+        }
+    }
+
+    /// Catches up with other runs. Until the result is dropped, the destination agrees with it.
+    pub(crate) fn refresh(&mut self) -> Result<Option<Box<dyn Snapshot + 'a>>> {
+        let snapshot = self.destination.snapshot()?;
+        if snapshot.is_some() {
+            self.receipts = self.destination.receipts()?;
+        }
+        Ok(snapshot)
+    }
+
+    /// As [`Self::refresh`], for the streams into one table. Loads of other tables may be running.
+    pub(crate) fn refresh_into(
+        &mut self,
+        table: &TableName,
+    ) -> Result<Option<Box<dyn Snapshot + 'a>>> {
+        let snapshot = self.destination.snapshot()?;
+        if snapshot.is_some() {
+            self.receipts.retain(|receipt| receipt.stream().target != *table);
+            self.receipts.extend(self.destination.receipts_into(table)?);
+        }
+        Ok(snapshot)
     }
 
     /// Each stream's latest receipt.
+    pub(crate) fn destination(&self) -> &'a dyn Destination {
+        self.destination
+    }
+
     pub(crate) fn receipts(&self) -> &[Receipt] {
         &self.receipts
     }
@@ -73,7 +133,8 @@ impl<'a> Journal<'a> {
     ) -> Result<Settled> {
         Failpoint::BeforeCommit.reach();
         let outcome = transaction.commit(&commit)?;
-        let receipts: Vec<_> = commit.streams.into_iter().map(|stream| stream.receipt).collect();
+        let Commit { id, table, streams } = commit;
+        let receipts: Vec<_> = streams.into_iter().map(|stream| stream.receipt).collect();
         let failure = match outcome {
             CommitOutcome::Done => {
                 Failpoint::AfterCommit.reach();
@@ -84,19 +145,27 @@ impl<'a> Journal<'a> {
             CommitOutcome::Conflict => None,
             CommitOutcome::Unknown(error) => Some(error),
         };
-        match with_retries(max_retries, cancellation, || self.destination.receipts()) {
-            Ok((stored, _)) => self.receipts = stored,
-            Err(error) => return Err(unsettled(failure.unwrap_or(error))),
+        let find_out = || {
+            self.receipts = self.destination.receipts()?;
+            match (receipts.first(), &table) {
+                (Some(receipt), _) => Ok(receipt.is_among(self.latest(receipt.stream()))),
+                (None, Some(table)) => self.destination.has_committed(&id, table),
+                (None, None) => Ok(None),
+            }
+        };
+        match with_retries(max_retries, cancellation, find_out) {
+            Ok((was_committed, _)) => self.settle(&receipts, was_committed, failure),
+            Err(error) => Err(unsettled(failure.unwrap_or(error))),
         }
-        self.settle(&receipts, failure)
     }
 
-    /// Looks for a commit's id among the stored receipts. The `failure` is `None` after a conflict.
-    fn settle(&self, sent: &[Receipt], failure: Option<Error>) -> Result<Settled> {
-        let was_committed = match sent.first() {
-            Some(receipt) => receipt.is_among(self.latest(receipt.stream())),
-            None => None,
-        };
+    /// The `failure` is `None` after a conflict.
+    fn settle(
+        &self,
+        sent: &[Receipt],
+        was_committed: Option<bool>,
+        failure: Option<Error>,
+    ) -> Result<Settled> {
         match (was_committed, failure) {
             (Some(true), _) => {
                 let latest = sent.iter().filter_map(|receipt| self.latest(receipt.stream()));
@@ -108,19 +177,40 @@ impl<'a> Journal<'a> {
         }
     }
 
-    /// The commit is durable already, so a store that fails only warns.
     pub(crate) fn copy_to_store(&self, receipt: &Receipt) {
-        if let Err(error) = self.store.apply(receipt) {
-            tracing::warn!(
-                "the rows are committed, and the next command will update the state: {error}"
-            );
+        self.enter(Entry::Commit(Box::new(receipt.clone())));
+    }
+
+    /// Any commit is durable already, so a store that fails only warns.
+    pub(crate) fn enter(&self, entry: Entry) {
+        let (outcome, consequence) = match (self.store, entry) {
+            (Some(store), Entry::Commit(receipt)) => (
+                store.apply(&receipt),
+                "the rows are committed, and the next command will update the state",
+            ),
+            (Some(store), Entry::Failure(event)) => {
+                (store.record(&event), "the failure could not be added to the history")
+            }
+            (_, entry) => return self.entries.borrow_mut().push(entry),
+        };
+        if let Err(error) = outcome {
+            tracing::warn!("{consequence}: {error}");
         }
     }
 
-    /// Adds a failure to the history, if the store can still be written.
-    pub(crate) fn record_failure(&self, event: &Event) {
-        if let Err(error) = self.store.record(event) {
-            tracing::warn!("the failure could not be added to the history: {error}");
+    /// Records the idle runs together, since a set may have hundreds.
+    pub(crate) fn record_idle_runs(&mut self, mut is_due: impl FnMut(&StreamId) -> bool) {
+        let idle = |entry| if let Entry::Idle(event) = entry { Some(event) } else { None };
+        let events: Vec<_> = self
+            .take_entries()
+            .into_iter()
+            .filter_map(idle)
+            .filter(|it| is_due(&it.stream))
+            .collect();
+        if let Some(store) = self.store.filter(|_| !events.is_empty())
+            && let Err(error) = store.record_idle(&events)
+        {
+            tracing::warn!("`status` will not show this run: {error}");
         }
     }
 }

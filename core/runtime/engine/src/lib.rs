@@ -9,6 +9,7 @@
 mod checks;
 mod clock;
 mod connectors;
+mod definition;
 mod export;
 mod external;
 mod follow;
@@ -18,24 +19,28 @@ mod options;
 mod parameters;
 mod ports;
 mod prepare;
-
 mod report;
 mod reset;
 mod retry;
 mod run;
 mod source;
+mod step;
 mod tables;
 mod transform;
+mod verification;
 
 pub use connectors::Connectors;
 pub use external::{QueryInputs, Tail};
 pub use follow::Follower;
 pub use journal::Journal;
 pub use load::next_filter;
+pub use loadline_model::destination::CommitOutcome;
 pub use options::{Backfill, Observer, RunOptions};
 pub use parameters::{unknown_in_plan, unknown_parameters};
+pub use ports::alteration::{Alteration, AlteredColumn};
+pub use ports::comparison::{Comparing, Differences, Leftovers};
 pub use ports::destination::{
-    Commit, CommitOutcome, Destination, Ledger, LedgerChange, StreamCommit, TableCommit, Target,
+    Commit, Destination, Ledger, LedgerChange, Snapshot, StreamCommit, TableCommit, Target,
     Transaction,
 };
 pub use ports::feed::{Chunk, Feed};
@@ -43,16 +48,19 @@ pub use ports::staging::{
     AddedColumns, ColumnRoles, EditTracking, Label, OnTie, Placement, Rereading, Staging,
 };
 pub use ports::workbench::{
-    Analysis, Backend, Input, ItemColumn, Queries, RawRows, ReturnedRows, Rows, ShapedRows,
-    Workbench,
+    Analysis, Backend, Condition, Input, ItemColumn, Queries, RawRows, ReturnedRows, Rows,
+    ShapedRows, Workbench,
 };
 pub use ports::write::{
-    DeletedRows, Deletes, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner,
-    Write, Written,
+    DeletedRows, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner, Write,
+    Written,
 };
 pub use prepare::{Prepared, check, prepare};
-pub use report::{LoadReport, RunReport, Status, StepReport, WatermarkChange};
+pub use report::{LoadReport, RunReport, Status, StepReport, TableChoice, WatermarkChange};
 pub use reset::{Reset, reset};
+pub use retry::with_retries;
 pub use run::run_plan;
+pub use run::workers::Workers;
 pub use source::columns::schema_changed;
-pub use tables::find_tables;
+pub use tables::{Listings, find_tables};
+pub use verification::{Example, Fault, Verification};

@@ -5,11 +5,14 @@ mod commit;
 mod decide;
 pub(crate) mod job;
 mod plan;
-mod resume;
+mod redefine;
+pub(crate) mod resume;
 mod stage;
 #[cfg(test)]
 mod test_cases;
+pub(crate) mod verify;
 
+use loadline_model::destination::Feature;
 use loadline_model::{Filter, Outcome, Result};
 use loadline_plan::Load;
 use loadline_state::{Counts, Receipt};
@@ -20,8 +23,9 @@ use self::decide::decide_write;
 use self::job::Job;
 use self::plan::plan_scan;
 use self::plan::window::Window;
-use self::resume::resume;
+use self::resume::changes::Change;
 use self::resume::survey::{gather_facts, stored_facts};
+use self::resume::{redefinition, resume};
 use self::stage::stage_rows;
 use crate::journal::{Journal, random_id, stream_of};
 use crate::ports::workbench::Backend;
@@ -47,12 +51,35 @@ fn take_steps(
     learnt: &Learnt,
     backlog: Option<&mut Backlog>,
     journal: &mut Journal<'_>,
+    report: &mut LoadReport,
 ) -> Result<Loaded, Stop> {
-    let is_followed = backlog.is_some();
+    let (destination, cancellation) = (job.backend.destination, &job.options.cancellation);
+    // A load that notes when it last saw each row changes rows that no count shows.
+    let spares_a_version =
+        destination.has(Feature::Versions) && job.step.load.system.last_seen.is_none();
+    let skips_idle = backlog.is_some() || spares_a_version;
+    let early = learnt.early_transaction(destination, &job.stream.target, cancellation)?;
+    let begin = || early.map_or_else(|| destination.begin(cancellation), Ok);
 
-    // 1. Resume: go on, read again, or refuse.
+    // 1. Resume: go on, read again, or refuse. New column rules first get a commit of their own.
+    let snapshot = journal.refresh_into(&job.stream.target)?;
     let facts = gather_facts(job, journal.receipts())?;
-    let start = resume(&facts, learnt.discovery.as_ref())?;
+    drop(snapshot);
+    report.warn(facts.erasure_warning());
+    if let Some(redefinition) = redefinition::of(&facts)? {
+        redefine::check(job, &redefinition)?;
+        report.warn(redefine::warnings(&redefinition));
+        if job.options.dry_run {
+            return Ok(Loaded::default());
+        }
+        return Err(redefine::commit(job, redefinition, begin()?, journal)?.into());
+    }
+    let mut start = resume(&facts, learnt.discovery.as_ref())?;
+    if start.repairs && start.has_progress() {
+        // Only a plan that goes on from the stored state can show that the source has changed.
+        plan_scan(job, &start, learnt, None)?;
+        start.read_again_for(Change::repair());
+    }
     let mut warnings = Vec::from_iter(acknowledge_earlier_run(job, &start));
 
     // 2. Plan the scan: the items, the filter and the splits.
@@ -64,11 +91,11 @@ fn take_steps(
     }
 
     // 3. Stage the rows on the workbench.
-    let transaction = job.backend.destination.begin(&job.options.cancellation)?;
-    let mut staged = stage_rows(job, &start, &planned, scan, learnt.reach_back.is_some())?;
+    let mut transaction = begin()?;
+    let mut staged = stage_rows(job, &start, &planned, scan, learnt, transaction.as_mut())?;
 
     // 4. Decide the write, and the stream's next state.
-    let decision = decide_write(&start, &planned, &staged.facts, is_followed)?;
+    let decision = decide_write(&start, &planned, &staged.facts, skips_idle)?;
 
     // 5. Commit them, unless someone has changed what step 1 saw.
     let committed = commit(job, load_id, &start, &mut staged, decision, transaction, journal)?;
@@ -100,7 +127,7 @@ pub(crate) fn load_source(
         let (loaded, retries) =
             with_retries(load.source.settings.max_retries, &job.options.cancellation, || {
                 with_restarts(|learnt| {
-                    take_steps(&job, &load_id, learnt, backlog.as_deref_mut(), journal)
+                    take_steps(&job, &load_id, learnt, backlog.as_deref_mut(), journal, report)
                 })
             })?;
         if let Some(backlog) = &mut backlog {

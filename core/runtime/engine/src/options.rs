@@ -1,10 +1,12 @@
 //! What a caller can ask of a run, and how it watches one.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use loadline_model::{Cancellation, TableName};
+use loadline_model::{Cancellation, Error, Result, TableName};
 use loadline_plan::Load;
+use loadline_state::EventKind;
 
 use crate::report::{LoadReport, StepReport};
 
@@ -16,6 +18,12 @@ pub struct RunOptions {
     pub dry_run: bool,
     /// Rebuild the targets and their state.
     pub full_refresh: bool,
+    /// Compare each load's target with its source, and write nothing.
+    pub verify: bool,
+    /// Read each source whole, and mend what a comparison would find.
+    pub repair: bool,
+    /// How many tables of a set are loaded at once, if not as many as suit the machine.
+    pub jobs: Option<NonZero<usize>>,
     /// Run only the steps that write these tables, if there are any.
     pub only: Vec<TableName>,
     /// After a failure, skip only the steps that depend on it.
@@ -28,6 +36,39 @@ pub struct RunOptions {
     pub cancellation: Cancellation,
     /// Told how the run is going.
     pub observer: Option<Arc<dyn Observer>>,
+}
+
+impl RunOptions {
+    /// Whether the destination is only looked at.
+    pub fn writes_nothing(&self) -> bool {
+        self.dry_run || self.verify
+    }
+
+    /// Whether each load just takes what is new.
+    pub(crate) fn is_ordinary(&self) -> bool {
+        !(self.writes_nothing() || self.repair || self.full_refresh || self.backfill.is_some())
+    }
+
+    pub(crate) fn event_kind(&self) -> EventKind {
+        if self.backfill.is_some() { EventKind::Backfill } else { EventKind::Load }
+    }
+
+    /// Fails if two of them contradict each other.
+    pub fn check(&self) -> Result<()> {
+        let ways = [
+            ("--verify", self.verify),
+            ("--repair", self.repair),
+            ("--dry-run", self.dry_run && self.verify),
+            ("--full-refresh", self.full_refresh),
+            ("--from or --to", self.backfill.is_some()),
+        ];
+        match ways.iter().filter(|(_, is_set)| *is_set).collect::<Vec<_>>()[..] {
+            [(one, _), (other, _), ..] if self.verify || self.repair => {
+                Err(Error::configuration(format!("{one} cannot go with {other}")))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A range of the cursor's first column, as text. Either end may be open.

@@ -2,6 +2,8 @@
 //!
 //! A workbench does the work on rows, and a destination stores the result.
 
+pub(crate) mod alteration;
+pub(crate) mod comparison;
 pub(crate) mod destination;
 pub(crate) mod feed;
 pub(crate) mod staging;

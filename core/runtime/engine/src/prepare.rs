@@ -1,26 +1,33 @@
 //! Checks a plan against its connectors, touching no data, and says what each step reads and writes.
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use loadline_dataset::ExternalTable;
 use loadline_model::{Descriptor, Error, Json, Place, Result, Sink, Source, TableName, same_name};
 use loadline_plan::{
-    DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, Step, Transform, WriteMode,
+    DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, SourceSpec, Step, TableSet,
+    Transform, WriteMode,
 };
 use loadline_state::StreamId;
 
 use crate::checks;
-use crate::connectors::Connectors;
+use crate::connectors::{Connectors, resolve_export};
 use crate::external::{ExternalInput, QueryInputs, refusal};
-use crate::journal::stream_of;
+use crate::journal::{Journal, stream_of};
 use crate::options::RunOptions;
-use crate::parameters::{as_warnings, unknown_options, unknown_parameters};
-use crate::ports::workbench::{Backend, Queries};
+use crate::parameters::{as_warnings, refuse_misspelt_rules, unknown_options, unknown_parameters};
+use crate::ports::workbench::{Backend, Condition, Queries};
+use crate::tables::Listings;
+use crate::tables::expand::{Expanded, samples};
+use crate::tables::set::PreparedSet;
 
 /// A plan whose connectors exist and accept their parameters.
 pub struct Prepared {
     pub(crate) pipeline: String,
+    /// Those of all its loads.
+    pub(crate) streams: Vec<StreamId>,
+    pub(crate) sets: Vec<PreparedSet>,
     steps: Vec<PreparedStep>,
 }
 
@@ -28,6 +35,8 @@ pub(crate) struct PreparedStep {
     pub(crate) action: Action,
     /// The bounded external tables that its query reads.
     pub(crate) inputs: QueryInputs,
+    /// Which of the plan's sets it is of.
+    pub(crate) set: Option<usize>,
 }
 
 pub(crate) enum Action {
@@ -35,14 +44,20 @@ pub(crate) enum Action {
     Transform(Transform),
     Export(PreparedExport),
     Register(ExternalTable),
+    /// A table of a set that cannot be loaded with the settings that it inherits.
+    Refuse(Box<Load>, Error),
+    /// A set whose tables are not known.
+    Unlisted,
 }
 
 pub(crate) struct PreparedLoad {
     pub(crate) load: Load,
     pub(crate) source: Arc<dyn Source>,
     pub(crate) connector: Descriptor,
+    /// What its `where` reads.
+    pub(crate) condition: Condition,
     /// The last position that the source has been told is committed.
-    pub(crate) acknowledged: RefCell<Option<Json>>,
+    pub(crate) acknowledged: Mutex<Option<Json>>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -57,12 +72,61 @@ pub(crate) struct PreparedExport {
 /// Queries are looked into only if there is a workbench to parse them.
 pub fn prepare(
     plan: &Plan,
+    listings: &Listings,
     connectors: &dyn Connectors,
     backend: Option<Backend<'_>>,
 ) -> Result<Prepared> {
-    let steps =
-        Preparer::new(plan, connectors, backend)?.steps().into_iter().collect::<Result<_>>()?;
-    Ok(Prepared { pipeline: plan.name.clone(), steps })
+    let queries = backend.map(|backend| backend.workbench as &dyn Queries);
+    for step in &plan.steps {
+        if let Step::LoadTables(set) = step {
+            check_set(set, connectors, queries)?;
+        }
+    }
+    let Expanded { plan, mut sets, set_of_step } = Expanded::new(plan, listings, queries)?;
+    let mut steps: Vec<_> =
+        Preparer::new(&plan, connectors, backend)?.steps().into_iter().collect::<Result<_>>()?;
+    let mut streams = Vec::new();
+    let mut said = HashSet::new();
+    for (step, set) in steps.iter_mut().zip(set_of_step) {
+        step.set = set;
+        streams.extend(step.load().map(|load| stream_of(&plan.name, load)));
+        if let (Action::Load(load), Some(set)) = (&mut step.action, set) {
+            // What holds for a whole set is said once, by its first load.
+            load.warnings.append(&mut sets[set].warnings);
+            load.warnings.retain(|warning| said.insert(warning.clone()));
+        }
+    }
+    Ok(Prepared { pipeline: plan.name, streams, sets, steps })
+}
+
+/// Checks a set's settings as far as that can be done with no list of its tables, and gives warnings.
+fn check_set(
+    set: &TableSet,
+    connectors: &dyn Connectors,
+    queries: Option<&dyn Queries>,
+) -> Result<Vec<String>> {
+    let check = || {
+        let connector = connectors.connector(&set.source.connector)?.describe();
+        let mut warnings = Vec::new();
+        for mut load in samples(set)? {
+            load.bind(&connector)?;
+            condition_of(&load, queries)?;
+            let SourceSpec { params, origin, .. } = &load.source;
+            refuse_misspelt_rules(params, &connector, origin)?;
+            warnings.extend(as_warnings(unknown_parameters(params, &connector, origin)));
+        }
+        warnings.sort();
+        warnings.dedup();
+        Ok(warnings)
+    };
+    check().map_err(|error: Error| error.at(set.source.origin.statement()))
+}
+
+fn condition_of(load: &Load, queries: Option<&dyn Queries>) -> Result<Condition> {
+    let Some((text, queries)) = load.source.settings.rules.condition.as_ref().zip(queries) else {
+        return Ok(Condition::default());
+    };
+    queries.read_condition(text).map_err(|error| error.at(load.source.origin.of("where")))
 }
 
 /// Every error that [`prepare`] could give, those of watermark expressions, and every warning.
@@ -87,6 +151,12 @@ pub fn check(
                 of_syntax.into_iter().map(|error| error.at(load.source.origin.of("watermark"))),
             );
             warnings.extend(doubts);
+        }
+        if let Step::LoadTables(set) = step {
+            match check_set(set, connectors, Some(backend.workbench)) {
+                Ok(doubts) => warnings.extend(doubts),
+                Err(error) => errors.push(error),
+            }
         }
         match prepared.map(|step| step.action) {
             Ok(Action::Load(load)) => warnings.extend(load.warnings),
@@ -125,11 +195,18 @@ impl<'a> Preparer<'a> {
     }
 
     fn step(&mut self, step: &Step) -> Result<PreparedStep> {
-        let plain = |action| PreparedStep { action, inputs: QueryInputs::default() };
+        let plain = |action| PreparedStep { action, inputs: QueryInputs::default(), set: None };
         match step {
-            Step::Load(load) => {
-                self.load(load).map(plain).map_err(|error| error.at(load.source.origin.statement()))
-            }
+            Step::Load(load) => match (self.load(load), &load.listed) {
+                (Ok(action), _) => Ok(plain(action)),
+                (Err(error), Some(listed)) if !listed.is_named => {
+                    Ok(plain(Action::Refuse(load.clone(), error)))
+                }
+                (Err(error), _) => {
+                    Err(checks::name_table(load, error).at(load.source.origin.statement()))
+                }
+            },
+            Step::LoadTables(_) => Ok(plain(Action::Unlisted)),
             Step::Transform(transform) => {
                 self.transform(transform).map_err(|error| error.at(transform.place.clone()))
             }
@@ -137,6 +214,7 @@ impl<'a> Preparer<'a> {
                 self.export(export).map_err(|error| error.at(export.place.clone()))
             }
             Step::Register(table) => {
+                SourceSpec::of_table(table, Origin::default())?;
                 self.tables.retain(|earlier| !same_name(&earlier.schema.name, &table.schema.name));
                 self.tables.push(table.clone());
                 Ok(plain(Action::Register(table.clone())))
@@ -151,8 +229,11 @@ impl<'a> Preparer<'a> {
         let connector = plugin.describe();
         let mut load = load.clone();
         load.bind(&connector)?;
+        let queries = self.backend.map(|backend| backend.workbench as &dyn Queries);
+        let condition = condition_of(&load, queries)?;
+        load.read_too(&condition.required)?;
         let (source, warnings) = checks::open_source(&load, plugin.as_ref())?;
-        Ok(Action::load(load, source, connector, warnings))
+        Ok(Action::load(load, source, connector, condition, warnings))
     }
 
     fn inputs(&self, query: &str) -> Result<QueryInputs> {
@@ -166,7 +247,11 @@ impl<'a> Preparer<'a> {
     fn transform(&mut self, transform: &Transform) -> Result<PreparedStep> {
         let mut inputs = self.inputs(&transform.query)?;
         let Some(ExternalInput { mut spec, source }) = inputs.unbounded.take() else {
-            return Ok(PreparedStep { action: Action::Transform(transform.clone()), inputs });
+            return Ok(PreparedStep {
+                action: Action::Transform(transform.clone()),
+                inputs,
+                set: None,
+            });
         };
         let mode = match &transform.mode {
             WriteMode::Append if transform.window.is_none() => Mode::Append,
@@ -201,10 +286,12 @@ impl<'a> Preparer<'a> {
         load.shape.query = Some((transform.query.clone(), load.source.name.clone()));
         let connector = self.connectors.connector(&load.source.connector)?.describe();
         load.bind(&connector)?;
-        Ok(PreparedStep { action: Action::load(load, source, connector, Vec::new()), inputs })
+        let action = Action::load(load, source, connector, Condition::default(), Vec::new());
+        Ok(PreparedStep { action, inputs, set: None })
     }
 
     fn export(&self, export: &Export) -> Result<PreparedStep> {
+        let export = &resolve_export(export, self.connectors)?;
         let inputs = self.inputs(&export.query)?;
         if let Some(table) = inputs.followed() {
             return Err(refusal(&table.name, "an export writes its whole result"));
@@ -235,24 +322,24 @@ impl<'a> Preparer<'a> {
                 warnings,
             }),
             inputs,
+            set: None,
         })
     }
 }
 
 impl Prepared {
-    pub(crate) fn streams(&self) -> Vec<StreamId> {
-        let stream = |step: &PreparedStep| match &step.action {
-            Action::Load(step) => Some(stream_of(&self.pipeline, &step.load)),
-            _ => None,
-        };
-        self.steps.iter().filter_map(stream).collect()
+    /// Fails if a set names a column that its tables have never had.
+    pub fn check_against(&self, journal: &Journal<'_>) -> Result<()> {
+        self.sets.iter().try_for_each(|set| set.refuse_misspelt(&self.pipeline, journal))
     }
 
     /// The steps that the options ask for.
     pub(crate) fn select(&self, options: &RunOptions) -> Result<Vec<&PreparedStep>> {
         let targets = || self.steps.iter().filter_map(PreparedStep::target);
+        let is_unlisted = |step: &PreparedStep| matches!(step.action, Action::Unlisted);
         if let Some(unknown) =
             options.only.iter().find(|wanted| !targets().any(|target| target == *wanted))
+            && !self.steps.iter().any(is_unlisted)
         {
             let targets: Vec<_> = targets().map(ToString::to_string).collect();
             return Err(Error::configuration(format!("no step writes `{unknown}`"))
@@ -260,6 +347,7 @@ impl Prepared {
         }
         let is_wanted = |step: &&PreparedStep| {
             options.only.is_empty()
+                || is_unlisted(step)
                 || step.target().is_some_and(|target| options.only.contains(target))
         };
         let selected: Vec<_> = self.steps.iter().filter(is_wanted).collect();
@@ -280,10 +368,18 @@ impl Action {
         load: Load,
         source: Arc<dyn Source>,
         connector: Descriptor,
+        condition: Condition,
         warnings: Vec<String>,
     ) -> Self {
-        let acknowledged = RefCell::default();
-        Self::Load(Box::new(PreparedLoad { load, source, connector, acknowledged, warnings }))
+        let acknowledged = Mutex::default();
+        Self::Load(Box::new(PreparedLoad {
+            load,
+            source,
+            connector,
+            condition,
+            acknowledged,
+            warnings,
+        }))
     }
 }
 
@@ -294,20 +390,26 @@ impl PreparedLoad {
 }
 
 impl PreparedStep {
+    pub(crate) fn load(&self) -> Option<&Load> {
+        match &self.action {
+            Action::Load(step) => Some(&step.load),
+            Action::Refuse(load, _) => Some(load),
+            _ => None,
+        }
+    }
+
     pub(crate) fn target(&self) -> Option<&TableName> {
         match &self.action {
-            Action::Load(step) => Some(&step.load.target),
             Action::Transform(transform) => Some(&transform.target),
-            Action::Export(_) | Action::Register(_) => None,
+            _ => self.load().map(|load| &load.target),
         }
     }
 
     pub(crate) fn place(&self) -> Option<Place> {
         match &self.action {
-            Action::Load(step) => step.load.source.origin.statement(),
             Action::Transform(transform) => transform.place.clone(),
             Action::Export(step) => step.export.place.clone(),
-            Action::Register(_) => None,
+            _ => self.load()?.source.origin.statement(),
         }
     }
 
@@ -316,7 +418,7 @@ impl PreparedStep {
             Action::Load(step) => step.load.shape.query.as_ref().map(|(query, _)| query),
             Action::Transform(transform) => Some(&transform.query),
             Action::Export(step) => Some(&step.export.query),
-            Action::Register(_) => None,
+            Action::Register(_) | Action::Refuse(..) | Action::Unlisted => None,
         };
         let analysis = query.filter(|_| !tables.is_empty()).map(|query| queries.analyse(query));
         analysis.is_some_and(|analysis| {

@@ -5,6 +5,8 @@ use loadline_plan::{Load, SyncMode};
 use loadline_state::{Counts, Watermark};
 use serde::{Serialize, Serializer};
 
+use crate::verification::Verification;
+
 /// How a run or a step ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,7 +37,7 @@ pub struct RunReport {
 #[allow(missing_docs)]
 pub struct StepReport {
     pub status: Status,
-    /// `transform`, `export` or `register`.
+    /// `transform`, `export`, `register`, or `tables` for a set that could not be listed.
     #[serde(rename = "type")]
     pub kind: &'static str,
     /// The table or file, or the connector of a sink.
@@ -160,12 +162,31 @@ pub struct LoadReport {
     pub previous_watermark: Option<String>,
     pub new_watermark: Option<String>,
     pub watermarks: Vec<WatermarkChange>,
+    /// Only for a table of a set.
+    #[serde(flatten)]
+    pub choice: Option<TableChoice>,
+    /// What a comparison with the source found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verification>,
     #[serde(flatten)]
     pub counts: Counts,
     pub duration_ms: u64,
     pub warnings: Vec<String>,
     #[serde(serialize_with = "as_text", skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+}
+
+/// How a table of a set is loaded.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct TableChoice {
+    /// Its name in the source.
+    pub table: String,
+    pub key: Vec<String>,
+    pub cursor: Vec<String>,
+    /// Why it has its mode.
+    pub reason: String,
 }
 
 /// How far one cursor column had got, and has now.
@@ -192,6 +213,13 @@ impl LoadReport {
             previous_watermark: None,
             new_watermark: None,
             watermarks: Vec::new(),
+            choice: load.listed.as_ref().map(|listed| TableChoice {
+                table: listed.name.clone(),
+                key: load.mode.key().to_vec(),
+                cursor: load.source.settings.cursor.clone(),
+                reason: listed.reason.clone(),
+            }),
+            verify: None,
             counts: Counts::default(),
             duration_ms: 0,
             warnings: Vec::new(),

@@ -1,7 +1,8 @@
 //! Lowers watermarks on request. A reset is a receipt too, so a crash cannot half apply it.
 
 use chrono::{Days, Utc};
-use loadline_model::{Cancellation, Error, Result, TimeZone, Value, same_name};
+use loadline_model::destination::Feature;
+use loadline_model::{Cancellation, Error, Result, TableName, TimeZone, Value, same_name};
 use loadline_plan::DEFAULT_MAX_RETRIES;
 use loadline_state::{EventKind, Receipt, Selector, StreamState, Watermark};
 
@@ -24,19 +25,48 @@ pub struct Reset {
     pub to: Option<String>,
 }
 
-/// Resets the selected streams together, and gives their new receipts.
+/// Resets the selected streams, together if the destination can, and gives their new receipts.
 pub fn reset(
     request: &Reset,
     backend: Backend<'_>,
     journal: &mut Journal<'_>,
 ) -> Result<Vec<Receipt>> {
+    if !backend.destination.has(Feature::CommitPerTable) {
+        return reset_together(request, None, backend, journal);
+    }
+    // A stream that cannot be reset fails here, before any other has been.
+    let mut targets = Vec::new();
+    for receipt in request.next_receipts(journal.receipts())? {
+        let target = &receipt.stream().target;
+        if !targets.contains(target) {
+            targets.push(target.clone());
+        }
+    }
+    let mut receipts = Vec::new();
+    for target in &targets {
+        receipts.extend(reset_together(request, Some(target), backend, journal)?);
+    }
+    Ok(receipts)
+}
+
+/// With a `target`, only the selected streams into that table are reset.
+fn reset_together(
+    request: &Reset,
+    target: Option<&TableName>,
+    backend: Backend<'_>,
+    journal: &mut Journal<'_>,
+) -> Result<Vec<Receipt>> {
     let cancellation = Cancellation::default();
     let receipts = with_restarts(|_| {
-        let receipts = request.next_receipts(journal.receipts())?;
+        journal.refresh()?;
+        let mut receipts = request.next_receipts(journal.receipts())?;
+        receipts.retain(|receipt| target.is_none_or(|it| receipt.stream().target == *it));
         if receipts.is_empty() {
             return Ok(receipts);
         }
-        let transaction = backend.destination.begin(&cancellation)?;
+        let mut transaction = backend.destination.begin(&cancellation)?;
+        let targets: Vec<_> = receipts.iter().map(|it| it.stream().target.clone()).collect();
+        transaction.lock(&targets)?;
         let mut commit = Commit::default();
         for receipt in receipts {
             backend.workbench.forget_items(receipt.stream(), None)?;
@@ -86,6 +116,8 @@ impl Reset {
             .hint("run the load with --full-refresh instead"));
         }
         let mut state = StreamState { position: None, updated_at: Utc::now(), ..state.clone() };
+        // The table has to be read again, though it has not changed.
+        state.listing.iter_mut().for_each(|listing| listing.version = None);
         // Of a `watermark` array's columns, one can be set by itself.
         let is_chosen = |watermark: &&mut Watermark| {
             self.cursor_field.as_ref().is_none_or(|name| same_name(name, &watermark.column.name))

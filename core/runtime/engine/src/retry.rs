@@ -12,7 +12,7 @@ const NOTICEABLE_PAUSE: Duration = Duration::from_secs(4);
 const CANCELLATION_POLL: Duration = Duration::from_millis(20);
 
 /// Gives the first success, with a warning for each retry that it took.
-pub(crate) fn with_retries<T>(
+pub fn with_retries<T>(
     max_retries: u64,
     cancellation: &Cancellation,
     mut attempt: impl FnMut() -> Result<T>,

@@ -1,180 +1,103 @@
-//! Takes the steps of a plan in turn.
+//! Takes the steps of a plan in turn, and skips those that a failure has spoilt.
 
-use std::time::Instant;
+mod idle;
+mod set;
+pub(crate) mod workers;
 
-use chrono::Utc;
-use loadline_model::{ErrorKind, Result, TableName};
+use loadline_model::{Error, ErrorKind, Result, TableName};
 
-use crate::export::export;
-use crate::journal::{Journal, new_event, random_id, stream_of};
-use crate::load::job::Job;
-use crate::load::load_source;
+use self::set::{SetStep, take_set};
+use self::workers::Workers;
+use crate::journal::Journal;
 use crate::options::RunOptions;
 use crate::ports::workbench::Backend;
-use crate::ports::write::Written;
-use crate::prepare::{Action, Prepared, PreparedLoad, PreparedStep};
-use crate::report::{AnyReport, LoadReport, RunReport, Status, StepReport};
-use crate::source::backlog::Backlog;
-use crate::transform::transform;
+use crate::prepare::{Action, Prepared, PreparedStep};
+use crate::report::{RunReport, Status};
+use crate::step::{Runner, skipped};
 
 /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
 pub fn run_plan(
     plan: &Prepared,
     backend: Backend<'_>,
     journal: &mut Journal<'_>,
+    workers: Option<&dyn Workers>,
     options: &RunOptions,
 ) -> Result<RunReport> {
+    plan.check_against(journal)?;
     let mut runner = Runner { plan, backend, journal, options };
     let mut report = RunReport::new(options.dry_run);
-    let mut written: Vec<&TableName> = Vec::new();
-    // These tables are not what the plan meant them to be, since a step failed or was skipped.
-    let mut stale: Vec<&TableName> = Vec::new();
-    let mut has_stopped = false;
+    let mut so_far = StepsSoFar::default();
 
-    for step in plan.select(options)? {
-        let is_blocked = has_stopped
-            || step.target().is_some_and(|target| stale.contains(&target))
-            || step.may_read(&stale, backend.workbench);
-        let rebuilds =
-            options.full_refresh && step.target().is_some_and(|target| !written.contains(&target));
-        let step_report =
-            if is_blocked { skipped(step) } else { runner.take_step(step, rebuilds, None) };
-        written.extend(step.target());
-        if is_blocked || step_report.error().is_some() {
-            stale.extend(step.target());
+    for steps in plan.select(options)?.chunk_by(|a, b| a.set.is_some() && a.set == b.set) {
+        let (blocked, free): (Vec<&PreparedStep>, Vec<_>) =
+            steps.iter().partition(|step| so_far.blocks(step, backend));
+        let due: Vec<_> = free.iter().map(|step| so_far.next_step(step, options)).collect();
+        let reports = match steps[0].set {
+            Some(set) => take_set(&mut runner, &plan.sets[set], &due, workers),
+            None => Vec::from_iter(due.first().map(|it| {
+                let report = runner.take_step(it.step, it.rebuilds, None);
+                runner.tell_observer(&report);
+                report
+            })),
+        };
+        for (step, step_report) in free.into_iter().zip(reports) {
+            so_far.note(step, step_report.error(), &runner);
+            report.push(step_report);
         }
-        if let Some(error) = step_report.error() {
-            report.status = Status::Failed;
-            has_stopped = !options.keep_going || error.kind == ErrorKind::Cancelled;
+        for step in blocked {
+            let step_report = skipped(plan, step);
+            so_far.stale.extend(step.target().cloned());
+            runner.tell_observer(&step_report);
+            report.push(step_report);
         }
-        runner.tell_observer(&step_report);
-        report.push(step_report);
+    }
+    journal.record_idle_runs(|_| true);
+    if report.errors().next().is_some() {
+        report.status = Status::Failed;
     }
     Ok(report)
 }
 
-/// Takes single steps.
-pub(crate) struct Runner<'a, 'b> {
-    pub(crate) plan: &'a Prepared,
-    pub(crate) backend: Backend<'a>,
-    pub(crate) journal: &'a mut Journal<'b>,
-    pub(crate) options: &'a RunOptions,
+/// What the steps so far mean for those to come.
+#[derive(Default)]
+struct StepsSoFar {
+    written: Vec<TableName>,
+    /// These tables are not what the plan meant them to be, since a step failed or was skipped.
+    stale: Vec<TableName>,
+    has_exported: bool,
+    has_stopped: bool,
+    /// A table's failure stops no other table of any set, but it does stop the other steps.
+    has_failed_table: bool,
 }
 
-impl Runner<'_, '_> {
-    pub(crate) fn take_step(
-        &mut self,
-        step: &PreparedStep,
-        rebuilds: bool,
-        backlog: Option<&mut Backlog>,
-    ) -> AnyReport {
-        let clock = Instant::now();
-        let mut report = skipped(step);
-        let outcome = self.perform(step, rebuilds, backlog, &mut report);
-        let failure = outcome.err().map(|error| match error.kind {
-            ErrorKind::Cancelled => error,
-            _ => error.at(step.place()),
-        });
-        report.conclude(failure, clock.elapsed().as_millis() as u64);
-        report
+impl StepsSoFar {
+    fn blocks(&self, step: &PreparedStep, backend: Backend<'_>) -> bool {
+        self.has_stopped
+            || (self.has_failed_table && step.set.is_none())
+            || step.target().is_some_and(|target| self.stale.contains(target))
+            || step.may_read(&Vec::from_iter(&self.stale), backend.workbench)
     }
 
-    fn perform(
-        &mut self,
-        step: &PreparedStep,
-        rebuilds: bool,
-        backlog: Option<&mut Backlog>,
-        report: &mut AnyReport,
-    ) -> Result<()> {
-        let Self { backend, options, .. } = *self;
-        if !options.dry_run {
-            step.inputs.bring_bounded(backend.workbench, options)?;
-        }
-        let written = match (&step.action, &mut *report) {
-            (Action::Load(step), AnyReport::Load(report)) => {
-                return self.take_load(step, rebuilds, backlog, report);
-            }
-            (Action::Load(_), _) => return Ok(()),
-            _ if options.dry_run => return Ok(()),
-            (Action::Transform(step), _) => {
-                transform(step, rebuilds, backend, self.journal, options)?
-            }
-            (Action::Export(step), _) => export(step, backend.workbench, options)?,
-            (Action::Register(table), _) => {
-                let mut written = Written::default();
-                if backend.destination.register(table)? {
-                    let name = &table.schema.name;
-                    written.warnings.push(format!("the definition of `{name}` has changed"));
-                }
-                written
-            }
-        };
-        if let AnyReport::Other(report) = report {
-            report.status = Status::Success;
-            report.counts = written.counts;
-            report.warnings = written.warnings;
-        }
-        Ok(())
+    fn next_step<'a>(&self, step: &'a PreparedStep, options: &RunOptions) -> SetStep<'a> {
+        let is_first = step.target().is_some_and(|target| !self.written.contains(target));
+        let rebuilds = options.full_refresh && is_first;
+        SetStep { step, rebuilds, is_disturbed: self.has_exported || !is_first }
     }
 
-    fn take_load(
-        &mut self,
-        step: &PreparedLoad,
-        rebuilds: bool,
-        backlog: Option<&mut Backlog>,
-        report: &mut LoadReport,
-    ) -> Result<()> {
-        let Self { backend, options, .. } = *self;
-        let load = &step.load;
-        report.warn(step.warnings.clone());
-        if options.backfill.is_some() && !step.can_backfill() {
-            report.warn([format!(
-                "`{}` is not loaded by a cursor, so it has no range to backfill",
-                load.target
-            )]);
-            return Ok(());
+    fn note(&mut self, step: &PreparedStep, error: Option<&Error>, runner: &Runner<'_, '_>) {
+        self.written.extend(step.target().cloned());
+        self.has_exported |= matches!(step.action, Action::Export(_));
+        let Some(error) = error else { return };
+        self.has_stopped |= error.kind == ErrorKind::Cancelled;
+        // A comparison changes nothing that a later one reads.
+        if runner.options.verify {
+            return;
         }
-        if load.is_incremental() && !options.dry_run && backend.destination.location().is_none() {
-            report.warn(["the database is in memory, so every run is a first run".to_owned()]);
-        }
-        if let Some(observer) = &options.observer {
-            observer.started(load);
-        }
-
-        let stream = stream_of(&self.plan.pipeline, load);
-        let planned_streams = &self.plan.streams();
-        let started_at = Utc::now();
-        let job = Job { step, stream: &stream, planned_streams, backend, options, rebuilds };
-        let kind = job.kind();
-        let outcome = load_source(job, backlog, self.journal, report);
-        match &outcome {
-            _ if options.dry_run => {}
-            Ok(()) => report.status = Status::Success,
-            Err(error) => {
-                let mut event = new_event(&random_id(), &stream, kind, started_at);
-                event.error = Some(error.to_string());
-                self.journal.record_failure(&event);
-            }
-        }
-        outcome
-    }
-
-    pub(crate) fn tell_observer(&self, report: &AnyReport) {
-        let Some(observer) = &self.options.observer else { return };
-        match report {
-            AnyReport::Load(report) => observer.finished(report),
-            AnyReport::Other(report) => observer.finished_step(report),
+        self.stale.extend(runner.streams_of(step).into_iter().map(|stream| stream.target));
+        self.stale.extend(step.target().cloned());
+        if !runner.options.keep_going {
+            self.has_failed_table = true;
+            self.has_stopped |= step.set.is_none();
         }
     }
-}
-
-/// The report of a step that has done nothing.
-fn skipped(step: &PreparedStep) -> AnyReport {
-    let (kind, target) = match &step.action {
-        Action::Load(step) => return AnyReport::Load(Box::new(LoadReport::skipped(&step.load))),
-        Action::Transform(transform) => ("transform", transform.target.to_string()),
-        Action::Export(step) => ("export", step.export.to.to_string()),
-        Action::Register(table) => ("register", table.schema.name.clone()),
-    };
-    AnyReport::Other(StepReport::skipped(kind, target))
 }

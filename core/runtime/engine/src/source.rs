@@ -4,4 +4,6 @@ pub(crate) mod backlog;
 pub(crate) mod columns;
 pub(crate) mod items;
 pub(crate) mod restart;
+mod rules;
 pub(crate) mod scan;
+pub(crate) mod secrecy;

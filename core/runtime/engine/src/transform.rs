@@ -5,13 +5,14 @@ use loadline_model::{Column, Comparison, Filter, Result, TimeZone, Value};
 use loadline_plan::{DEFAULT_MAX_RETRIES, TimeVariable, Transform, Window, WriteMode};
 
 use crate::clock::Clock;
-use crate::journal::{Journal, Settled};
+use crate::journal::{Journal, Settled, random_id};
 use crate::options::RunOptions;
 use crate::ports::destination::{Commit, TableCommit, Target};
 use crate::ports::staging::{Placement, Staging};
 use crate::ports::workbench::{Backend, Input, Workbench};
 use crate::ports::write::{KeyedWrite, Overlap, Superseded, Write, Written};
-use crate::source::restart::{Restart, Stop, with_restarts};
+use crate::retry::with_retries;
+use crate::source::restart::{Learnt, Restart, Stop, with_restarts};
 
 pub(crate) fn transform(
     step: &Transform,
@@ -20,17 +21,26 @@ pub(crate) fn transform(
     journal: &mut Journal<'_>,
     options: &RunOptions,
 ) -> Result<Written> {
-    with_restarts(|_| write_and_commit(step, rebuilds, backend, journal, options))
+    let (mut written, retries) = with_retries(DEFAULT_MAX_RETRIES, &options.cancellation, || {
+        with_restarts(|learnt| write_and_commit(step, rebuilds, learnt, backend, journal, options))
+    })?;
+    written.warnings.splice(0..0, retries);
+    Ok(written)
 }
 
 fn write_and_commit(
     step: &Transform,
     rebuilds: bool,
+    learnt: &Learnt,
     Backend { workbench, destination }: Backend<'_>,
     journal: &mut Journal<'_>,
     options: &RunOptions,
 ) -> Result<Written, Stop> {
+    let early = learnt.early_transaction(destination, &step.target, &options.cancellation)?;
+    let snapshot = journal.refresh()?;
     let target = destination.target(&step.target)?;
+    let table = TableCommit::new(&step.target, target.clone(), journal.receipts());
+    drop(snapshot);
     let clock = Clock { now: Utc::now().trunc_subsecs(6), zone: TimeZone::UTC };
     workbench.set_variable(TimeVariable::End, Some(&Value::Timestamp(clock.now.naive_utc())))?;
     set_start(workbench, None)?;
@@ -65,11 +75,13 @@ fn write_and_commit(
         _ => Write::Merge(KeyedWrite { superseded, ..KeyedWrite::default() }),
     };
 
-    let transaction = destination.begin(&options.cancellation)?;
+    let mut transaction = early.map_or_else(|| destination.begin(&options.cancellation), Ok)?;
     let rows = workbench.stage(staging, Input::Query(&step.query), &filter)?;
+    if !transaction.claim(&table)? {
+        return Err(Restart::Conflict.into());
+    }
     let mut written = rows.shape(&mut warnings)?.write(&write)?;
-    let table = TableCommit::new(&step.target, target.clone(), journal.receipts());
-    let commit = Commit { table: Some(table), streams: Vec::new() };
+    let commit = Commit { id: random_id(), table: Some(table), streams: Vec::new() };
     match journal.commit(transaction, commit, DEFAULT_MAX_RETRIES, &options.cancellation)? {
         Settled::Done(_) => {
             written.warnings.extend(warnings);

@@ -5,6 +5,7 @@ use loadline_engine::{Commit, CommitOutcome, TableCommit, Transaction};
 use loadline_model::{Cancellation, RejectedRow, Result};
 use loadline_state::StreamId;
 
+use crate::books::Books;
 use crate::{ledger, receipts, rejects, targets};
 
 pub(crate) struct OpenTransaction<'a> {
@@ -20,7 +21,11 @@ impl<'a> OpenTransaction<'a> {
 
 impl Transaction for OpenTransaction<'_> {
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
-        rejects::write(self.session, stream, rows)
+        rejects::write(Books::of(self.session), stream, rows)
+    }
+
+    fn withhold_rejects(&mut self, stream: &StreamId, text: &str) -> Result<()> {
+        rejects::withhold(Books::of(self.session), stream, text)
     }
 
     fn commit(self: Box<Self>, commit: &Commit) -> Result<CommitOutcome> {
@@ -36,8 +41,8 @@ impl Transaction for OpenTransaction<'_> {
             write_mark(session, &outside, table)?;
         }
         for stream in &commit.streams {
-            ledger::apply(session, stream.receipt.stream(), &stream.ledger)?;
-            receipts::write(session, &stream.receipt)?;
+            ledger::apply(Books::of(session), stream.receipt.stream(), &stream.ledger)?;
+            receipts::write(Books::of(session), &stream.receipt)?;
         }
         drop(outside);
         transaction.pass_last_cancellation()?;
@@ -52,8 +57,8 @@ fn has_conflict(outside: &Session, commit: &Commit) -> Result<bool> {
     let table = commit.table.as_ref().map(|table| &table.name);
     let target = table.map(|name| targets::describe(outside, name)).transpose()?.flatten();
     let stored = match table {
-        Some(name) => receipts::read_into_table(outside, name)?,
-        None => receipts::read_all(outside)?,
+        Some(name) => receipts::read_into_table(Books::of(outside), name)?,
+        None => receipts::read_all(Books::of(outside))?,
     };
     Ok(commit.conflicts_with(target.as_ref(), &stored))
 }

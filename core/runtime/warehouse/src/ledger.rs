@@ -4,38 +4,23 @@
 use loadline_db::Session;
 use loadline_db::sql::{renames_json, unnested};
 use loadline_engine::{Ledger, LedgerChange};
-use loadline_model::{Error, Item, Result};
+use loadline_model::{Error, Item, Rename, Result};
 use loadline_state::StreamId;
 use serde_json::json;
 
-use crate::streams::{IS_STREAM, STREAM_COLUMNS};
+use crate::books::{Books, IS_STREAM, STREAM_COLUMNS, STREAM_NAMES, of_stream};
 
 const TABLE: &str = "ledger";
 const GONE: &str = "gone_items";
 
-pub(crate) fn read(session: &Session, stream: &StreamId) -> Result<Ledger> {
-    let mut ledger = Ledger { items: read_items(session, stream)?, ..Ledger::default() };
-    if session.has_own_table(GONE)? {
-        let [pipeline, source, target] = &stream.key();
-        let sql = format!("SELECT item FROM {} WHERE {IS_STREAM}", session.own_table(GONE));
-        let rows = session.rows(&sql, &[pipeline, source, target])?;
-        ledger.gone = rows.into_iter().flatten().flatten().collect();
-    }
-    Ok(ledger)
-}
-
-fn read_items(session: &Session, stream: &StreamId) -> Result<Vec<Item>> {
-    if !session.has_own_table(TABLE)? {
-        return Ok(Vec::new());
-    }
+pub(crate) fn read(books: Books<'_>, stream: &StreamId) -> Result<Ledger> {
     let [pipeline, source, target] = &stream.key();
-    let rows = session.rows(
-        &format!(
-            "SELECT item, version, position FROM {} WHERE {IS_STREAM}",
-            session.own_table(TABLE)
-        ),
-        &[pipeline, source, target],
-    )?;
+    let rows = |table: &str, columns: &str| {
+        books.read(table, &of_stream(stream), |table| {
+            let sql = format!("SELECT {columns} FROM {table} WHERE {IS_STREAM}");
+            books.session.rows(&sql, &[pipeline, source, target])
+        })
+    };
     let item = |mut row: loadline_db::Row| {
         let mut item =
             Item::new(row[0].take().unwrap_or_default(), row[1].take().unwrap_or_default());
@@ -43,63 +28,81 @@ fn read_items(session: &Session, stream: &StreamId) -> Result<Vec<Item>> {
             row[2].take().map(|json| json.parse()).transpose().map_err(Error::internal)?;
         Ok(item)
     };
-    rows.into_iter().map(item).collect()
+    Ok(Ledger {
+        items: rows(TABLE, "item, version, position")?
+            .into_iter()
+            .map(item)
+            .collect::<Result<_>>()?,
+        gone: rows(GONE, "item")?.into_iter().flatten().flatten().collect(),
+    })
 }
 
-pub(crate) fn apply(session: &Session, stream: &StreamId, change: &LedgerChange) -> Result<()> {
-    if change.clears {
-        clear(session, stream)?;
+pub(crate) fn apply(books: Books<'_>, stream: &StreamId, change: &LedgerChange) -> Result<()> {
+    let session = books.session;
+    let edit = |name: &str, edit: &dyn Fn(&str) -> Result<()>| {
+        books.edit(name, of_stream(stream), |table| {
+            if change.clears && session.has_own_table(name)? {
+                let [pipeline, source, target] = &stream.key();
+                let sql = format!("DELETE FROM {table} WHERE {IS_STREAM}");
+                session.run_with(&sql, &[pipeline, source, target])?;
+            }
+            edit(table)
+        })
+    };
+    if change.clears || !change.renames.is_empty() || !change.consumed.is_empty() {
+        edit(TABLE, &|table| {
+            rename(session, table, stream, &change.renames)?;
+            add_consumed(session, table, stream, &change.consumed)
+        })?;
     }
-    rename_and_mark_gone(session, stream, change)?;
-    add_consumed(session, stream, &change.consumed)
-}
-
-fn clear(session: &Session, stream: &StreamId) -> Result<()> {
-    let [pipeline, source, target] = &stream.key();
-    for table in [TABLE, GONE] {
-        if session.has_own_table(table)? {
-            let sql = format!("DELETE FROM {} WHERE {IS_STREAM}", session.own_table(table));
-            session.run_with(&sql, &[pipeline, source, target])?;
-        }
+    if change.clears || !change.returned.is_empty() || !change.gone.is_empty() {
+        edit(GONE, &|table| mark_gone(session, table, stream, change))?;
     }
     Ok(())
 }
 
-fn rename_and_mark_gone(session: &Session, stream: &StreamId, change: &LedgerChange) -> Result<()> {
-    let [pipeline, source, target] = &stream.key();
-    let run = |sql: String, json: &str| session.run_with(&sql, &[json, pipeline, source, target]);
-    if !change.renames.is_empty() {
-        let table = session.own_table(TABLE);
-        let renames = renames_json(&change.renames);
-        let with = format!("WITH renames AS {}", unnested(&["old_id", "new_id"]));
-        let is_overwritten =
-            "item IN (SELECT new_id FROM renames EXCEPT SELECT old_id FROM renames)";
-        run(
-            format!("{with} DELETE FROM {table} WHERE {IS_STREAM} AND {is_overwritten}"),
-            &renames,
-        )?;
-        // With no version, the item is looked at again.
-        let rename = "SET item = new_id, version = '' FROM renames WHERE item = old_id";
-        run(format!("{with} UPDATE {table} {rename} AND {IS_STREAM}"), &renames)?;
+fn rename(session: &Session, table: &str, stream: &StreamId, renames: &[Rename]) -> Result<()> {
+    if renames.is_empty() {
+        return Ok(());
     }
+    let [pipeline, source, target] = &stream.key();
+    let renames = renames_json(renames);
+    let run = |sql: String| session.run_with(&sql, &[&renames, pipeline, source, target]);
+    let with = format!("WITH renames AS {}", unnested(&["old_id", "new_id"]));
+    let is_overwritten = "item IN (SELECT new_id FROM renames EXCEPT SELECT old_id FROM renames)";
+    run(format!("{with} DELETE FROM {table} WHERE {IS_STREAM} AND {is_overwritten}"))?;
+    // With no version, the item is looked at again.
+    let rename = "SET item = new_id, version = '' FROM renames WHERE item = old_id";
+    run(format!("{with} UPDATE {table} {rename} AND {IS_STREAM}")).map(drop)
+}
 
-    let table = session.own_table(GONE);
+fn mark_gone(
+    session: &Session,
+    table: &str,
+    stream: &StreamId,
+    change: &LedgerChange,
+) -> Result<()> {
+    let [pipeline, source, target] = &stream.key();
+    let run = |sql: String, ids: &[String]| {
+        session.run_with(&sql, &[&json!(ids).to_string(), pipeline, source, target])
+    };
     let with = "WITH ids AS (SELECT unnest(from_json(CAST(? AS VARCHAR), '[\"VARCHAR\"]')) AS id)";
     if !change.returned.is_empty() {
         let sql = format!("{with} DELETE FROM {table} WHERE {IS_STREAM} AND item IN (FROM ids)");
-        run(sql, &json!(change.returned).to_string())?;
+        run(sql, &change.returned)?;
     }
     if !change.gone.is_empty() {
         session.create_own_table(GONE, &format!("{STREAM_COLUMNS}, item TEXT NOT NULL"))?;
-        let sql = format!("{with} INSERT INTO {table} SELECT ?, ?, ?, id FROM ids");
-        run(sql, &json!(change.gone).to_string())?;
+        let sql = format!(
+            "{with} INSERT INTO {table} ({STREAM_NAMES}, item) SELECT ?, ?, ?, id FROM ids"
+        );
+        run(sql, &change.gone)?;
     }
     Ok(())
 }
 
-fn add_consumed(session: &Session, stream: &StreamId, items: &[Item]) -> Result<()> {
+fn add_consumed(session: &Session, table: &str, stream: &StreamId, items: &[Item]) -> Result<()> {
     let [pipeline, source, target] = &stream.key();
-    let table = session.own_table(TABLE);
     if items.is_empty() {
         return Ok(());
     }
@@ -121,7 +124,7 @@ fn add_consumed(session: &Session, stream: &StreamId, items: &[Item]) -> Result<
         &format!("DELETE FROM {table} WHERE {IS_STREAM} AND item IN (SELECT item FROM {given})"),
         &params,
     )?;
-    session
-        .run_with(&format!("INSERT INTO {table} SELECT ?, ?, ?, * FROM {given}"), &params)
-        .map(drop)
+    let columns = format!("{STREAM_NAMES}, item, version, position");
+    let insert = format!("INSERT INTO {table} ({columns}) SELECT ?, ?, ?, * FROM {given}");
+    session.run_with(&insert, &params).map(drop)
 }

@@ -1,37 +1,40 @@
 //! The table of each stream's latest receipt.
 
-use loadline_db::Session;
-use loadline_model::{Result, TableName};
+use loadline_db::sql::condition;
+use loadline_model::{Filter, Result, TableName};
 use loadline_state::Receipt;
 
-use crate::streams::{IS_STREAM, STREAM_COLUMNS};
+use crate::books::{Books, IS_STREAM, STREAM_COLUMNS, STREAM_NAMES, equals, of_stream};
 
 const TABLE: &str = "receipts";
 
-pub(crate) fn read_all(session: &Session) -> Result<Vec<Receipt>> {
-    read(session, "ORDER BY pipeline, source, target", &[])
+pub(crate) fn read_all(books: Books<'_>) -> Result<Vec<Receipt>> {
+    read(books, &Filter::EVERYTHING)
 }
 
 /// Those of the streams into one table.
-pub(crate) fn read_into_table(session: &Session, table: &TableName) -> Result<Vec<Receipt>> {
-    read(session, "WHERE target = ?", &[&table.to_string().to_ascii_lowercase()])
+pub(crate) fn read_into_table(books: Books<'_>, table: &TableName) -> Result<Vec<Receipt>> {
+    read(books, &equals("target", &table.to_string().to_ascii_lowercase()))
 }
 
-fn read(session: &Session, clause: &str, params: &[&str]) -> Result<Vec<Receipt>> {
-    if !session.has_own_table(TABLE)? {
-        return Ok(Vec::new());
-    }
-    let sql = format!("SELECT receipt FROM {} {clause}", session.own_table(TABLE));
-    let rows = session.rows(&sql, params)?;
+fn read(books: Books<'_>, filter: &Filter) -> Result<Vec<Receipt>> {
+    let rows = books.read(TABLE, filter, |table| {
+        let rows = condition(filter);
+        books
+            .session
+            .rows(&format!("SELECT receipt FROM {table} WHERE {rows} ORDER BY {STREAM_NAMES}"), &[])
+    })?;
     rows.iter().flatten().flatten().map(|json| Receipt::from_json(json)).collect()
 }
 
-pub(crate) fn write(session: &Session, receipt: &Receipt) -> Result<()> {
-    session.create_own_table(TABLE, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
-    let table = session.own_table(TABLE);
+pub(crate) fn write(books: Books<'_>, receipt: &Receipt) -> Result<()> {
+    let session = books.session;
     let [pipeline, source, target] = &receipt.stream().key();
-    let delete = format!("DELETE FROM {table} WHERE {IS_STREAM}");
-    session.run_with(&delete, &[pipeline, source, target])?;
-    let insert = format!("INSERT INTO {table} VALUES (?, ?, ?, ?)");
-    session.run_with(&insert, &[pipeline, source, target, &receipt.to_json()?]).map(drop)
+    books.edit(TABLE, of_stream(receipt.stream()), |table| {
+        session.create_own_table(TABLE, &format!("{STREAM_COLUMNS}, receipt TEXT NOT NULL"))?;
+        let delete = format!("DELETE FROM {table} WHERE {IS_STREAM}");
+        session.run_with(&delete, &[pipeline, source, target])?;
+        let insert = format!("INSERT INTO {table} ({STREAM_NAMES}, receipt) VALUES (?, ?, ?, ?)");
+        session.run_with(&insert, &[pipeline, source, target, &receipt.to_json()?]).map(drop)
+    })
 }

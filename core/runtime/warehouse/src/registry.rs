@@ -1,13 +1,20 @@
 //! The catalog of external tables.
 
+use loadline_bridge::{Wanted, edit_own, read_own};
 use loadline_dataset::{ExternalTable, TableProviderMetadata};
 use loadline_db::Session;
-use loadline_model::{Error, Result, same_name};
+use loadline_model::{Error, Filter, Result, same_name};
 
-const TABLE: &str = "external_tables";
+use crate::books::Books;
+
+pub(crate) const TABLE: &str = "external_tables";
 const FORMAT_VERSION: u64 = 1;
 
-pub(crate) fn read(session: &Session) -> Result<Vec<ExternalTable>> {
+pub(crate) fn read(books: Books<'_>) -> Result<Vec<ExternalTable>> {
+    read_own(books.link, TABLE, &Filter::EVERYTHING, || definitions(books.session))
+}
+
+fn definitions(session: &Session) -> Result<Vec<ExternalTable>> {
     if !session.has_own_table(TABLE)? {
         return Ok(Vec::new());
     }
@@ -25,10 +32,17 @@ pub(crate) fn read(session: &Session) -> Result<Vec<ExternalTable>> {
 }
 
 /// Says whether it replaced another definition. Call it in a transaction.
-pub(crate) fn write(session: &Session, definition: &ExternalTable) -> Result<bool> {
+pub(crate) fn write(books: Books<'_>, definition: &ExternalTable) -> Result<bool> {
+    edit_own(books.link, TABLE, &[], |need| {
+        need(Wanted::ALL)?;
+        put(books.session, definition)
+    })
+}
+
+fn put(session: &Session, definition: &ExternalTable) -> Result<bool> {
     let TableProviderMetadata { table_name, ddl, unbounded, ddl_fingerprint, .. } =
         &definition.metadata();
-    let earlier = read(session)?
+    let earlier = definitions(session)?
         .into_iter()
         .map(|table| table.metadata())
         .find(|earlier| same_name(&earlier.table_name, table_name));
@@ -49,7 +63,10 @@ pub(crate) fn write(session: &Session, definition: &ExternalTable) -> Result<boo
         )?;
     }
     session.run_with(
-        &format!("INSERT INTO {table} VALUES (?, ?, {unbounded}, ?, {FORMAT_VERSION}, ?)"),
+        &format!(
+            "INSERT INTO {table} (table_name, ddl, unbounded, ddl_fingerprint, format, definition)
+             VALUES (?, ?, {unbounded}, ?, {FORMAT_VERSION}, ?)"
+        ),
         &[table_name, ddl, ddl_fingerprint, &json],
     )?;
     Ok(earlier.is_some())

@@ -6,6 +6,7 @@ use loadline_db::sql::literal;
 use loadline_db::{Session, catalog};
 use loadline_engine::Target;
 use loadline_model::{Error, Result, TableName};
+use loadline_state::TargetMark;
 
 const TAG: &str = "[loadline:";
 
@@ -21,8 +22,23 @@ pub(crate) fn describe(session: &Session, table: &TableName) -> Result<Option<Ta
     Ok(Some(Target {
         columns: catalog::columns(session, table)?,
         mark: split_comment(&comment).1.map(str::to_owned),
+        version: None,
         has_rows: session.exists(&format!("SELECT 1 FROM {}", session.table(table)))?,
     }))
+}
+
+/// Each look into the catalog goes through all its tables, so this takes only one.
+pub(crate) fn marks(session: &Session, tables: &[&TableName]) -> Result<Vec<Option<TargetMark>>> {
+    let comments = catalog::comments(session)?;
+    let find = |table: &&TableName| {
+        let comment = comments.iter().find(|(name, _)| name == *table);
+        let Some(id) = comment.and_then(|(_, comment)| split_comment(comment).1) else {
+            return Ok(None);
+        };
+        let had_rows = session.exists(&format!("SELECT 1 FROM {}", session.table(table)))?;
+        Ok(Some(TargetMark { id: id.to_owned(), had_rows }))
+    };
+    tables.iter().map(find).collect()
 }
 
 /// The user's own words, and the mark.

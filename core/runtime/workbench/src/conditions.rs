@@ -2,7 +2,7 @@
 
 use loadline_db::sql::{join, literal};
 use loadline_engine::Label;
-use loadline_model::Result;
+use loadline_model::{Comparison, Filter, Result, Value};
 use loadline_sql::name;
 
 use crate::stage::Stage;
@@ -30,6 +30,14 @@ pub(crate) fn is_current(stage: &Stage<'_>) -> String {
         Some([_, _, current]) => format!("t.{} IS NOT FALSE", name(current)),
         None => "TRUE".to_owned(),
     }
+}
+
+/// Passes the rows of [`is_current`].
+pub(crate) fn current_rows(stage: &Stage<'_>) -> Filter {
+    Filter::all(stage.staging.added.system.validity.iter().map(|[_, _, current]| {
+        let is_true = Filter::compare(current, Comparison::Equal, Value::Boolean(true));
+        Filter::any([is_true, Filter::IsNull(current.clone())])
+    }))
 }
 
 /// Whether `t` is current, and not marked as deleted.

@@ -8,15 +8,16 @@
 
 use std::collections::HashSet;
 
+use loadline_bridge::{Link, Wanted, edit_own};
 use loadline_db::Session;
 use loadline_db::sql::{literal, renames_json, unnested};
 use loadline_engine::{EditTracking, Feed, Rereading, Target};
-use loadline_model::{Column, ColumnType, Json, Precision, Rename, Result, same_name};
+use loadline_model::{Column, ColumnType, Filter, Json, Precision, Rename, Result, same_name};
 use loadline_sql::name;
 use loadline_state::StreamId;
 use serde_json::json;
 
-use crate::scratch::{ORDINAL, SPLITS, UNCHANGED};
+use crate::scratch::{ITEMS, ORDINAL, SPLITS, UNCHANGED};
 use crate::stage::Stage;
 
 const TABLE: &str = "row_hashes";
@@ -24,14 +25,36 @@ const COLUMNS: &str = "stream UBIGINT, item UBIGINT, sequence UBIGINT, ordinal B
     UBIGINT, row_hash UBIGINT";
 /// It is part of the hash that names a stream, so the rows of another version are never found.
 const FORMAT_VERSION: u32 = 1;
+const KEY: [&str; 2] = ["stream", "item"];
+
+/// Asks for the stored hashes that a statement concerns.
+type Need<'a> = &'a dyn Fn(Wanted<'_>) -> Result<()>;
+
+/// Asks for the hashes that agree with one of the `rows` in these columns.
+fn need_matching(need: Need<'_>, columns: &[&str], rows: &str) -> Result<()> {
+    let columns: Vec<_> = columns.iter().map(ToString::to_string).collect();
+    need(Wanted::Matching {
+        columns: &columns,
+        rows: &format!("({rows})"),
+        filter: Filter::EVERYTHING,
+    })
+}
 
 /// Stores the hashes of the staged rows. If any of the rows must not replace the stored row with
 /// their key, it gives a condition on [`ORDINAL`] that finds those.
 pub(crate) fn record(stage: &Stage<'_>, tracking: &EditTracking<'_>) -> Result<Option<String>> {
-    let session = stage.session;
     if stage.splits.iter().all(|split| split.item.is_none()) {
         return Ok(None);
     }
+    edit_own(stage.link, TABLE, &KEY, |need| replace_hashes(stage, tracking, need))
+}
+
+fn replace_hashes(
+    stage: &Stage<'_>,
+    tracking: &EditTracking<'_>,
+    need: Need<'_>,
+) -> Result<Option<String>> {
+    let session = stage.session;
     session.create_own_table(TABLE, COLUMNS)?;
     list_splits(stage, tracking)?;
     let table = session.own_table(TABLE);
@@ -40,8 +63,20 @@ pub(crate) fn record(stage: &Stage<'_>, tracking: &EditTracking<'_>) -> Result<O
     let read_whole = format!("SELECT _loadline_item FROM {SPLITS} WHERE NOT _loadline_is_new");
     let replaced = format!("FROM {table} WHERE stream = {stream} AND item IN ({read_whole})");
 
+    need_matching(
+        need,
+        &KEY,
+        &format!("SELECT {stream} AS stream, _loadline_item AS item FROM ({read_whole})"),
+    )?;
+
     let mut has_unchanged = false;
     if session.exists(&format!("SELECT 1 {replaced}"))? {
+        if tracking.rereading.is_some() && stage.staging.placement.joined().is_some() {
+            stage.need(Wanted::ALL)?;
+            need_matching(need, &["stream"], &format!("SELECT {stream} AS stream"))?;
+        }
+        let keys = format!("SELECT {stream} AS stream, key_hash FROM ({staged})");
+        need_matching(need, &["stream", "key_hash"], &keys)?;
         let unchanged = session.count(&format!(
             "CREATE OR REPLACE TEMP TABLE {UNCHANGED} AS
              WITH staged AS MATERIALIZED ({staged}),
@@ -53,7 +88,9 @@ pub(crate) fn record(stage: &Stage<'_>, tracking: &EditTracking<'_>) -> Result<O
         has_unchanged = unchanged > 0;
         session.run(&format!("DELETE {replaced}"))?;
     }
-    session.run(&format!("INSERT INTO {table} SELECT {stream}, * FROM ({staged})"))?;
+    session.run(&format!(
+        "INSERT INTO {table} BY NAME SELECT {stream} AS stream, * FROM ({staged})"
+    ))?;
     Ok(has_unchanged.then(|| format!("{ORDINAL} IN (SELECT ordinal FROM {UNCHANGED})")))
 }
 
@@ -212,30 +249,62 @@ fn stream_hash(stream: &StreamId) -> String {
 }
 
 /// Forgets the rows of these items, or with `None` those of all of them.
-pub(crate) fn forget(session: &Session, stream: &StreamId, ids: Option<&[&str]>) -> Result<()> {
-    if ids.is_some_and(<[_]>::is_empty) || !session.has_own_table(TABLE)? {
+pub(crate) fn forget(
+    session: &Session,
+    link: Option<&Link>,
+    stream: &StreamId,
+    ids: Option<&[&str]>,
+) -> Result<()> {
+    if ids.is_some_and(<[_]>::is_empty) {
         return Ok(());
     }
-    let table = session.own_table(TABLE);
-    let stream = stream_hash(stream);
-    let delete = format!("DELETE FROM {table} WHERE stream = {stream}");
-    let Some(ids) = ids else { return session.run(&delete).map(drop) };
-    let ids: Json = ids.iter().map(|id| json!({"id": id})).collect();
-    let sql =
-        format!("{delete} AND item IN (SELECT md5_number_lower(id) FROM {})", unnested(&["id"]));
-    session.run_with(&sql, &[&ids.to_string()]).map(drop)
+    edit_items(session, link, stream, ids, |table, is_of_items| {
+        session.run(&format!("DELETE FROM {table} WHERE {is_of_items}"))
+    })
 }
 
-pub(crate) fn rename(session: &Session, stream: &StreamId, renames: &[Rename]) -> Result<()> {
-    if !session.has_own_table(TABLE)? {
-        return Ok(());
-    }
-    let sql = format!(
-        "UPDATE {} SET item = md5_number_lower(new_id) FROM {}
-         WHERE stream = {} AND item = md5_number_lower(old_id)",
-        session.own_table(TABLE),
-        unnested(&["old_id", "new_id"]),
-        stream_hash(stream),
-    );
-    session.run_with(&sql, &[&renames_json(renames)]).map(drop)
+pub(crate) fn rename(
+    session: &Session,
+    link: Option<&Link>,
+    stream: &StreamId,
+    renames: &[Rename],
+) -> Result<()> {
+    let ids: Vec<_> = renames.iter().map(|rename| rename.from.as_str()).collect();
+    edit_items(session, link, stream, Some(&ids), |table, is_of_items| {
+        let sql = format!(
+            "UPDATE {table} SET item = md5_number_lower(new_id) FROM {}
+             WHERE {is_of_items} AND item = md5_number_lower(old_id)",
+            unnested(&["old_id", "new_id"]),
+        );
+        session.run_with(&sql, &[&renames_json(renames)])
+    })
+}
+
+/// If the table exists, gives `edit` its name and a condition for the hashes of these items.
+fn edit_items(
+    session: &Session,
+    link: Option<&Link>,
+    stream: &StreamId,
+    ids: Option<&[&str]>,
+    edit: impl FnOnce(&str, &str) -> Result<u64>,
+) -> Result<()> {
+    edit_own(link, TABLE, &KEY, |need| {
+        if !session.has_own_table(TABLE)? {
+            return Ok(());
+        }
+        let (table, stream) = (session.own_table(TABLE), stream_hash(stream));
+        let Some(ids) = ids else {
+            need_matching(need, &["stream"], &format!("SELECT {stream} AS stream"))?;
+            return edit(&table, &format!("stream = {stream}")).map(drop);
+        };
+        let ids: Json = ids.iter().map(|id| json!({"id": id})).collect();
+        let list = format!(
+            "CREATE OR REPLACE TEMP TABLE {ITEMS} AS
+             SELECT {stream} AS stream, md5_number_lower(id) AS item FROM {}",
+            unnested(&["id"])
+        );
+        session.run_with(&list, &[&ids.to_string()])?;
+        need_matching(need, &KEY, &format!("FROM {ITEMS}"))?;
+        edit(&table, &format!("stream = {stream} AND item IN (SELECT item FROM {ITEMS})")).map(drop)
+    })
 }

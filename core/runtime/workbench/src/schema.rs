@@ -1,5 +1,4 @@
 //! Schema change: gives the stage and the target one type for each column.
 
 pub(crate) mod evolve;
-mod nested;
-mod widen;
+pub(crate) mod widen;

@@ -7,6 +7,8 @@ use loadline_sql::name;
 
 use loadline_db::catalog::{self, storage_type};
 
+use crate::queries::bring::has_word;
+
 /// The shaped rows of the query `rows`.
 /// If that `is_partial`, rules for columns which it lacks are left out.
 pub(crate) fn query(
@@ -42,6 +44,13 @@ pub(crate) fn query(
         "SELECT {} FROM ({sql})",
         own.chain(calculated.into_iter().map(select_item)).collect::<Vec<_>>().join(", ")
     ))
+}
+
+/// The parts of a shape that may read other tables.
+pub(crate) fn subqueries(shape: &Shape) -> Vec<&str> {
+    let expressions = shape.columns.iter().flat_map(|rule| &rule.expression);
+    let parts = shape.transformations.iter().chain(expressions).filter(|it| has_word(it, "from"));
+    shape.query.iter().map(|(query, _)| query).chain(parts).map(String::as_str).collect()
 }
 
 fn select_item(rule: &ColumnRule) -> String {

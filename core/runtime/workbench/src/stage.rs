@@ -1,24 +1,35 @@
 //! The table that holds a load's rows between reading and writing, and what can be asked of it.
 
+use std::sync::Arc;
+
 use arrow_schema::Fields;
+use loadline_bridge::{Direct, FeedTable, Link, Wanted, WorkingCopy};
 use loadline_db::Session;
-use loadline_db::catalog::storage_type;
+use loadline_db::catalog::{note, storage_type};
 use loadline_db::sql::{any_null, literal};
 use loadline_engine::Staging;
-use loadline_model::{Column, ColumnType, Filter, Result, Split, Value, same_name};
+use loadline_model::destination::ROW_ID;
+use loadline_model::{Column, ColumnType, Error, Filter, Result, Split, Value, same_name};
 use loadline_sql::{Dialect, name};
 
-use crate::ingest::FeedTable;
+use crate::scratch::DROPPED;
 
 pub(crate) struct Stage<'a> {
     pub(crate) session: &'a Session,
     pub(crate) feed_table: &'a FeedTable,
+    /// Set if the target is not in the session's database.
+    pub(crate) link: Option<&'a Link>,
+    /// For such a target, if the rows join it: the stored rows that have been needed so far.
+    pub(crate) copy: Option<WorkingCopy<'a>>,
+    /// The destination's own stage and its name, if the rows have gone there. `table` then has only
+    /// their key and cursor.
+    pub(crate) direct: Option<(Arc<Direct>, String)>,
     pub(crate) staging: Staging<'a>,
     /// The full name of the table that holds the rows: the target's own, if that is built anew.
     pub(crate) table: String,
-    /// The full name of the target.
+    /// The full name of the target, or of its copy.
     pub(crate) target: String,
-    /// Without the ordinal.
+    /// Without the ordinal and [`DROPPED`].
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: u64,
     /// The source's own fields, if it has Arrow's.
@@ -28,6 +39,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) set_apart: Option<SetApart>,
     /// The rows are numbered only where their order can decide something.
     pub(crate) has_ordinal: bool,
+    /// Whether rows that fail `where` are among them, with [`DROPPED`] set.
+    pub(crate) has_dropped: bool,
     /// Whether they should reach the target in the source's order.
     pub(crate) keeps_order: bool,
     /// Whether the source itself says which rows are deleted.
@@ -46,6 +59,42 @@ pub(crate) enum SetApart {
 }
 
 impl Stage<'_> {
+    /// A statement on the target sees only the stored rows that have been asked for.
+    pub(crate) fn need(&self, wanted: Wanted<'_>) -> Result<()> {
+        match &self.copy {
+            Some(copy) => copy.need(wanted),
+            None if self.link.is_some() => Err(Error::internal("the target has no working copy")),
+            None => Ok(()),
+        }
+    }
+
+    /// Asks for the stored rows that agree with one of the `rows` in these columns.
+    pub(crate) fn need_matching(&self, columns: &[String], rows: &str) -> Result<()> {
+        self.need(Wanted::Matching { columns, rows, filter: Filter::EVERYTHING })
+    }
+
+    /// The column that a stored row must keep when it is written anew, if it is to stay that row.
+    pub(crate) fn row_id(&self) -> Option<&'static str> {
+        self.copy.as_ref().map(|_| ROW_ID)
+    }
+
+    /// A filter on the source's columns, as one that passes at least those rows of the target.
+    pub(crate) fn stored_filter(&self, filter: &Filter) -> Filter {
+        let renamed = |column: &String| self.staging.shape.target_name(column).to_owned();
+        filter.map_terms(&|term| match term {
+            _ if self.on_target(term).is_none() => Filter::EVERYTHING,
+            Filter::Compare { column, comparison, value } => {
+                Filter::compare(renamed(column), *comparison, value.clone())
+            }
+            Filter::IsNull(column) => Filter::IsNull(renamed(column)),
+            _ => Filter::EVERYTHING,
+        })
+    }
+
+    pub(crate) fn is_dropped(&self) -> &'static str {
+        if self.has_dropped { DROPPED } else { "FALSE" }
+    }
+
     pub(crate) fn is_new(&self) -> &str {
         match &self.set_apart {
             Some(SetApart::New(condition)) => condition,
@@ -58,6 +107,21 @@ impl Stage<'_> {
             Some(SetApart::Unchanged(condition)) => condition,
             _ => "FALSE",
         }
+    }
+
+    /// Gives columns the source's types that DuckDB's own do not tell, such as that of no values.
+    pub(crate) fn with_source_types(&self, mut columns: Vec<Column>) -> Vec<Column> {
+        let given = self.fields.iter().map(|field| Column::of(field));
+        for source in given.filter(|source| note(&source.column_type).is_some()) {
+            let is_unchanged = |staged: &&mut Column| {
+                staged.name == source.name
+                    && staged.column_type.to_string() == storage_type(&source.column_type)
+            };
+            if let Some(staged) = columns.iter_mut().find(is_unchanged) {
+                staged.column_type = source.column_type;
+            }
+        }
+        columns
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

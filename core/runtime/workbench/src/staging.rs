@@ -3,46 +3,53 @@
 use std::sync::Arc;
 
 use arrow_schema::Fields;
+use loadline_bridge::{FeedTable, Link};
 use loadline_db::catalog::{self, storage_type};
 use loadline_db::sql::{any_null, condition};
 use loadline_db::{Session, Volume};
 use loadline_engine::{
-    Feed, Input, MissingRows, OnTie, Placement, RawRows, ReturnedRows, ShapedRows, Staging, Write,
-    Written,
+    Comparing, Differences, Feed, Input, MissingRows, OnTie, Placement, RawRows, ReturnedRows,
+    ShapedRows, Staging, Write, Written,
 };
-use loadline_model::{Column, ColumnType, Error, Filter, Result};
+use loadline_model::{Column, ColumnType, Error, Filter, RejectedRow, Result};
 use loadline_plan::{Shape, SystemColumns};
 use loadline_sql::name;
 
-use crate::ingest::FeedTable;
+use crate::compare::Comparison;
+use crate::rules::{self, Failing};
 use crate::schema::evolve;
-use crate::scratch::{self, ORDINAL, RAW, STAGE};
+use crate::scratch::{self, DROPPED, ORDINAL, RAW, STAGE, TARGET};
 use crate::stage::{SetApart, Stage};
-use crate::write::{self, deletes};
-use crate::{row_hashes, shape, system};
+use crate::write::{self, deletes, duplicates};
+use crate::{delivery, row_hashes, shape, system, unstorable};
 
 pub(crate) fn fill<'a>(
     session: &'a Session,
     feed_table: &'a FeedTable,
+    link: Option<&'a Link>,
     staging: Staging<'a>,
     input: Input<'_>,
     filter: &Filter,
 ) -> Result<Stage<'a>> {
-    if staging.placement.joined().is_none() {
+    if link.is_none() && staging.placement.joined().is_none() {
         let schema = session.schema(staging.table.schema());
         session.run(&format!("CREATE SCHEMA IF NOT EXISTS {schema}"))?;
     }
     let mut stage = Stage {
         session,
         feed_table,
+        link,
+        copy: None,
+        direct: None,
         table: String::new(),
-        target: session.table(staging.table),
+        target: if link.is_some() { TARGET.to_owned() } else { session.table(staging.table) },
         columns: Vec::new(),
         rows: 0,
         fields: Fields::empty(),
         splits: Vec::new(),
         set_apart: None,
         has_ordinal: !staging.roles.key.is_empty(),
+        has_dropped: false,
         keeps_order: true,
         has_source_flag: false,
         has_reshaped_cursor: false,
@@ -66,17 +73,26 @@ impl<'a> RawRows<'a> for Stage<'a> {
 
     fn count(&self, filter: &Filter) -> Result<u64> {
         self.session.count(&format!(
-            "SELECT count(*) FROM {} WHERE {}",
+            "SELECT count(*) FROM {} WHERE ({}) AND NOT {}",
             self.table,
-            condition(filter)
+            condition(filter),
+            self.is_dropped()
         ))
     }
 
+    fn has_passed_repeated_keys(&self) -> Result<bool> {
+        Ok(self.direct.is_some() && duplicates::has_any(self)?)
+    }
+
+    fn take_unstorable(&mut self, limit: usize) -> Result<Vec<RejectedRow>> {
+        unstorable::take(self, limit)
+    }
+
     fn discard(&mut self, filter: &Filter) -> Result<u64> {
-        let dropped =
+        let counted = self.count(filter)?;
+        self.rows -=
             self.session.run(&format!("DELETE FROM {} WHERE {}", self.table, condition(filter)))?;
-        self.rows -= dropped;
-        Ok(dropped)
+        Ok(counted)
     }
 
     fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>> {
@@ -84,7 +100,12 @@ impl<'a> RawRows<'a> for Stage<'a> {
             return Ok(None);
         }
         let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
-        let mut meet = format!("({}) AND NOT ({})", condition(filter), any_null(&names));
+        let mut meet = format!(
+            "({}) AND NOT ({} OR {})",
+            condition(filter),
+            any_null(&names),
+            self.is_dropped()
+        );
         let mut tuple = Vec::new();
         for column in names {
             let Some(text) = self.extreme("max", column, &meet)? else { return Ok(None) };
@@ -94,30 +115,41 @@ impl<'a> RawRows<'a> for Stage<'a> {
         Ok(Some(tuple))
     }
 
+    fn compare(self: Box<Self>, comparing: &Comparing) -> Result<Box<dyn Differences + 'a>> {
+        Ok(Box::new(Comparison::of(*self, comparing)?))
+    }
+
     fn shape(mut self: Box<Self>, warnings: &mut Vec<String>) -> Result<Box<dyn ShapedRows + 'a>> {
-        let rows_processed = self.rows;
+        let rows_processed =
+            if self.has_dropped { self.count(&Filter::EVERYTHING)? } else { self.rows };
+        if self.table != RAW {
+            delivery::open_copy(&mut self)?;
+        }
         self.set_apart = match &self.staging.edit_tracking {
             Some(tracking) => row_hashes::record(&self, tracking)?.map(SetApart::Unchanged),
             None => self.in_new_split().map(SetApart::New),
         };
-        if self.table == RAW {
-            self.apply_shape()?;
-        }
+        self.apply_shape()?;
+        delivery::open_copy(&mut self)?;
         self.require_key_and_partition()?;
+        delivery::adopt_spelling(&mut self)?;
+        let as_read = self.columns.clone();
         match self.staging.placement {
             Placement::NewTable => {}
             Placement::Replaces(target) => evolve::check_replacement(&self, target)?,
             Placement::Joins(target) => {
                 evolve::align(&mut self, target, warnings)?;
-                system::fill_gained(self.session, &self.staging, target)?;
+                system::fill_gained(&self, target)?;
             }
         }
-        Ok(Box::new(Shaped { stage: *self, rows_processed }))
+        Ok(Box::new(Shaped { stage: *self, as_read, rows_processed }))
     }
 }
 
 struct Shaped<'a> {
     stage: Stage<'a>,
+    /// Its columns before they were aligned with the target's.
+    as_read: Vec<Column>,
     /// How many rows the source gave, which shaping may have made more or fewer.
     rows_processed: u64,
 }
@@ -137,6 +169,7 @@ impl ShapedRows for Shaped<'_> {
 
     fn write(mut self: Box<Self>, write: &Write) -> Result<Written> {
         let mut written = write::apply(&mut self.stage, write)?;
+        written.has_rows = delivery::send(&self.stage, &self.as_read)?;
         written.counts.rows_processed = self.rows_processed;
         scratch::drop_tables(self.stage.session)?;
         Ok(written)
@@ -144,8 +177,8 @@ impl ShapedRows for Shaped<'_> {
 }
 
 impl Stage<'_> {
-    fn fill_from_feed(&mut self, feed: Arc<Feed>, filter: &Filter) -> Result<Volume> {
-        self.fields = feed.schema().fields().clone();
+    pub(crate) fn fill_from_feed(&mut self, feed: Arc<Feed>, filter: &Filter) -> Result<Volume> {
+        self.fields = feed.ruled_fields().clone();
         self.splits = feed.splits().to_vec();
         self.keeps_order = feed.parallelism() == 1;
         let joined = self.staging.placement.joined();
@@ -154,14 +187,27 @@ impl Stage<'_> {
         let columns = joined.map_or(0, |target| target.columns.len()).max(self.fields.len());
         self.session.tune_for_staging(columns, self.keeps_order)?;
 
-        let feed_table = self.feed_table;
-        feed_table.with(feed, |feed| match *self.staging.shape == Shape::NONE {
-            true => self.create(feed, filter),
-            false => {
-                let query = format!("SELECT * FROM {feed} WHERE {}", condition(filter));
-                self.create_as(RAW.to_owned(), &query)
+        if delivery::pass_through(self, &feed, filter)? {
+            return Ok(Volume::default());
+        }
+
+        // A row that fails `where` still supersedes others, and is not one that the filter turned away.
+        let roles = &self.staging.roles;
+        let marking = [roles.key, roles.partition, &roles.cursor, &filter.columns()].concat();
+        self.has_dropped = feed.rules().condition.is_some() && !marking.is_empty();
+        let is_shaped = *self.staging.shape != Shape::NONE;
+        let failing = match self.has_dropped {
+            true => Failing::Marked((!is_shaped).then_some(&marking)),
+            false => Failing::LeftOut,
+        };
+        let (session, feed_table) = (self.session, self.feed_table);
+        let create = |rows: &str| match is_shaped {
+            true => {
+                self.create_as(RAW.to_owned(), &format!("FROM {rows} WHERE {}", condition(filter)))
             }
-        })?;
+            false => self.create(rows, filter),
+        };
+        feed_table.with(feed.clone(), |rows| rules::with(session, &feed, rows, failing, create))?;
         Ok(feed_table.volume())
     }
 
@@ -169,7 +215,9 @@ impl Stage<'_> {
     fn create(&mut self, rows: &str, filter: &Filter) -> Result<()> {
         let given = match *self.staging.added.system == SystemColumns::NONE {
             true => Vec::new(),
-            false => catalog::describe(self.session, &format!("FROM {rows}"))?,
+            false => {
+                self.with_source_types(catalog::describe(self.session, &format!("FROM {rows}"))?)
+            }
         };
         self.has_source_flag = system::source_flag(&self.staging, &given).is_some();
         let mut select = system::select_list(&self.staging, &given)?;
@@ -186,25 +234,11 @@ impl Stage<'_> {
     }
 
     fn create_as(&mut self, table: String, query: &str) -> Result<()> {
-        let kind = if table == self.target { "TABLE" } else { "TEMP TABLE" };
+        let kind = if table == self.target && self.link.is_none() { "TABLE" } else { "TEMP TABLE" };
         self.rows = self.session.count(&format!("CREATE OR REPLACE {kind} {table} AS {query}"))?;
-        self.columns = catalog::describe(self.session, &table)?;
-        self.columns.retain(|column| column.name != ORDINAL);
+        self.columns = self.with_source_types(catalog::describe(self.session, &table)?);
+        self.columns.retain(|column| column.name != ORDINAL && column.name != DROPPED);
         self.table = table;
-        for source in self
-            .fields
-            .iter()
-            .map(|field| Column::of(field))
-            .filter(|source| catalog::note(&source.column_type).is_some())
-        {
-            let is_unchanged = |staged: &&mut Column| {
-                staged.name == source.name
-                    && staged.column_type.to_string() == storage_type(&source.column_type)
-            };
-            if let Some(staged) = self.columns.iter_mut().find(is_unchanged) {
-                staged.column_type = source.column_type;
-            }
-        }
         Ok(())
     }
 
@@ -215,8 +249,11 @@ impl Stage<'_> {
             .then(|| format!("({ORDINAL} >> {}) IN ({})", Feed::ROW_BITS, indexes.join(", ")))
     }
 
-    /// Stages the shaped rows in place of the source's own.
-    fn apply_shape(&mut self) -> Result<()> {
+    /// Stages the shaped rows in place of the source's own, if they have a shape.
+    pub(crate) fn apply_shape(&mut self) -> Result<()> {
+        if self.table != RAW {
+            return Ok(());
+        }
         let roles = &self.staging.roles;
         let keeps_order = !roles.key.is_empty() && roles.on_tie == OnTie::LastWins;
         let order = if keeps_order { format!("ORDER BY {ORDINAL}") } else { String::new() };
@@ -246,9 +283,9 @@ impl Stage<'_> {
         Ok(())
     }
 
-    fn require_key_and_partition(&self) -> Result<()> {
+    pub(crate) fn require_key_and_partition(&self) -> Result<()> {
         let roles = &self.staging.roles;
-        let mut needed = roles.key.iter().chain(roles.partition);
+        let mut needed = roles.key.iter().chain(roles.partition).chain(roles.partition_by);
         match needed.find(|name| Column::find(&self.columns, name).is_none()) {
             Some(lost) => Err(Error::configuration(format!(
                 "the rows for `{}` have no column `{lost}` to be a key or partition",

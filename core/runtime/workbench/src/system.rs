@@ -1,16 +1,55 @@
 //! The columns that a load adds to its rows.
 
-use loadline_db::Session;
+use loadline_bridge::Wanted;
 use loadline_db::sql::{join, literal};
 use loadline_engine::{Label, Staging, Target};
-use loadline_model::{Column, Error, Result, Value, same_name};
+use loadline_model::{Column, ColumnType, Error, Result, Value, same_name};
 use loadline_plan::SystemColumns;
 use loadline_sql::{Dialect, name};
 
-use crate::scratch::ORDINAL;
+use crate::schema::widen::localise;
+use crate::scratch::{DROPPED, ORDINAL};
+use crate::stage::Stage;
 
 pub(crate) fn now(staging: &Staging<'_>) -> String {
     Dialect::DuckDb.literal(&Value::Timestamp(staging.added.now))
+}
+
+/// A part of a `SET` that notes when a stored row was changed, if the load keeps that.
+pub(crate) fn set_loaded_at(staging: &Staging<'_>) -> String {
+    let column = staging.added.system.loaded_at.iter();
+    column.map(|it| format!(", {} = {}", name(it), loaded_at(staging))).collect()
+}
+
+fn loaded_at(staging: &Staging<'_>) -> String {
+    format!("CAST({} AS TIMESTAMPTZ)", now(staging))
+}
+
+/// When a staged row's version began, in UTC.
+fn valid_from(staging: &Staging<'_>, columns: &[Column]) -> Result<String> {
+    let Some(wanted) = staging.added.valid_from else { return Ok(now(staging)) };
+    let column = Column::find(columns, staging.shape.target_name(wanted));
+    let instant = match column.map(|it| (name(&it.name), &it.column_type)) {
+        Some((value, ColumnType::Instant(_))) => value,
+        Some((value, own @ (ColumnType::Date | ColumnType::Timestamp(_)))) => {
+            localise(&value, own, staging.timezone).0
+        }
+        Some((_, ColumnType::Null)) => "NULL".to_owned(),
+        _ => {
+            let fault =
+                format!("`valid_from` names `{wanted}`, which is no column of dates or times");
+            return Err(Error::configuration(fault));
+        }
+    };
+    Ok(format!("coalesce(CAST({instant} AS TIMESTAMP), {})", now(staging)))
+}
+
+/// The stage's columns, less those that the load adds for its bookkeeping.
+pub(crate) fn data_columns<'a>(stage: &'a Stage<'_>) -> impl Iterator<Item = &'a str> {
+    let system = stage.staging.added.system;
+    let is_added =
+        |name: &str| system.bookkeeping().chain(&system.deleted).any(|it| same_name(it, name));
+    stage.names().into_iter().filter(move |name| !is_added(name))
 }
 
 fn end_of_time() -> String {
@@ -26,7 +65,8 @@ pub(crate) fn source_flag<'a>(staging: &Staging<'_>, columns: &'a [Column]) -> O
 }
 
 /// Gives the stored rows their values in the added columns that the target has just gained.
-pub(crate) fn fill_gained(session: &Session, staging: &Staging<'_>, before: &Target) -> Result<()> {
+pub(crate) fn fill_gained(stage: &Stage<'_>, before: &Target) -> Result<()> {
+    let staging = &stage.staging;
     let added = &staging.added;
     let had = |column: &str| Column::find(&before.columns, column).is_some();
     let mut marks = added.system.deleted.as_deref().into_iter().chain(added.earlier_deleted_column);
@@ -47,7 +87,8 @@ pub(crate) fn fill_gained(session: &Session, staging: &Staging<'_>, before: &Tar
     let gained = values.into_iter().filter(|(column, _)| !had(column));
     let set: Vec<_> = gained.map(|(column, value)| format!("{} = {value}", name(column))).collect();
     if !set.is_empty() {
-        session.run(&format!("UPDATE {} SET {}", session.table(staging.table), set.join(", ")))?;
+        stage.need(Wanted::ALL)?;
+        stage.session.run(&format!("UPDATE {} SET {}", stage.target, set.join(", ")))?;
     }
     Ok(())
 }
@@ -68,7 +109,10 @@ pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<V
         return Err(Error::configuration(format!(
             "the source has a column `{taken}`, which Loadline needs for itself"
         ))
-        .hint("rename it, or set `systemfield_prefix`"));
+        .hint(match system.loaded_at.as_ref() == Some(taken) {
+            true => "choose another `loaded_at_column`",
+            false => "rename it, or set `systemfield_prefix`",
+        }));
     }
 
     let is_flag =
@@ -76,7 +120,7 @@ pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<V
     let own: Vec<_> = columns
         .iter()
         .map(|column| column.name.as_str())
-        .filter(|column| *column != ORDINAL && !is_flag(column))
+        .filter(|column| ![ORDINAL, DROPPED].contains(column) && !is_flag(column))
         .collect();
     let flag = source_flag(staging, columns);
     let key: Vec<_> = staging
@@ -108,13 +152,20 @@ pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<V
             )
         }),
         system.last_seen.as_ref().map(|column| (column, now(staging))),
+        system.loaded_at.as_ref().map(|column| (column, loaded_at(staging))),
     ];
-    let validity =
-        system.validity.iter().flatten().zip([now(staging), end_of_time(), "TRUE".to_owned()]);
+    let validity = [valid_from(staging, columns)?, end_of_time(), "TRUE".to_owned()];
+    let validity = system.validity.iter().flatten().zip(validity);
     let added = added
         .into_iter()
         .flatten()
         .chain(validity)
         .map(|(column, value)| format!("{value} AS {}", name(column)));
-    Ok(own.iter().map(|column| name(column)).chain(label).chain(added).collect())
+    Ok(own
+        .iter()
+        .map(|column| name(column))
+        .chain(label)
+        .chain(added)
+        .chain(has(DROPPED).then(|| DROPPED.to_owned()))
+        .collect())
 }

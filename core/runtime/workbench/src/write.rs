@@ -1,9 +1,11 @@
 //! Carries out a [`Write`]. Merge, history, overlap and deletes are each written once, here.
 
+mod amend;
 mod append;
 mod changes;
 pub(crate) mod deletes;
-mod duplicates;
+pub(crate) mod dropped;
+pub(crate) mod duplicates;
 mod fingerprint;
 mod history;
 mod merge;
@@ -16,6 +18,7 @@ use loadline_model::Result;
 use loadline_sql::name;
 
 use self::changes::Changes;
+pub(crate) use self::changes::is_marked_deleted;
 use crate::scratch::ORDINAL;
 use crate::stage::Stage;
 
@@ -26,6 +29,7 @@ pub(crate) fn apply(stage: &mut Stage<'_>, write: &Write) -> Result<Written> {
         (Write::Append { superseded, overlap }, Some(target)) => {
             written.counts.rows_deleted = superseded::remove(stage, superseded.as_ref())?;
             duplicates::resolve(stage, &mut written)?;
+            dropped::discard(stage)?;
             append::write(stage, target, overlap, &mut written)?;
         }
         (Write::Merge(rules), Some(target)) => {
@@ -35,13 +39,17 @@ pub(crate) fn apply(stage: &mut Stage<'_>, write: &Write) -> Result<Written> {
             write_by_key(stage, target, rules, history::add_versions, &mut written)?;
         }
     }
-    written.has_rows = stage.session.exists(&format!("SELECT 1 FROM {}", stage.target))?;
     Ok(written)
 }
 
 /// The rows are in the target already, since they were staged there.
 fn become_target(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
+    if stage.direct.is_some() {
+        written.counts.rows_inserted = stage.rows;
+        return Ok(());
+    }
     duplicates::resolve(stage, written)?;
+    dropped::discard(stage)?;
     let system = stage.staging.added.system;
     // A row that arrives deleted has no version to open.
     if let Some(deleted) = system.deleted.as_ref().filter(|_| system.validity.is_some()) {
@@ -67,14 +75,16 @@ fn write_by_key(
 ) -> Result<()> {
     written.counts.rows_deleted = superseded::remove(stage, rules.superseded.as_ref())?;
     duplicates::resolve(stage, written)?;
+    dropped::remove_stored(stage, rules, written)?;
+    dropped::discard(stage)?;
     if let Some(guard) = &rules.guard {
         reconcile::refuse_doubles(stage, target, stage.staging.roles.key, guard)?;
     }
     if stage.rows > 0 {
-        write_changes(&Changes::find(stage, target, &rules.winner)?, written)?;
+        write_changes(&Changes::find(stage, target, rules)?, written)?;
     }
     if let Some(deletes) = &rules.deletes {
-        written.counts.rows_deleted += deletes::apply(stage, deletes)?;
+        written.counts.rows_deleted += deletes::apply(stage, deletes, rules.deletes_hard)?;
     }
     Ok(())
 }

@@ -45,6 +45,10 @@ pub(crate) fn open_settled(
         if !is_mid_line(&file, file.length)? {
             return Ok((file, Tail::Ended));
         }
+        // An object appears only once its writer is done.
+        if options.files.has_objects() {
+            return Ok((file, Tail::Still));
+        }
         cancellation.check()?;
         sleep(STILL_FOR.saturating_sub(file.modified.elapsed().unwrap_or_default()));
         let later = CsvFile::open(path, options)?;
@@ -91,7 +95,9 @@ pub(crate) fn hold_back(
         return Ok(None);
     } else if header.names.iter().enumerate().any(|(index, name)| is_needed(name) && lacks(index)) {
         Wait::ForFields
-    } else if file.modified.elapsed().unwrap_or_default() < ABANDONED_AFTER {
+    } else if !options.files.has_objects()
+        && file.modified.elapsed().unwrap_or_default() < ABANDONED_AFTER
+    {
         Wait::ForStillness
     } else {
         return Ok(None);

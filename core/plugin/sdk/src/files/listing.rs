@@ -1,23 +1,17 @@
-//! Finds the files that a path means.
+//! Finds the local files that a path means.
 
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::thread::sleep;
 use std::time::Duration;
 
-use glob::{MatchOptions, Pattern};
 use loadline_model::{Error, Item, ItemPage, Result};
 
+use super::choice::{Choice, WILDCARDS, is_hidden};
 use super::names::{os_path, spell};
 use super::versions::{time_to_settle, version};
 
-pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
-/// A file with one of these endings is worth a warning if it is skipped.
-const DATA_ENDINGS: &[&str] = &[
-    "7z", "arrow", "avro", "bz2", "csv", "dat", "feather", "gz", "json", "jsonl", "lz4", "ndjson",
-    "ods", "orc", "parquet", "psv", "rar", "tab", "tar", "tgz", "tsv", "xls", "xlsb", "xlsm",
-    "xlsx", "xml", "xz", "zip", "zst",
-];
 /// Ends a loop of links.
 const MAX_DEPTH: usize = 32;
 
@@ -74,73 +68,28 @@ impl Location {
     }
 
     pub(super) fn list(&self, path: &str, endings: &[&str]) -> Result<ItemPage> {
-        let (mut page, mut wait) = (ItemPage::default(), Duration::ZERO);
-        self.visit(path, &mut |id, file| {
-            if self.goes_by_ending() && !has_ending(&id, endings) {
-                page.skipped.extend(looks_like_data(&id).then_some(id));
-                return;
-            }
-            wait = wait.max(time_to_settle(file));
-            page.items.push(Item::new(id, version(file)));
-        })?;
-        std::thread::sleep(wait);
-        page.items.sort_by(|a, b| a.id.cmp(&b.id));
-        page.skipped.sort();
-        match page.items.windows(2).find(|pair| pair[0].id == pair[1].id) {
-            Some(pair) => {
-                Err(Error::data(format!("two files in `{path}` are spelled `{}`", pair[0].id))
-                    .hint("rename the one whose name is not UTF-8"))
-            }
-            None => Ok(page),
-        }
-    }
-
-    /// A glob or a file's own name says by itself what to read.
-    fn goes_by_ending(&self) -> bool {
-        matches!(self, Self::Many { pattern: None, .. })
-    }
-
-    /// Gives `found` the id of each file that the path covers.
-    fn visit(&self, path: &str, found: &mut dyn FnMut(String, &Metadata)) -> Result<()> {
         let Self::Many { root, pattern } = self else {
-            found(spell(Path::new(path).file_name().unwrap_or_default()), &named_file(path)?);
-            return Ok(());
+            let (mut page, file) = (ItemPage::default(), named_file(path)?);
+            let id = spell(Path::new(path).file_name().unwrap_or_default());
+            page.items.push(Item::new(id, version(&file)));
+            sleep(time_to_settle(&file));
+            return Ok(page);
         };
-        let glob = pattern.as_deref().map(Pattern::new).transpose().map_err(|error| {
-            Error::configuration(format!("`{path}` is not a valid pattern: {}", error.msg))
-        })?;
-        let depth = pattern
-            .as_ref()
-            .filter(|pattern| !pattern.contains("**"))
-            .map_or(MAX_DEPTH, |pattern| pattern.split('/').count());
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        walk(&from_here(root), "", depth, &mut |id, file| {
-            if glob.as_ref().is_none_or(|glob| glob.matches_with(&id, options)) {
-                found(id, file);
+        let (mut choice, mut wait) =
+            (Choice::new(path, pattern.as_deref(), endings)?, Duration::ZERO);
+        walk(&from_here(root), "", choice.depth.unwrap_or(MAX_DEPTH), &mut |id, file| {
+            if choice.offer(id, || version(file)) {
+                wait = wait.max(time_to_settle(file));
             }
-        })
+        })?;
+        sleep(wait);
+        choice.into_page()
     }
 }
 
 /// An empty root stands for the current folder.
 fn from_here(root: &Path) -> PathBuf {
     Path::new(".").join(os_path(&root.to_string_lossy()))
-}
-
-fn has_ending(id: &str, endings: &[&str]) -> bool {
-    let lower = id.to_ascii_lowercase();
-    let unpacked = Path::new(lower.trim_end_matches(".gz").trim_end_matches(".zst"));
-    endings.iter().any(|ending| unpacked.extension().unwrap_or_default() == *ending)
-}
-
-/// A rotated log such as `app.csv.1` goes by the ending before its number.
-fn looks_like_data(id: &str) -> bool {
-    let lower = id.to_ascii_lowercase();
-    let unnumbered =
-        lower.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.' || last == '-');
-    let is_data =
-        |name: &str| name.rsplit_once('.').is_some_and(|(_, it)| DATA_ENDINGS.contains(&it));
-    is_data(&lower) || is_data(unnumbered)
 }
 
 fn walk(
@@ -157,7 +106,7 @@ fn walk(
     };
     for entry in entries {
         let name = entry.file_name();
-        if name.as_encoded_bytes().starts_with(b"_") || name.as_encoded_bytes().starts_with(b".") {
+        if is_hidden(name.as_encoded_bytes()) {
             continue;
         }
         let id = format!("{prefix}{}", spell(&name));

@@ -13,7 +13,7 @@ pub(super) fn spell(name: &OsStr) -> String {
     text
 }
 
-/// The file that [`FileSet::path_of`](super::FileSet::path_of) has named.
+/// The local file that [`FileSet::path_of`](super::FileSet::path_of) has named.
 pub fn os_path(path: &str) -> PathBuf {
     let as_written = PathBuf::from(path);
     if !path.contains("\\x") || as_written.exists() {

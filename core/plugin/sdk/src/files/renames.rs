@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use loadline_model::{Footprint, Item, Rename, Result};
+use loadline_model::{Cancellation, ErrorKind, Footprint, Item, Rename, Result};
 
-use super::listing::WILDCARDS;
+use super::choice::WILDCARDS;
 use super::{FileSet, partitions};
 
 /// A format's way of finding content that it has read before.
@@ -15,8 +15,7 @@ pub trait Recogniser {
     fn learn(&mut self, content: usize, item: &Item);
 
     /// The learnt contents that a file consists of, or begins with if files of its format can grow.
-    /// A file that cannot be read has none: the scan will say why.
-    fn find_in(&self, path: &str) -> Vec<Held>;
+    fn find_in(&self, path: &str) -> Result<Vec<Held>>;
 }
 
 /// Learnt content that a file holds.
@@ -50,17 +49,18 @@ impl FileSet {
         departed: &[Item],
         arrived: &[Item],
         recogniser: &mut dyn Recogniser,
-    ) -> Vec<Rename> {
+    ) -> Result<Vec<Rename>> {
         // A file that had gone and is back has not departed, but may well go on under its own name.
         let loaded = departed.iter().chain(arrived).filter(|item| item.position.is_some());
         if loaded.clone().chain(arrived).map(|item| &item.id).collect::<HashSet<_>>().len() < 2 {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let mut holders = learn(loaded, recogniser);
+        self.prefetch(arrived, &Cancellation::default())?;
         let mut matches = Vec::new();
         for item in arrived {
             let partition = partition_of(&item.id);
-            for held in recogniser.find_in(&self.path_of(&item.id)) {
+            for held in self.held_by(item, recogniser)? {
                 let ids = holders.get(held.content).and_then(|it| it.get(&partition));
                 let is_own = ids.map(|ids| ids.contains(item.id.as_str()));
                 matches.extend(is_own.map(|is_own| (held, is_own, item.id.as_str())));
@@ -78,7 +78,16 @@ impl FileSet {
                 renames.extend((earlier != id).then(|| Rename::new(earlier, id)));
             }
         }
-        renames
+        Ok(renames)
+    }
+
+    /// A file that cannot be read holds nothing, and the scan will say why. But a store may have
+    /// recovered by then, and a renamed object would be loaded again.
+    fn held_by(&self, item: &Item, recogniser: &dyn Recogniser) -> Result<Vec<Held>> {
+        match recogniser.find_in(&self.path_of(&item.id)) {
+            Err(error) if self.has_objects() && error.kind != ErrorKind::Data => Err(error),
+            held => Ok(held.unwrap_or_default()),
+        }
     }
 
     /// The answer to [`Source::has_moved`](crate::Source::has_moved).
@@ -106,7 +115,7 @@ impl FileSet {
         learn(loaded, recogniser);
         let mut has_any = false;
         for item in self.list()? {
-            let holds = !recogniser.find_in(&self.path_of(&item.id)).is_empty();
+            let holds = !self.held_by(&item, recogniser)?.is_empty();
             if !holds && ids.contains(&item.id) {
                 return Ok(false);
             }

@@ -2,6 +2,8 @@
 //!
 //! The load is done by now, so a failure here only warns. The next run tells them again.
 
+use std::sync::PoisonError;
+
 use loadline_model::Json;
 use loadline_state::Receipt;
 
@@ -29,7 +31,7 @@ pub(super) fn acknowledge_earlier_run(job: &Job<'_>, start: &Start<'_>) -> Optio
 }
 
 fn tell_source(job: &Job<'_>, position: &Json) -> Option<String> {
-    let mut acknowledged = job.step.acknowledged.borrow_mut();
+    let mut acknowledged = job.step.acknowledged.lock().unwrap_or_else(PoisonError::into_inner);
     if acknowledged.as_ref() == Some(position) {
         return None;
     }

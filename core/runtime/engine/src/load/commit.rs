@@ -12,6 +12,7 @@ use crate::journal::{Journal, Settled, new_event};
 use crate::ports::destination::{Commit, StreamCommit, TableCommit, Transaction};
 use crate::ports::write::Written;
 use crate::source::restart::{Restart, Stop};
+use crate::source::secrecy::WITHHELD;
 
 /// What is now durable.
 #[derive(Default)]
@@ -33,6 +34,9 @@ pub(super) fn commit(
 ) -> Result<Committed, Stop> {
     let Decision { mut state, ledger, mut warnings, .. } = decision;
     let mut counts = Counts::default();
+    if start.hides_more() {
+        transaction.withhold_rejects(job.stream, WITHHELD)?;
+    }
     if let Some((rows, write)) = staged.rows.take().zip(decision.write) {
         let written = rows.write(&write)?;
         counts = written.counts;
@@ -63,6 +67,7 @@ pub(super) fn commit(
         receipt.backfills = Some(Backfills { definition: start.definition.clone(), notes });
     }
     let commit = Commit {
+        id: load_id.to_owned(),
         table: Some(TableCommit { mark: Some(start.mark.clone()), ..start.table.clone() }),
         streams: vec![StreamCommit { receipt, ledger }],
     };

@@ -6,14 +6,15 @@ mod watermarks;
 mod write;
 
 use loadline_model::{Column, Error, Result};
-use loadline_state::{StreamState, TargetMark};
+use loadline_state::{Listing, StreamState, TargetMark};
 
-use super::plan::PlannedScan;
 use super::plan::selection::Selection;
+use super::plan::{PlannedScan, ruled};
 use super::resume::changes::is_rereadable;
 use super::resume::start::Start;
 use super::stage::StageFacts;
 use super::stage::deletes::Inference;
+use crate::definition;
 use crate::ports::destination::LedgerChange;
 use crate::ports::write::Write;
 use crate::source::columns::SourceColumns;
@@ -35,12 +36,12 @@ pub(super) struct Decision {
     pub(super) warnings: Vec<String>,
 }
 
-/// A load that `is_followed` runs again and again, and leaves no receipt when it changes nothing.
+/// A load that `skips_idle` leaves no receipt when it changes nothing, as one that is followed does.
 pub(super) fn decide_write(
     start: &Start<'_>,
     planned: &PlannedScan,
     staged: &StageFacts,
-    is_followed: bool,
+    skips_idle: bool,
 ) -> Result<Decision> {
     let mut ledger = planned.ledger_change(start);
     if !start.is_backfill() {
@@ -56,10 +57,12 @@ pub(super) fn decide_write(
         warnings.push(format!("no deletes were inferred, because {reason}"));
     }
     warnings.extend(own_mark_warning(start, columns));
-    let is_as_stored = start.trusted().is_some_and(|it| has_stayed(it, &state));
+    let is_as_stored = start.follows_plain_load
+        && !start.is_backfill()
+        && start.trusted().is_some_and(|it| has_stayed(it, &state, start.resumes_by_position));
     Ok(Decision {
         write: Some(write::choose(start, planned, columns, &staged.deletes)?),
-        needs_receipt: !is_followed || !is_as_stored || ledger.has_news(),
+        needs_receipt: !skips_idle || !is_as_stored || ledger.has_news(),
         state: if start.is_backfill() { start.stored().cloned() } else { Some(state) },
         ledger,
         may_repeat_keys: start.has_key() && was_appended(start),
@@ -129,7 +132,23 @@ fn next_state(
         definition: Some(start.definition.clone()),
         skipped_items: skipped_count(planned),
         location: start.location.clone(),
+        hidden_columns: ruled::hidden_columns(start, columns),
+        listing: listing(start, staged),
     }
+}
+
+/// The version is kept only where a later run of the same table could do nothing more.
+fn listing(start: &Start<'_>, staged: &StageFacts) -> Option<Listing> {
+    let listed = start.load.listed.as_ref()?;
+    let is_settled = !staged.outcome.more && !matches!(staged.deletes, Inference::Withheld(_));
+    let version = staged.outcome.version.as_ref().filter(|_| is_settled);
+    let (unmet, salt) = (listed.unmet_conditions.iter(), &start.definition.salt);
+    Some(Listing {
+        set: listed.set.clone(),
+        table: listed.name.clone(),
+        unmet_conditions: unmet.map(|it| definition::condition_fingerprint(it, salt)).collect(),
+        version: version.map(|it| definition::versioned(start.load, it, salt)),
+    })
 }
 
 fn was_appended(start: &Start<'_>) -> bool {
@@ -142,10 +161,15 @@ fn skipped_count(planned: &PlannedScan) -> Option<usize> {
 }
 
 /// Whether the next load would do the same from either state.
-fn has_stayed(stored: &StreamState, next: &StreamState) -> bool {
-    // Beside watermarks a position is only an aid, which may change on every run.
+fn has_stayed(stored: &StreamState, next: &StreamState, resumes_by_position: bool) -> bool {
+    // Such a position may change on every run.
+    let position_is_an_aid = !next.watermarks.is_empty() && !resumes_by_position;
     stored.watermarks == next.watermarks
-        && (!next.watermarks.is_empty() || stored.position == next.position)
+        && (position_is_an_aid || stored.position == next.position)
+        && stored.columns == next.columns
+        && stored.hidden_columns == next.hidden_columns
+        && stored.constant_columns == next.constant_columns
+        && stored.listing == next.listing
         && stored.notes == next.notes
         && stored.definition == next.definition
         && stored.source_identity == next.source_identity

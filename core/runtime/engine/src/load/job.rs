@@ -20,11 +20,11 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub(crate) fn kind(&self) -> EventKind {
-        if self.options.backfill.is_some() { EventKind::Backfill } else { EventKind::Load }
+        self.options.event_kind()
     }
 
     pub(super) fn scanner(&self) -> Scanner<'a> {
-        let PreparedLoad { load, source, .. } = self.step;
-        Scanner { source, settings: &load.source.settings, options: self.options }
+        let PreparedLoad { load, source, condition, .. } = self.step;
+        Scanner { source, settings: &load.source.settings, condition, options: self.options }
     }
 }

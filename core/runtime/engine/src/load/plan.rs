@@ -1,11 +1,12 @@
 //! Step 2, plan the scan: chooses the items and the filter, and has the source plan its splits.
 
+pub(crate) mod drift;
+pub(crate) mod ruled;
 pub(crate) mod selection;
 pub(crate) mod window;
 
-use loadline_model::{Column, ColumnType, Discontinuity, Json, Result, ScanPlan};
-use loadline_plan::SchemaChange;
-use loadline_state::{Failpoint, Watermark};
+use loadline_model::{Column, Discontinuity, Json, Result, ScanPlan};
+use loadline_state::Failpoint;
 
 use self::selection::Selection;
 use self::window::Window;
@@ -13,7 +14,7 @@ use super::job::Job;
 use super::resume::start::{Start, Tracking};
 use crate::ports::destination::{Ledger, LedgerChange};
 use crate::source::backlog::Backlog;
-use crate::source::columns::{SourceColumns, schema_changed};
+use crate::source::columns::SourceColumns;
 use crate::source::items;
 use crate::source::restart::{Discovery, Learnt, Restart, Stop};
 use crate::source::scan::OpenScan;
@@ -40,17 +41,13 @@ pub(super) fn plan_scan<'a>(
     let (items, skipped_items) = select_items(job, start, backlog)?;
     let known_columns = learnt.columns.clone().unwrap_or_else(|| start.known_columns());
     let ask = |window: &Window| ask_source(job, start, items.as_ref(), window, &known_columns);
-    let columns_of = |plan: &ScanPlan| {
-        let has_columns = !plan.schema.fields().is_empty();
-        has_columns.then(|| SourceColumns::check(start.load, &plan.schema)).transpose()
-    };
 
     // The filter depends on the cursor's type, which only a plan tells, so this may plan twice.
     let mut window = Window::of(start, None, learnt.reach_back.as_ref())?;
     let (mut plan, mut scan) = ask(&window)?;
-    let mut columns = columns_of(&plan)?;
+    let mut columns = columns_of(start, &plan, &scan)?;
     if let Some(found) = &columns {
-        require_earlier_columns(start, found)?;
+        drift::require_earlier_columns(start, found)?;
         if let Some(discovery) = discover(start, &plan, found) {
             return Err(Restart::Discovery(discovery).into());
         }
@@ -59,12 +56,25 @@ pub(super) fn plan_scan<'a>(
             // The first scan may hold the only connection.
             drop(scan);
             (plan, scan) = ask(&typed)?;
-            columns = Some(SourceColumns::check(start.load, &plan.schema)?);
+            columns = columns_of(start, &plan, &scan)?;
         }
         window = typed;
     }
     Failpoint::AfterPlan.reach();
     Ok((PlannedScan { plan, window, columns, items, skipped_items }, scan))
+}
+
+/// `None` if the source has nothing to read.
+pub(super) fn columns_of(
+    start: &Start<'_>,
+    plan: &ScanPlan,
+    scan: &OpenScan<'_>,
+) -> Result<Option<SourceColumns>> {
+    if plan.schema.fields().is_empty() {
+        return Ok(None);
+    }
+    let columns = SourceColumns::check(start.load, plan, &scan.given)?;
+    ruled::require_columns(start, &columns).map(|()| Some(columns))
 }
 
 /// Also gives the ids that the source skips.
@@ -94,7 +104,7 @@ fn select_items(
         // longer know that the definition had changed.
         let may_cut =
             (start.has_key() || start.settings().cursor.is_empty()) && start.changes.is_empty();
-        backlog.choose(&items.listed, &mut items.chosen, may_cut);
+        backlog.choose(&items.listed, listing.skipped.len(), &mut items.chosen, may_cut);
     }
     Ok((Some(items), listing.skipped))
 }
@@ -122,6 +132,13 @@ fn ask_source<'a>(
     request.notes.clone_from(&start.notes);
     request.keeps_rows = start.keeps_rows();
     request.ledger_is_exact = ledger_is_exact;
+    request.is_caught_up = start.is_caught_up();
+    request.infers_deletes = start.settings().delete_missing.is_some();
+    request.wants_version = start.load.listed.is_some() && !start.is_backfill();
+    // A stored row leaves only if the row that has stopped passing is seen.
+    if start.joined_target().is_none() || (!start.has_key() && start.load.partition.is_empty()) {
+        request.condition = job.step.condition.filter.clone();
+    }
     request.items = items.map(|items| items.chosen.clone()).unwrap_or_default();
     let (mut plan, scan) = job.scanner().plan(request)?;
     if let Some(items) = items.filter(|_| ledger_is_exact && !start.has_key()) {
@@ -141,20 +158,9 @@ fn mark_new_items(plan: &mut ScanPlan, items: &Selection, may_overlap: bool) {
     }
 }
 
-/// Under `schema_change: fail`, the source must still have the columns that it always had.
-fn require_earlier_columns(start: &Start<'_>, columns: &SourceColumns) -> Result<()> {
-    let is_strict = start.settings().schema_change == SchemaChange::Fail;
-    let earlier = start.stored_for_target().into_iter().filter(|_| is_strict);
-    let mut names = earlier.flat_map(|state| &state.constant_columns);
-    match names.find(|name| Column::find(&columns.all, name).is_none()) {
-        Some(name) => Err(schema_changed(&format!("the source has lost the column `{name}`"))),
-        None => Ok(()),
-    }
-}
-
 /// What the plan shows that keeps the load from simply carrying on.
 fn discover(start: &Start<'_>, plan: &ScanPlan, columns: &SourceColumns) -> Option<Discovery> {
-    let state = start.trusted()?;
+    let Some(state) = start.trusted() else { return ruled::rehashed(start, columns) };
     let other_setting = |name: &str, from, to: &str| Discovery::OtherSetting {
         name: name.to_owned(),
         from,
@@ -164,28 +170,18 @@ fn discover(start: &Start<'_>, plan: &ScanPlan, columns: &SourceColumns) -> Opti
     let new_item_column = (plan.item_column.as_ref())
         .filter(|name| start.may_hold_own_rows && Column::find(&state.columns, name).is_none())
         .map(|name| other_setting("file_column", Json::Null, name));
-    let retyped = retyped_cursor(&state.watermarks, &columns.cursor).map(Discovery::OtherData);
+    let retyped =
+        drift::retyped_cursor(&state.watermarks, &columns.cursor).map(Discovery::OtherData);
     match &plan.discontinuity {
         Some(Discontinuity::Rebuilt(reason)) => Some(Discovery::Rebuilt(reason.clone())),
         Some(Discontinuity::OtherData(reason)) => Some(Discovery::OtherData(reason.clone())),
         Some(Discontinuity::OtherSetting { name, from, to }) => {
             retyped.or(Some(other_setting(name, from.as_str().into(), to)))
         }
-        _ => retyped.or(new_item_column),
+        _ => (retyped.or(new_item_column))
+            .or_else(|| ruled::rehashed(start, columns))
+            .or_else(|| drift::new_columns(start, state, columns)),
     }
-}
-
-/// Says which watermark can no longer be compared with its column.
-fn retyped_cursor(watermarks: &[Watermark], cursor: &[Column]) -> Option<String> {
-    let (Watermark { column: old, .. }, new) =
-        watermarks.iter().zip(cursor).find(|(watermark, now)| {
-            let is_comparable = watermark.column.column_type.same_kind(&now.column_type);
-            watermark.value.is_some() && now.column_type != ColumnType::Null && !is_comparable
-        })?;
-    Some(format!(
-        "the cursor `{}` has changed from {} to {}",
-        new.name, old.column_type, new.column_type
-    ))
 }
 
 impl PlannedScan {
@@ -200,6 +196,15 @@ impl PlannedScan {
         }
     }
 
+    pub(super) fn has_gone_items(&self) -> bool {
+        self.items.as_ref().is_some_and(|items| items.has_gone_items)
+    }
+
+    /// Whether a stored row may be newer than any that the source now has for its key.
+    pub(super) fn may_meet_newer_rows(&self, start: &Start<'_>) -> bool {
+        self.has_gone_items() || start.shares_target
+    }
+
     /// The target's column of item ids, if this stream's stored rows can be found by it.
     pub(super) fn stored_item_column(&self, start: &Start<'_>) -> Option<String> {
         let name = start.load.shape.target_name(self.plan.item_column.as_ref()?);
@@ -212,9 +217,13 @@ impl PlannedScan {
         let mut warnings = Vec::new();
         if !start.is_backfill() {
             warnings.extend(start.warning());
+            warnings.extend(
+                self.columns.as_ref().and_then(|it| drift::lost_columns_warning(start, it)),
+            );
             let earlier = start.stored().and_then(|state| state.skipped_items).unwrap_or(0);
             warnings.extend(selection::skipped_warning(&self.skipped_items, earlier));
         }
+        warnings.extend(ruled::unhidden_warning(start));
         warnings.extend(self.window.failures.iter().cloned());
         warnings.extend(self.items.iter().flat_map(Selection::rename_warnings));
         warnings

@@ -3,9 +3,9 @@
 //! Only `survey.rs` does I/O. The rest is a pure function of the facts that it gathers.
 
 pub(crate) mod changes;
-mod definition;
 mod earlier;
 pub(crate) mod facts;
+pub(crate) mod redefinition;
 pub(crate) mod start;
 pub(crate) mod survey;
 #[cfg(test)]
@@ -13,7 +13,7 @@ mod tests;
 
 use std::path::Path;
 
-use loadline_model::{Column, ColumnType, Error, Result};
+use loadline_model::{Column, ColumnType, Error, Result, capability};
 use loadline_plan::WriteMode;
 use loadline_state::{Definition, EventKind, Receipt, StreamState};
 
@@ -39,14 +39,8 @@ pub(crate) fn resume<'a>(
         inherit_deleted_column(&mut start, earlier);
     }
     let own_reason = reason_to_fall_back(facts, &start);
-    let situation = Situation {
-        table: &facts.load.target,
-        now: &start.definition,
-        earlier: earlier.as_ref(),
-        extent: Extent::of(facts.load),
-        lost_progress: own_reason.clone().or_else(|| reason_in(discovery)),
-        target: target_facts(facts, &start),
-    };
+    let mut situation = situation(facts, &start, earlier.as_ref());
+    situation.lost_progress = own_reason.clone().or_else(|| reason_in(discovery));
     match changes::decide(&situation) {
         Verdict::GoOn => {}
         Verdict::ReadAgain { fallback, changes } => start.read_again(fallback, changes),
@@ -56,9 +50,12 @@ pub(crate) fn resume<'a>(
         Some(Discovery::Rebuilt(reason)) if own_reason.is_none() => {
             start.progress = Progress::SourceRebuilt(reason.clone());
         }
-        Some(Discovery::OtherSetting { name, from, to }) if start.progress == Progress::Trusted => {
+        Some(Discovery::OtherSetting { name, from, to }) => {
             let change = Change::of(&format!("`{name}`"), from.clone(), to.clone());
-            start.read_again(None, vec![change.altering_values()]);
+            start.read_again_for(change.altering_values());
+        }
+        Some(Discovery::NewColumns(names)) if start.progress == Progress::Trusted => {
+            start.read_again_for(Change::new_columns(names));
         }
         _ => {}
     }
@@ -72,6 +69,21 @@ pub(crate) fn resume<'a>(
             .hint("run the load once without --from and --to"));
     }
     Ok(start)
+}
+
+fn situation<'a>(
+    facts: &Facts<'a, '_>,
+    start: &'a Start<'_>,
+    earlier: Option<&'a Definition>,
+) -> Situation<'a> {
+    Situation {
+        table: &facts.load.target,
+        now: &start.definition,
+        earlier,
+        extent: Extent::of(facts.load),
+        lost_progress: None,
+        target: target_facts(facts, start),
+    }
 }
 
 /// The start of a load that nothing stands in the way of.
@@ -114,6 +126,9 @@ fn as_stored<'a>(facts: &Facts<'a, '_>) -> Start<'a> {
         identity,
         location: facts.location.clone(),
         has_items: facts.source.as_ref().is_some_and(|source| source.has_items),
+        resumes_by_position: facts.source.iter().any(|it| it.connector.can(capability::RESUMES)),
+        is_database: facts.source.iter().any(|it| it.connector.can(capability::TABLES)),
+        repairs: facts.repairs,
         table: TableCommit::new(&load.target, facts.target.clone(), facts.receipts),
         mark,
         rebuilds,
@@ -196,19 +211,25 @@ fn reason_to_fall_back(facts: &Facts<'_, '_>, start: &Start<'_>) -> Option<Strin
 fn reason_in(discovery: Option<&Discovery>) -> Option<String> {
     match discovery? {
         Discovery::Rebuilt(reason) | Discovery::OtherData(reason) => Some(reason.clone()),
-        Discovery::OtherSetting { .. } => None,
+        Discovery::OtherSetting { .. } | Discovery::NewColumns(_) => None,
     }
 }
 
-/// A renamed pipeline or source has a new ledger, and would load the same files again.
+/// A renamed pipeline, source or table has a new ledger, and would load the same files again.
 fn refuse_if_loaded_under_another_name(facts: &Facts<'_, '_>, start: &Start<'_>) -> Result<()> {
     let has_rows = start.joined_target().is_some_and(|target| target.has_rows);
+    let is_marked = start.joined_target().is_some_and(|target| target.mark.is_some());
     match facts.streams_of_same_data(&start.identity).find(|_| has_rows) {
         Some((other, _)) => Err(cannot_fall_back(&format!(
             "the source `{}` of the pipeline `{}` has loaded {} into `{}` already",
             other.source, other.pipeline, start.identity, facts.stream.target
         ))
         .hint("go on under those names (see --name), or rebuild the table with --full-refresh")),
+        None if has_rows && is_marked && facts.latest().is_none() && !start.shares_target => {
+            let table = &facts.stream.target;
+            Err(cannot_fall_back(&format!("`{table}` has been loaded, but its state is not here"))
+                .hint("give it its earlier name, or rebuild the table with --full-refresh"))
+        }
         None => Ok(()),
     }
 }

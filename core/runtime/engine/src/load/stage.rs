@@ -6,15 +6,17 @@ mod items;
 
 use chrono::SubsecRound;
 use loadline_model::{Outcome, RejectedRow};
+use loadline_plan::{NullCursor, OnBadRow};
 
 use self::cursors::Greatest;
 use self::deletes::Inference;
 use super::job::Job;
 use super::plan::PlannedScan;
 use super::resume::start::Start;
+use crate::ports::destination::Transaction;
 use crate::ports::staging::{AddedColumns, ColumnRoles, OnTie, Staging};
 use crate::ports::workbench::{Input, ShapedRows};
-use crate::source::restart::Stop;
+use crate::source::restart::{Learnt, Restart, Stop};
 use crate::source::scan::{OpenScan, Scanned};
 
 pub(super) struct Staged<'a> {
@@ -42,29 +44,48 @@ pub(super) fn stage_rows<'a>(
     start: &'a Start<'_>,
     planned: &PlannedScan,
     scan: OpenScan<'_>,
-    has_reached_back: bool,
+    learnt: &Learnt,
+    transaction: &mut dyn Transaction,
 ) -> Result<Staged<'a>, Stop> {
     let workbench = job.backend.workbench;
-    items::follow_ledger(workbench, start, planned)?;
+    // Other runs are kept waiting only once the source has been read.
+    let mut claim_target = |outcome: &Outcome| -> Result<(), Stop> {
+        if !transaction.claim(&start.table)? {
+            return Err(Restart::Conflict.into());
+        }
+        items::follow_ledger(workbench, start, planned)?;
+        Ok(items::forget_emptied(workbench, start, planned, outcome)?)
+    };
     let Some(columns) = &planned.columns else {
         let outcome = scan.finish_empty()?;
-        items::forget_emptied(workbench, start, planned, &outcome)?;
+        claim_target(&outcome)?;
         return Ok(Staged { rows: None, facts: StageFacts { outcome, ..StageFacts::default() } });
     };
 
-    let staging = staging(job, start, planned);
+    let staging = Staging {
+        edit_tracking: items::edit_tracking(start, planned),
+        may_pass_through: may_pass_through(start, learnt),
+        ..staging(job, start)
+    };
     let stage = |feed, filter: &_| workbench.stage(staging, Input::Feed(feed), filter);
-    let Scanned { mut rows, delivered, rejected, outcome } = scan.read(&planned.plan, stage)?;
-    items::forget_emptied(workbench, start, planned, &outcome)?;
+    let Scanned { mut rows, delivered, mut rejected, outcome } = scan.read(&planned.plan, stage)?;
+    if rows.has_passed_repeated_keys()? {
+        return Err(Restart::RepeatedKeys.into());
+    }
+    claim_target(&outcome)?;
 
-    let mut warnings = Vec::from_iter(late_warning(&outcome, delivered, rows.row_count()));
+    let late = late_warning(&outcome, delivered, rows.row_count());
+    let mut warnings = Vec::from_iter(late.filter(|_| !planned.window.read.is_everything()));
+    if start.settings().on_bad_row == OnBadRow::Reject {
+        rejected.extend(rows.take_unstorable(job.scanner().max_bad_rows())?);
+    }
     let rows_skipped = cursors::apply_null_rule(start, rows.as_mut(), &mut warnings)?;
     let greatest = cursors::for_watermarks(start, columns, rows.as_ref(), &mut warnings)?;
     let read = deletes::ReadFacts {
         rows_staged: rows.row_count(),
         rows_skipped,
         has_rejects: !rejected.is_empty(),
-        has_reached_back,
+        has_reached_back: learnt.reach_back.is_some(),
         slice_ends: cursors::of_slice(start, columns, rows.as_ref())?,
     };
 
@@ -74,7 +95,7 @@ pub(super) fn stage_rows<'a>(
     Ok(Staged { rows: Some(rows), facts })
 }
 
-fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>, planned: &PlannedScan) -> Staging<'a> {
+pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
     let load = start.load;
     let (key, on_tie) = match load.business_key.as_slice() {
         [] => (load.mode.key(), OnTie::LastWins),
@@ -93,17 +114,36 @@ fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>, planned: &PlannedScan) -> St
             label: start.label(),
             owns_stored_rows: start.stored_for_target().is_some() && !start.shares_target,
             earlier_deleted_column: earlier.and_then(|it| it.deleted_column.as_deref()),
+            valid_from: start.settings().valid_from.as_deref(),
         },
         roles: ColumnRoles {
             key,
             on_tie,
             cursor: start.settings().ordering_columns(),
             partition: &load.partition,
+            partition_by: match start.settings().partition_by.as_slice() {
+                [] => &load.partition,
+                columns => columns,
+            },
         },
         schema_change: start.settings().schema_change,
         timezone: start.settings().timezone,
-        edit_tracking: items::edit_tracking(start, planned),
+        edit_tracking: None,
+        may_pass_through: false,
     }
+}
+
+/// Whether every row that is read is expected to be added, with no look at the stored ones.
+fn may_pass_through(start: &Start<'_>, learnt: &Learnt) -> bool {
+    let (load, settings) = (start.load, start.settings());
+    let has_overlap = load.is_incremental() && !settings.cursor.is_empty();
+    let only_adds =
+        !start.has_key() && !has_overlap && start.changes.is_empty() && load.partition.is_empty();
+    let repeats_keys = learnt.repeats_keys || start.stored().is_some_and(|it| it.repeats_keys);
+    (start.joined_target().is_none() || (only_adds && load.business_key.is_empty()))
+        && settings.on_bad_row == OnBadRow::Fail
+        && settings.null_cursor != NullCursor::Skip
+        && !repeats_keys
 }
 
 /// Counts the rows that the source knows to be new, and that the filter turned away.

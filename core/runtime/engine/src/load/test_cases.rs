@@ -94,7 +94,8 @@ impl Case {
         let mut state = self.decide(&staged, |_| {}).unwrap().state.unwrap();
         state.target.had_rows = true;
         let mark = Some(state.target.id.clone());
-        self.target = Some(Target { columns: state.columns.clone(), mark, has_rows: true });
+        self.target =
+            Some(Target { columns: state.columns.clone(), mark, version: None, has_rows: true });
         let mut event = new_event("id", &self.stream, EventKind::Load, Utc::now());
         event.counts.rows_processed = 1;
         self.receipts.push(Receipt::after(None, event, Some(state)));
@@ -117,6 +118,7 @@ impl Case {
             stream: &self.stream,
             planned_streams: &self.planned_streams,
             rebuilds: self.rebuilds,
+            repairs: false,
             backfill: self.backfill.clone(),
             now: Utc::now(),
             receipts: &self.receipts,
@@ -139,9 +141,10 @@ impl Case {
         let start = self.resume()?;
         let fields = ["id", "n"].map(|name| Field::new(name, DataType::Int64, true));
         let schema = Arc::new(Schema::new(fields.to_vec()));
+        let plan = ScanPlan::new(schema.clone(), Vec::new());
         let mut planned = PlannedScan {
-            columns: Some(SourceColumns::check(&self.load, &schema)?),
-            plan: ScanPlan::new(schema, Vec::new()),
+            columns: Some(SourceColumns::check(&self.load, &plan, &schema)?),
+            plan,
             window: Default::default(),
             items: matches!(start.tracking, Tracking::Ledger).then(Selection::default),
             skipped_items: Vec::new(),

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use loadline_dataset::ExternalTable;
-use loadline_model::{Cancellation, Column, Error, Item, RejectedRow, Rename, Result, TableName};
-use loadline_state::{Receipt, StreamId};
+use loadline_model::destination::{CommitOutcome, Feature};
+use loadline_model::{Cancellation, Column, Item, RejectedRow, Rename, Result, TableName};
+use loadline_state::{Receipt, StreamId, TargetMark};
 
 /// Holds the targets, and each stream's latest receipt and ledger.
 ///
@@ -14,12 +15,37 @@ pub trait Destination {
     /// Where it is, such as its file's full path. `None` if it does not outlive the process.
     fn location(&self) -> Option<String>;
 
+    /// Makes all that is read from it agree, until the result is dropped. `None` if no other run can
+    /// commit while this one has it open.
+    fn snapshot(&self) -> Result<Option<Box<dyn Snapshot + '_>>> {
+        Ok(None)
+    }
+
+    /// Whether it differs in that way from a plain database.
+    fn has(&self, _feature: Feature) -> bool {
+        false
+    }
+
     /// The table of that name, if there is one.
     fn target(&self, table: &TableName) -> Result<Option<Target>>;
+
+    /// Each table's mark and whether it has rows, if it exists and is marked.
+    fn marks(&self, tables: &[&TableName]) -> Result<Vec<Option<TargetMark>>> {
+        let mark = |it: Target| Some(TargetMark { id: it.mark?, had_rows: it.has_rows });
+        tables.iter().map(|table| Ok(self.target(table)?.and_then(mark))).collect()
+    }
 
     /// Each stream's latest receipt. If a commit's outcome was unknown, this waits until that
     /// commit has either taken effect or can no longer do so.
     fn receipts(&self) -> Result<Vec<Receipt>>;
+
+    /// Those of the streams into one table.
+    fn receipts_into(&self, table: &TableName) -> Result<Vec<Receipt>>;
+
+    /// Whether a commit of a table has taken effect, if that is known. It waits as `receipts` does.
+    fn has_committed(&self, _id: &str, _table: &TableCommit) -> Result<Option<bool>> {
+        Ok(None)
+    }
 
     /// The items that a stream has consumed.
     fn ledger(&self, stream: &StreamId) -> Result<Ledger>;
@@ -34,10 +60,27 @@ pub trait Destination {
     fn begin(&self, cancellation: &Cancellation) -> Result<Box<dyn Transaction + '_>>;
 }
 
+/// One moment of a destination.
+pub trait Snapshot {}
+
 /// Changes that appear together.
 pub trait Transaction {
+    /// Keeps other runs from committing to these tables. Only the first call counts.
+    fn lock(&mut self, _tables: &[TableName]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Locks a table, and says whether it is still as it was read. The workbench may touch its stored
+    /// rows only afterwards.
+    fn claim(&mut self, _table: &TableCommit) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Keeps the rows that could not be read, once each, and counts the new ones.
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64>;
+
+    /// Puts a text in place of all that a stream's earlier rejects show of their rows.
+    fn withhold_rejects(&mut self, stream: &StreamId, text: &str) -> Result<()>;
 
     /// A compare-and-swap: makes the changes durable, unless [`Commit::conflicts_with`] what is
     /// stored at that moment. An `Err` means that nothing was committed.
@@ -51,6 +94,8 @@ pub struct Target {
     pub columns: Vec<Column>,
     /// The last [`TableCommit::mark`], unless someone has replaced the table since.
     pub mark: Option<String>,
+    /// Changes with every commit, where other runs can commit meanwhile.
+    pub version: Option<String>,
     /// Whether it has any row.
     pub has_rows: bool,
 }
@@ -58,6 +103,8 @@ pub struct Target {
 /// What is committed together with a transaction's rows, and what they were decided from.
 #[derive(Debug, Default)]
 pub struct Commit {
+    /// Tells it from every other commit to its table.
+    pub id: String,
     /// The table that the rows go into, if there are any.
     pub table: Option<TableCommit>,
     /// The streams that move on.
@@ -84,17 +131,6 @@ pub struct StreamCommit {
     pub receipt: Receipt,
     /// What becomes of its ledger.
     pub ledger: LedgerChange,
-}
-
-/// How a commit ended.
-#[derive(Debug)]
-pub enum CommitOutcome {
-    /// It is durable, so a source may forget the rows.
-    Done,
-    /// Someone else got there first, and nothing was committed.
-    Conflict,
-    /// It may or may not have taken effect, as when a connection dies during a commit.
-    Unknown(Error),
 }
 
 /// The items that a stream has consumed.
@@ -125,21 +161,23 @@ impl Commit {
     /// Whether anyone has changed the table or one of the streams since they were read.
     /// The `receipts` must include those of every stream into the tables concerned.
     pub fn conflicts_with(&self, target: Option<&Target>, receipts: &[Receipt]) -> bool {
-        let has_table_changed = |table: &TableCommit| {
-            table.as_read.as_ref() != target
-                || table.receipt_ids != receipt_ids(&table.name, receipts)
-        };
         let has_stream_moved = |StreamCommit { receipt, .. }: &StreamCommit| {
             let latest = receipts.iter().find(|stored| stored.stream() == receipt.stream());
             latest.map(|stored| &stored.event.id) != receipt.earlier_ids.first()
         };
-        self.table.iter().any(has_table_changed) || self.streams.iter().any(has_stream_moved)
+        self.table.iter().any(|table| table.has_changed(target, receipts))
+            || self.streams.iter().any(has_stream_moved)
     }
 }
 
 impl TableCommit {
     pub(crate) fn new(name: &TableName, as_read: Option<Target>, receipts: &[Receipt]) -> Self {
         Self { name: name.clone(), as_read, receipt_ids: receipt_ids(name, receipts), mark: None }
+    }
+
+    /// Whether anyone has changed the table, or committed a stream into it, since it was read.
+    pub fn has_changed(&self, target: Option<&Target>, receipts: &[Receipt]) -> bool {
+        self.as_read.as_ref() != target || self.receipt_ids != receipt_ids(&self.name, receipts)
     }
 }
 

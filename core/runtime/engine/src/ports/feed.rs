@@ -9,10 +9,11 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{Fields, SchemaRef};
 use loadline_model::{
     Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step,
 };
+use loadline_plan::Rules;
 use loadline_state::Failpoint;
 
 use crate::options::RunOptions;
@@ -25,6 +26,8 @@ const PENDING_PAUSE: Duration = Duration::from_millis(5);
 pub struct Feed {
     source: Arc<dyn Source>,
     schema: SchemaRef,
+    rules: Rules,
+    ruled_fields: Fields,
     splits: Vec<Split>,
     total_weight: f64,
     parallelism: usize,
@@ -83,9 +86,12 @@ impl Feed {
     /// An ordinal is a split's index above this many bits of row number.
     pub const ROW_BITS: u32 = 40;
 
+    /// The plan has the ruled columns, and the source has `given` its own.
     pub(crate) fn new(
         source: Arc<dyn Source>,
         plan: &ScanPlan,
+        given: SchemaRef,
+        rules: Rules,
         max_rejects: usize,
         options: &RunOptions,
     ) -> Self {
@@ -94,7 +100,9 @@ impl Feed {
         let is_small = bytes.is_some_and(|bytes| bytes <= SMALL_SOURCE_BYTES);
         Self {
             source,
-            schema: plan.schema.clone(),
+            schema: given,
+            rules,
+            ruled_fields: plan.schema.fields().clone(),
             splits: plan.splits.clone(),
             total_weight: plan.splits.iter().map(weight).sum(),
             parallelism: if is_small { 1 } else { plan.splits.len().clamp(1, cores) },
@@ -107,6 +115,16 @@ impl Feed {
     /// The schema of every chunk.
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
+    }
+
+    /// The column rules, which the workbench is to apply before all else.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// The columns that the rules leave.
+    pub fn ruled_fields(&self) -> &Fields {
+        &self.ruled_fields
     }
 
     /// The splits, in the order of their ordinals.

@@ -26,6 +26,8 @@ pub struct Staging<'a> {
     pub timezone: TimeZone,
     /// For a merge of items, in which only the edited rows of a changed item replace stored ones.
     pub edit_tracking: Option<EditTracking<'a>>,
+    /// Whether all the rows are to be added as they are, so that they may go straight to the destination.
+    pub may_pass_through: bool,
 }
 
 /// How staged rows stand to the table that exists.
@@ -52,6 +54,8 @@ pub struct AddedColumns<'a> {
     pub owns_stored_rows: bool,
     /// The column that has marked deleted rows until now. A new mark starts as its copy.
     pub earlier_deleted_column: Option<&'a str>,
+    /// The source's column that says when a version began, if that is not `now`.
+    pub valid_from: Option<&'a str>,
 }
 
 /// Tells one source's rows from those of the target's other sources.
@@ -72,8 +76,10 @@ pub struct ColumnRoles<'a> {
     pub on_tie: OnTie,
     /// They tell which of two rows is newer.
     pub cursor: Vec<String>,
-    /// They divide the target into partitions.
+    /// A write speaks only for the stored rows that agree in these with a staged row.
     pub partition: &'a [String],
+    /// They divide the target's files, in a destination that has any.
+    pub partition_by: &'a [String],
 }
 
 /// What happens when two staged rows have the same key and cursor.
@@ -123,11 +129,13 @@ impl<'a> Staging<'a> {
                 label: None,
                 owns_stored_rows: false,
                 earlier_deleted_column: None,
+                valid_from: None,
             },
             roles: ColumnRoles { key, ..ColumnRoles::default() },
             schema_change: SchemaChange::Evolve,
             timezone: TimeZone::UTC,
             edit_tracking: None,
+            may_pass_through: false,
         }
     }
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use loadline_model::{Cancellation, Column, Filter, Rename, Result, TableName, Value};
+use loadline_model::{Cancellation, Column, Filter, RejectedRow, Rename, Result, TableName, Value};
 use loadline_plan::{ExportFile, TimeVariable};
 use loadline_state::StreamId;
 
+use super::alteration::Alteration;
+use super::comparison::{Comparing, Differences};
 use super::destination::Destination;
 use super::feed::Feed;
 use super::staging::{Label, Staging};
@@ -31,6 +33,9 @@ pub trait Workbench: Queries {
         input: Input<'_>,
         filter: &Filter,
     ) -> Result<Box<dyn RawRows<'a> + 'a>>;
+
+    /// Drops, masks and renames columns of the stored rows.
+    fn alter(&self, alteration: &Alteration<'_>) -> Result<()>;
 
     /// The greatest value of a table's column, as text, among rows that pass a filter.
     fn greatest(&self, table: &TableName, column: &str, filter: &Filter) -> Result<Option<String>>;
@@ -61,6 +66,9 @@ pub trait Queries {
     /// What a query reads, found without running it.
     fn analyse(&self, query: &str) -> Result<Analysis>;
 
+    /// What a `where` reads. It fails unless the text is one condition on a row's own values.
+    fn read_condition(&self, text: &str) -> Result<Condition>;
+
     /// The columns that a query gives.
     fn describe(&self, query: &str) -> Result<Vec<Column>>;
 
@@ -87,17 +95,26 @@ pub trait Queries {
 
 /// Staged rows that still have the source's columns.
 pub trait RawRows<'a> {
-    /// How many there are.
+    /// How many there are, with those that fail `where`. No other method counts those.
     fn row_count(&self) -> u64;
 
     /// How many pass a filter.
     fn count(&self, filter: &Filter) -> Result<u64>;
+
+    /// Whether they have gone straight to the destination, though several have one key.
+    fn has_passed_repeated_keys(&self) -> Result<bool>;
+
+    /// Drops those with a value that the destination cannot hold. More than `limit` are an error.
+    fn take_unstorable(&mut self, limit: usize) -> Result<Vec<RejectedRow>>;
 
     /// Drops those that pass a filter, and counts them.
     fn discard(&mut self, filter: &Filter) -> Result<u64>;
 
     /// The greatest tuple of these columns, as text, among rows that pass and have no NULL in it.
     fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>>;
+
+    /// Shapes them, and compares them with the live rows of the target that they were to join.
+    fn compare(self: Box<Self>, comparing: &Comparing) -> Result<Box<dyn Differences + 'a>>;
 
     /// Shapes them, and gives them and the target the same type for each column.
     fn shape(self: Box<Self>, warnings: &mut Vec<String>) -> Result<Box<dyn ShapedRows + 'a>>;
@@ -154,6 +171,17 @@ pub struct Rows<'a> {
     pub schema: SchemaRef,
     /// The rows.
     pub batches: &'a mut dyn Iterator<Item = Result<RecordBatch>>,
+}
+
+/// What a `where` reads, by the source's names.
+#[derive(Debug, Clone, Default)]
+pub struct Condition {
+    /// The names in it that may be columns'.
+    pub columns: Vec<String>,
+    /// Those of them that can be nothing else.
+    pub required: Vec<String>,
+    /// Passes at least the rows that it passes.
+    pub filter: Filter,
 }
 
 /// What a query reads.

@@ -31,7 +31,15 @@ pub struct KeyedWrite {
     /// Set if a key that is read again may no longer match its stored copy.
     pub guard: Option<DoublingGuard>,
     /// The stored rows that have left the source.
-    pub deletes: Option<Deletes>,
+    pub deletes: Option<DeletedRows>,
+    /// Whether rows that leave are removed, and not only marked. A history closes them either way.
+    pub deletes_hard: bool,
+    /// Whether a row that fails `where` leaves its key's stored row alone, as that may be another's.
+    pub spares_stored: bool,
+    /// The source's columns whose change updates a history's current version, and opens no new one.
+    pub amended: Vec<String>,
+    /// Whether a key that has several live rows is left with one, even if they are all right.
+    pub collapses_keys: bool,
 }
 
 /// The stored rows that the staged ones take the place of, besides those with their keys.
@@ -65,6 +73,8 @@ pub enum Overlap {
         shared_columns: Vec<String>,
         /// Set if a row that is read again may no longer match its stored copy.
         guard: Option<DoublingGuard>,
+        /// If there are any, a stored row gives way to one that differs and has its values in these.
+        key: Vec<String>,
     },
 }
 
@@ -97,15 +107,6 @@ pub struct DoublingGuard {
     pub read_before: Filter,
     /// What to fail with. The count of stored rows that no longer match is added to its message.
     pub refusal: Error,
-}
-
-/// Stored rows that have left the source.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Deletes {
-    /// Which they are.
-    pub rows: DeletedRows,
-    /// Whether they are removed, and not only marked. A history closes them either way.
-    pub is_hard: bool,
 }
 
 /// How deleted rows are found.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use loadline_model::{Error, ErrorKind, Item, Outcome, Source};
 
-use super::items::list;
+use super::items::list_with_skipped;
 
 /// How long an item that could not be loaded is left alone, unless it changes.
 const SET_ASIDE: Duration = Duration::from_secs(60);
@@ -39,7 +39,14 @@ impl Backlog {
         }
     }
 
-    pub(crate) fn choose(&mut self, listed: &[Item], items: &mut Vec<Item>, may_cut: bool) {
+    /// `skipped` counts what the source has not listed, though it looks like data.
+    pub(crate) fn choose(
+        &mut self,
+        listed: &[Item],
+        skipped: usize,
+        items: &mut Vec<Item>,
+        may_cut: bool,
+    ) {
         let now = Instant::now();
         self.set_aside.retain(|_, (_, until)| *until > now);
         items.retain(|item| {
@@ -48,7 +55,7 @@ impl Backlog {
         self.may_cut = may_cut;
         let limit = if may_cut { self.next_batch } else { usize::MAX };
         self.has_more = items.len() > limit;
-        self.drained = (!self.has_more).then(|| hash(listed));
+        self.drained = (!self.has_more).then(|| hash(listed, skipped));
         items.truncate(limit);
         self.tried = items.clone();
     }
@@ -101,9 +108,10 @@ impl Backlog {
         let is_due = self.set_aside.values().any(|(_, until)| *until <= Instant::now());
         !is_due
             && !self.has_more
-            && self
-                .drained
-                .is_some_and(|drained| list(source).is_ok_and(|listed| hash(&listed) == drained))
+            && self.drained.is_some_and(|drained| {
+                list_with_skipped(source)
+                    .is_ok_and(|it| hash(&it.items, it.skipped.len()) == drained)
+            })
     }
 }
 
@@ -114,8 +122,9 @@ pub(crate) enum Blame {
     Unknown,
 }
 
-fn hash(items: &[Item]) -> u64 {
+fn hash(items: &[Item], skipped: usize) -> u64 {
     let mut hasher = DefaultHasher::new();
+    skipped.hash(&mut hasher);
     items.iter().for_each(|item| (&item.id, &item.version).hash(&mut hasher));
     hasher.finish()
 }

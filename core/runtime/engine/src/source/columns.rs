@@ -3,22 +3,27 @@
 use std::collections::HashMap;
 
 use arrow_schema::Schema;
-use loadline_model::{Column, ColumnType, Error, Result, same_name};
+use loadline_model::{Column, ColumnType, Error, Result, ScanPlan, same_name};
 use loadline_plan::{Load, Shape, SourceSpec};
 
 const RESERVED_PREFIX: &str = "_loadline_";
 
 /// The columns that a scan delivers.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct SourceColumns {
+    /// Those that the column rules leave.
     pub(crate) all: Vec<Column>,
     pub(crate) cursor: Vec<Column>,
+    /// The source's own, before the rules. One that it has left unread has no type.
+    pub(crate) given: Vec<Column>,
 }
 
 impl SourceColumns {
-    pub(crate) fn check(load: &Load, schema: &Schema) -> Result<Self> {
+    pub(crate) fn check(load: &Load, plan: &ScanPlan, given: &Schema) -> Result<Self> {
         let SourceSpec { settings, origin, .. } = &load.source;
-        let mut all: Vec<_> = schema.fields().iter().map(|field| Column::of(field)).collect();
+        let [mut all, mut given] = [&plan.schema, given]
+            .map(|schema| Vec::from_iter(schema.fields().iter().map(|field| Column::of(field))));
+        given.extend(plan.left_out.iter().map(|name| Column::new(name, ColumnType::Null)));
         if let Some(label) = &settings.source_column {
             if Column::find(&all, label).is_some() {
                 let error =
@@ -40,6 +45,9 @@ impl SourceColumns {
         for name in load.mode.key().iter().filter(|_| load.shape == Shape::NONE) {
             find("key", "primary_key", name)?;
         }
+        for name in settings.history_ignore.iter().filter(|_| load.shape == Shape::NONE) {
+            find("`history_ignore`", "history_ignore", name)?;
+        }
         let cursor = settings.cursor.iter().map(|name| {
             find(
                 "cursor",
@@ -57,7 +65,7 @@ impl SourceColumns {
             .at(origin.of("cursor_field"))
             .hint("use a timestamp, a date, a number or text"));
         }
-        let columns = Self { all, cursor };
+        let columns = Self { all, cursor, given };
         if let Some((lookback, first)) =
             settings.lookback.zip(columns.typed_cursor().and_then(<[_]>::first))
         {
@@ -100,7 +108,7 @@ fn require_usable_names(columns: &[Column]) -> Result<()> {
         } else {
             continue;
         };
-        return Err(Error::data(fault).hint("rename it in the source, or leave it out"));
+        return Err(Error::data(fault).hint("give it another name with `rename`, or `exclude` it"));
     }
     Ok(())
 }

@@ -1,11 +1,15 @@
 //! Starts a load again when it learns, midway, something that its earlier steps needed to know.
 
-use loadline_model::{Column, Error, Filter, Json, Result};
+use loadline_model::{Cancellation, Column, Error, Filter, Json, Result, TableName};
+
+use crate::ports::destination::{Destination, Transaction};
 
 /// A connector that keeps asking for other types would otherwise never end.
 const MAX_MISFITS: usize = 5;
 /// Each conflict is another run's success, so only a faulty destination should reach this.
 const MAX_CONFLICTS: usize = 100;
+/// A slow load could lose to quick ones for ever, so after this many it takes its turn first.
+const CONFLICTS_BEFORE_LOCKING: usize = 2;
 
 /// Why a pass over a load's steps did not reach their end.
 #[derive(Debug)]
@@ -23,6 +27,10 @@ pub(crate) enum Restart {
     Discovery(Discovery),
     /// Deleted rows have returned below the watermark, among these rows.
     ReachBack { columns: Vec<Column>, rows: Filter },
+    /// Rows that went straight to the destination have turned out to repeat a key.
+    RepeatedKeys,
+    /// The stored rows have been brought under new column rules, in a commit of their own.
+    Redefined,
     /// Another run has committed first.
     Conflict,
 }
@@ -36,6 +44,8 @@ pub(crate) enum Discovery {
     OtherData(String),
     /// A setting that shapes values has changed, though the definition does not show it.
     OtherSetting { name: String, from: Json, to: Json },
+    /// The source has gained these columns, and has values in them for the stored rows.
+    NewColumns(Vec<String>),
 }
 
 /// What the earlier passes have learnt.
@@ -46,6 +56,27 @@ pub(crate) struct Learnt {
     pub(crate) discovery: Option<Discovery>,
     /// Rows below the watermark to read too.
     pub(crate) reach_back: Option<Filter>,
+    /// Whether the source has several rows for one key.
+    pub(crate) repeats_keys: bool,
+    /// Whether to lock the target before looking at it.
+    pub(crate) locks_first: bool,
+}
+
+impl Learnt {
+    /// The pass's transaction, if it must begin before anything is read.
+    pub(crate) fn early_transaction<'a>(
+        &self,
+        destination: &'a dyn Destination,
+        table: &TableName,
+        cancellation: &Cancellation,
+    ) -> Result<Option<Box<dyn Transaction + 'a>>> {
+        if !self.locks_first {
+            return Ok(None);
+        }
+        let mut transaction = destination.begin(cancellation)?;
+        transaction.lock(std::slice::from_ref(table))?;
+        Ok(Some(transaction))
+    }
 }
 
 impl From<Error> for Stop {
@@ -86,14 +117,20 @@ pub(crate) fn with_restarts<T>(mut pass: impl FnMut(&Learnt) -> Result<T, Stop>)
                 learnt.columns = Some(columns);
                 learnt.reach_back = Some(rows);
             }
+            Restart::RepeatedKeys => {
+                tracing::info!("starting again, since the source repeats keys");
+                learnt.repeats_keys = true;
+            }
+            Restart::Redefined => {}
             Restart::Conflict if conflicts == MAX_CONFLICTS => {
                 return Err(Error::transient("other runs kept committing to the table first"));
             }
             Restart::Conflict => {
                 tracing::info!("starting again, since another run has committed first");
-                learnt = Learnt::default();
-                misfits.clear();
                 conflicts += 1;
+                let locks_first = conflicts >= CONFLICTS_BEFORE_LOCKING;
+                learnt = Learnt { locks_first, ..Learnt::default() };
+                misfits.clear();
             }
         }
     }

@@ -2,22 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow_schema::Schema;
+use arrow_schema::{Schema, SchemaRef};
 use loadline_model::{
-    Column, Error, Filter, Finish, Outcome, RejectedRow, Result, Scan, ScanPlan, ScanRequest,
+    Column, Error, Filter, Finish, Json, Outcome, RejectedRow, Result, Scan, ScanPlan, ScanRequest,
     Source,
 };
 use loadline_plan::{OnBadRow, Settings};
 
 use super::restart::{Restart, Stop};
+use super::rules;
+use super::secrecy::{conceal, conceal_condition_error, conceal_error, conceal_row};
 use crate::options::RunOptions;
 use crate::ports::feed::{Ending, Feed};
+use crate::ports::workbench::Condition;
 
 /// A source, with the settings and options that it is read under.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     pub(crate) source: &'a Arc<dyn Source>,
     pub(crate) settings: &'a Settings,
+    pub(crate) condition: &'a Condition,
     pub(crate) options: &'a RunOptions,
 }
 
@@ -26,6 +30,8 @@ pub(crate) struct OpenScan<'a> {
     scanner: Scanner<'a>,
     scan: Box<dyn Scan>,
     filter: Filter,
+    /// The source's own schema, before the column rules.
+    pub(crate) given: SchemaRef,
 }
 
 /// A scan whose every split has reported its end.
@@ -38,7 +44,7 @@ pub(crate) struct Scanned<T> {
 }
 
 impl<'a> Scanner<'a> {
-    /// A request for every row.
+    /// A request for every row. Only its `known_columns` and `condition` go by the source's own names.
     pub(crate) fn request(self, known_columns: &[Column]) -> ScanRequest {
         let mut request = ScanRequest::default();
         request.cursor = self.settings.ordering_columns();
@@ -49,20 +55,26 @@ impl<'a> Scanner<'a> {
     }
 
     pub(crate) fn plan(self, request: ScanRequest) -> Result<(ScanPlan, OpenScan<'a>)> {
-        let (plan, scan) = self.source.plan(&request)?;
-        let filter = plan.effective_filter.clone().unwrap_or(request.filter);
-        Ok((plan, OpenScan { scanner: self, scan, filter }))
+        let (rules, requested) = (&self.settings.rules, request.filter.clone());
+        let planned = self.source.plan(&rules::for_source(request, rules, self.condition));
+        let (plan, scan) = planned.map_err(|error| conceal_error(error, rules))?;
+        let given = plan.schema.clone();
+        rules::require_tested(&given, self.condition)?;
+        let plan = rules::for_load(plan, rules)?;
+        let filter = plan.effective_filter.clone().unwrap_or(requested);
+        Ok((plan, OpenScan { scanner: self, scan, filter, given }))
     }
 
     /// A scan with no columns, for which the source is not asked.
     pub(crate) fn plan_nothing(self) -> (ScanPlan, OpenScan<'a>) {
         let scan = Box::new(Outcome::default());
-        let plan = ScanPlan::new(Arc::new(Schema::empty()), Vec::new());
-        (plan, OpenScan { scanner: self, scan, filter: Filter::EVERYTHING })
+        let given = Arc::new(Schema::empty());
+        let plan = ScanPlan::new(given.clone(), Vec::new());
+        (plan, OpenScan { scanner: self, scan, filter: Filter::EVERYTHING, given })
     }
 
     /// How many bad rows a scan may meet. Those rejected by earlier loads may be among them.
-    fn max_bad_rows(self) -> usize {
+    pub(crate) fn max_bad_rows(self) -> usize {
         match self.settings.on_bad_row {
             OnBadRow::Fail => 0,
             OnBadRow::Reject => {
@@ -79,21 +91,27 @@ impl OpenScan<'_> {
         plan: &ScanPlan,
         consume: impl FnOnce(Arc<Feed>, &Filter) -> Result<T>,
     ) -> Result<Scanned<T>, Stop> {
+        let rules = &self.scanner.settings.rules;
         let Scanner { source, options, .. } = self.scanner;
-        let feed = Arc::new(Feed::new(source.clone(), plan, self.scanner.max_bad_rows(), options));
+        let (given, max_rejects) = (self.given.clone(), self.scanner.max_bad_rows());
+        let feed =
+            Arc::new(Feed::new(source.clone(), plan, given, rules.clone(), max_rejects, options));
+        let hidden = self.scanner.condition.columns.iter().find(|it| rules.hiding(it).is_some());
         let consumed = consume(feed.clone(), &self.filter);
+        let consumed = consumed.map_err(|error| conceal_condition_error(error, hidden));
+
         match feed.close() {
             Ending::Complete { reports, delivered, rejected } => {
                 let rows = consumed?;
-                let outcome = outcome_of(self.scan.finish(reports)?)?;
-                Ok(Scanned { rows, delivered, rejected, outcome })
+                let rejected = rejected.into_iter().map(|row| conceal_row(row, rules)).collect();
+                Ok(Scanned { rows, delivered, rejected, outcome: self.finish(reports)? })
             }
             Ending::Misfit => {
-                outcome_of(self.scan.finish(Vec::new())?)?;
+                self.finish(Vec::new())?;
                 let fault = "the connector met a value that does not fit, and asked for no restart";
                 Err(Error::internal(fault).into())
             }
-            Ending::Failed(error) => Err(error.into()),
+            Ending::Failed(error) => Err(conceal_error(error, rules).into()),
             Ending::Abandoned => {
                 consumed?;
                 Err(Error::internal("the source was not read to its end").into())
@@ -103,17 +121,26 @@ impl OpenScan<'_> {
 
     /// Ends a scan that has no columns. It may still have gone through items.
     pub(crate) fn finish_empty(mut self) -> Result<Outcome> {
-        match self.scan.finish(Vec::new())? {
-            Finish::Done(outcome) => Ok(outcome),
-            _ => Ok(Outcome::default()),
+        match self.finish(Vec::new()) {
+            Ok(outcome) => Ok(outcome),
+            Err(Stop::Failed(error)) => Err(error),
+            Err(Stop::Restart(_)) => Ok(Outcome::default()),
         }
     }
-}
 
-fn outcome_of(finish: Finish) -> Result<Outcome, Stop> {
-    match finish {
-        Finish::Done(outcome) => Ok(outcome),
-        Finish::Restart { columns, reason } => Err(Restart::Misfit { columns, reason }.into()),
-        _ => Err(Error::internal("the connector ended its scan in an unknown way").into()),
+    fn finish(&mut self, reports: Vec<Json>) -> Result<Outcome, Stop> {
+        let rules = &self.scanner.settings.rules;
+        match self.scan.finish(reports).map_err(|error| conceal_error(error, rules))? {
+            Finish::Done(mut outcome) => {
+                for warning in &mut outcome.warnings {
+                    *warning = conceal(warning, rules);
+                }
+                Ok(outcome)
+            }
+            Finish::Restart { columns, reason } => {
+                Err(Restart::Misfit { columns, reason: conceal(&reason, rules) }.into())
+            }
+            _ => Err(Error::internal("the connector ended its scan in an unknown way").into()),
+        }
     }
 }

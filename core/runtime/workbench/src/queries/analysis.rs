@@ -1,18 +1,22 @@
 //! What a query reads, from DuckDB's own parse of it.
 
+use loadline_bridge::{Link, StoredTable};
 use loadline_db::Session;
 use loadline_engine::Analysis;
-use loadline_model::{Json, Result, TableName};
+use loadline_model::{Json, Result, TableName, same_name};
 
 use loadline_db::catalog;
 
-pub(crate) fn of(session: &Session, query: &str) -> Result<Analysis> {
+pub(crate) fn of(session: &Session, link: Option<&Link>, query: &str) -> Result<Analysis> {
     let Some(tree) = parse(session, query)? else {
         return Ok(Analysis { is_opaque: true, ..Analysis::default() });
     };
     let mut analysis = Analysis::default();
     for table in nodes(&tree).into_iter().filter_map(table_name) {
-        analysis.is_opaque |= catalog::is_view(session, &table)?;
+        analysis.is_opaque |= match link {
+            Some(link) => StoredTable::describe(link, &table)?.is_some_and(|it| it.is_view()),
+            None => catalog::is_view(session, &table)?,
+        };
         analysis.tables.push(table);
     }
     Ok(analysis)
@@ -41,8 +45,13 @@ pub(crate) fn nodes(tree: &Json) -> Vec<&Json> {
     }
 }
 
-fn table_name(node: &Json) -> Option<TableName> {
-    let schema = node["schema_name"].as_str().filter(|schema| !schema.is_empty());
-    TableName::new(schema, node["table_name"].as_str().filter(|_| node["type"] == "BASE_TABLE")?)
-        .ok()
+/// The table that a node reads, if it is one.
+pub(crate) fn table_name(node: &Json) -> Option<TableName> {
+    let table = node["table_name"].as_str().filter(|_| node["type"] == "BASE_TABLE")?;
+    match node["schema_name"].as_str().filter(|schema| !schema.is_empty()) {
+        Some(schema) if same_name(schema, TableName::RESERVED_SCHEMA) => {
+            Some(TableName::reserved(table))
+        }
+        schema => TableName::new(schema, table).ok(),
+    }
 }

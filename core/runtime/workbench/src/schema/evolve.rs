@@ -1,14 +1,15 @@
 //! Gives the stage and the target the same type for each column, losing no value of either.
 
+use loadline_bridge::Wanted;
 use loadline_db::catalog::{self, storage_type};
 use loadline_engine::{Target, schema_changed};
 use loadline_model::{Column, ColumnType, Error, NUMBERS_AS_TEXT, Result};
 use loadline_plan::SchemaChange;
 use loadline_sql::name;
 
-use super::nested::{Member, Nested};
 use super::widen::{candidates, convert, localise, number_as_text};
 use crate::stage::Stage;
+use loadline_db::nested::{Member, Nested};
 
 const MEMBER: &str = "member";
 
@@ -16,6 +17,7 @@ const MEMBER: &str = "member";
 struct Side<'a> {
     table: &'a str,
     column: Column,
+    is_stored: bool,
 }
 
 pub(crate) fn align(
@@ -25,11 +27,12 @@ pub(crate) fn align(
 ) -> Result<()> {
     let mut aligned = Vec::new();
     for column in &stage.columns {
-        let mut incoming = Side { table: &stage.table, column: column.clone() };
+        let mut incoming = Side { table: &stage.table, column: column.clone(), is_stored: false };
         match Column::find(&target.columns, &column.name) {
             Some(stored) if stored.column_type == column.column_type => {}
             Some(stored) => {
-                let mut stored = Side { table: &stage.target, column: stored.clone() };
+                let mut stored =
+                    Side { table: &stage.target, column: stored.clone(), is_stored: true };
                 reconcile(stage, &mut stored, &mut incoming, warnings)?;
             }
             None => add(stage, column)?,
@@ -151,7 +154,9 @@ fn common_type(
             return Ok(Some(candidate));
         }
     }
-    Ok((!stored.has_values(stage)?).then(|| new.clone()))
+    let is_users = stage.copy.as_ref().is_some_and(|it| it.stored().is_users(&stored.column.name));
+    let is_open = !is_users || *old == ColumnType::Null;
+    Ok((is_open && !stored.has_values(stage)?).then(|| new.clone()))
 }
 
 /// The members of a nested type follow the rules of columns: new ones are added, and others widen.
@@ -170,8 +175,13 @@ fn unite_members(
         }
         let old_rows = stored.rows_of(known);
         let new_rows = incoming.rows_of(&member);
-        let old = Side { table: &old_rows, column: Column::new(MEMBER, known.column_type()) };
-        let new = Side { table: &new_rows, column: Column::new(MEMBER, member.column_type()) };
+        let old =
+            Side { table: &old_rows, column: Column::new(MEMBER, known.column_type()), ..*stored };
+        let new = Side {
+            table: &new_rows,
+            column: Column::new(MEMBER, member.column_type()),
+            ..*incoming
+        };
         if new.has_values(stage)?
             && let Some(common) = common_type(stage, &old, &new)?
         {
@@ -200,7 +210,13 @@ impl Side<'_> {
         format!("(SELECT {values} AS {} FROM {})", name(MEMBER), self.table)
     }
 
+    /// A column's type concerns every row.
+    fn need_all(&self, stage: &Stage<'_>) -> Result<()> {
+        if self.is_stored { stage.need(Wanted::ALL) } else { Ok(()) }
+    }
+
     fn has_values(&self, stage: &Stage<'_>) -> Result<bool> {
+        self.need_all(stage)?;
         stage.session.exists(&format!(
             "SELECT 1 FROM {} WHERE {} IS NOT NULL",
             self.table,
@@ -211,10 +227,14 @@ impl Side<'_> {
     /// Whether every value comes back the same from that type. `ALTER … TYPE` would round silently.
     fn fits(&self, stage: &Stage<'_>, other: &ColumnType) -> Result<bool> {
         let (column, own) = (name(&self.column.name), &self.column.column_type);
+        if own == other {
+            return Ok(true);
+        }
+        self.need_all(stage)?;
         let returned = convert(&convert(&column, own, other), other, own);
         let changed =
             format!("SELECT 1 FROM {} WHERE {returned} IS DISTINCT FROM {column}", self.table);
-        Ok(own == other || !stage.session.exists(&changed)?)
+        Ok(!stage.session.exists(&changed)?)
     }
 
     fn convert(&mut self, stage: &Stage<'_>, to: &ColumnType) -> Result<()> {
@@ -227,6 +247,7 @@ impl Side<'_> {
 
     fn retype(&mut self, stage: &Stage<'_>, values: &str, to: ColumnType) -> Result<()> {
         if to != self.column.column_type {
+            self.need_all(stage)?;
             let (column, storage) = (name(&self.column.name), storage_type(&to));
             let altered = stage.session.run(&format!(
                 "ALTER TABLE {} ALTER {column} TYPE {storage} USING {values}",

@@ -1,8 +1,10 @@
 //! Adds the staged rows, less those that an earlier load has added.
 
+use loadline_bridge::Wanted;
 use loadline_db::sql::list;
 use loadline_engine::{Overlap, Target, Written};
-use loadline_model::{Result, same_name};
+use loadline_model::Comparison::{GreaterOrEqual, LessOrEqual};
+use loadline_model::{Column, Filter, Result, Value, same_name};
 use loadline_sql::name;
 
 use super::fingerprint::{Fingerprint, SIGNS, VALUES};
@@ -17,15 +19,22 @@ pub(super) fn write(
     overlap: &Overlap,
     written: &mut Written,
 ) -> Result<()> {
+    if stage.direct.is_some() {
+        written.counts.rows_inserted = stage.rows;
+        return Ok(());
+    }
+    let mut replaced = 0;
     let compared = match overlap {
         Overlap::Ignore => Vec::new(),
         Overlap::Drop(columns) => columns.clone(),
-        Overlap::Reconcile { shared_columns, guard } => {
+        Overlap::Reconcile { shared_columns, guard, key } => {
             if let Some(guard) = guard {
                 reconcile::refuse_doubles(stage, target, &[], guard)?;
             }
             let shared = reconcile::shared_columns(stage, target, shared_columns);
-            written.counts.rows_updated = reconcile::fill_columns(stage, target, &shared)?;
+            replaced = reconcile::remove_differing(stage, key, &shared)?;
+            written.counts.rows_updated =
+                replaced + reconcile::fill_columns(stage, target, &shared)?;
             shared
         }
     };
@@ -38,7 +47,7 @@ pub(super) fn write(
     let columns = list(&stage.names());
     let sql =
         format!("INSERT INTO {} ({columns}) SELECT {columns} FROM {}", stage.target, stage.table);
-    written.counts.rows_inserted = stage.session.run(&sql)?;
+    written.counts.rows_inserted = stage.session.run(&sql)? - replaced;
     Ok(())
 }
 
@@ -82,25 +91,28 @@ fn drop_overlap(stage: &Stage<'_>, compared: &[String]) -> Result<u64> {
 
 /// The target's rows that could equal a staged one. The cursor's range lets DuckDB skip the rest.
 fn candidates(stage: &Stage<'_>, compared: &[String]) -> Result<String> {
-    let mut conditions = vec![may_be_own(stage.staging.added.label)];
+    let is_own = may_be_own(stage.staging.added.label);
     let is_compared = |cursor: &&str| compared.iter().any(|column| same_name(column, cursor));
-    if let Some(cursor) = stage.cursor().into_iter().next().filter(is_compared) {
-        let end = |aggregate| -> Result<_> {
-            Ok(stage
-                .extreme(aggregate, cursor, "TRUE")?
-                .map_or("NULL".to_owned(), |text| stage.literal(cursor, &text)))
-        };
-        let or_null = if stage.has_null_in(&[cursor])? {
-            format!(" OR {} IS NULL", name(cursor))
-        } else {
-            String::new()
-        };
-        conditions.push(format!(
-            "({} BETWEEN {} AND {}{or_null})",
-            name(cursor),
-            end("min")?,
-            end("max")?
-        ));
-    }
-    Ok(conditions.join(" AND "))
+    let Some(cursor) = stage.cursor().into_iter().next().filter(is_compared) else {
+        return stage.need(Wanted::ALL).map(|()| is_own);
+    };
+    let ends = [stage.extreme("min", cursor, "TRUE")?, stage.extreme("max", cursor, "TRUE")?];
+    let has_null = stage.has_null_in(&[cursor])?;
+
+    let bound = |comparison, end: &str| {
+        let value = Value::parse(end, &Column::find(&stage.columns, cursor)?.column_type).ok()?;
+        Some(Filter::compare(cursor, comparison, value))
+    };
+    let in_range = ends[0].as_ref().zip(ends[1].as_ref()).map(|(least, greatest)| {
+        let bounds = [bound(GreaterOrEqual, least), bound(LessOrEqual, greatest)];
+        Filter::all(bounds.into_iter().flatten())
+    });
+    let is_null = has_null.then(|| Filter::IsNull(cursor.to_owned()));
+    stage.need(Wanted::Passing(Filter::any(in_range.into_iter().chain(is_null))))?;
+
+    let [least, greatest] =
+        ends.map(|end| end.map_or("NULL".to_owned(), |text| stage.literal(cursor, &text)));
+    let cursor = name(cursor);
+    let or_null = if has_null { format!(" OR {cursor} IS NULL") } else { String::new() };
+    Ok(format!("{is_own} AND ({cursor} BETWEEN {least} AND {greatest}{or_null})"))
 }

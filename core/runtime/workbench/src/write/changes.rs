@@ -1,12 +1,14 @@
 //! Finds the staged rows that are new, or that differ from the stored row with their key and beat it.
 
+use loadline_bridge::Wanted;
 use loadline_db::sql::{join, list, row};
-use loadline_engine::{Target, Winner, Written};
+use loadline_engine::{KeyedWrite, Target, Winner, Written};
 use loadline_model::{Column, Result, same_name};
 use loadline_sql::name;
 
+use super::amend;
 use super::fingerprint::{Fingerprint, SIGNS, VALUES};
-use crate::conditions::{is_current, same_key};
+use crate::conditions::{current_rows, is_current, same_key};
 use crate::scratch::{CHANGES, ORDINAL};
 use crate::stage::Stage;
 
@@ -19,35 +21,41 @@ pub(super) struct Changes<'a> {
     total: u64,
     /// How many replace a stored row.
     pub(super) found: u64,
-    /// How many of those the source marks as deleted.
+    /// How many versions were updated in place, and so are not among them.
+    amended: u64,
+    /// How many of the found rows the source marks as deleted.
     marked_deleted: u64,
     /// The target's columns that the stage lacks. A changed row keeps its values in them.
     kept: Vec<&'a str>,
 }
 
 impl<'a> Changes<'a> {
-    pub(super) fn find(stage: &'a Stage<'a>, target: &'a Target, winner: &Winner) -> Result<Self> {
+    pub(super) fn find(
+        stage: &'a Stage<'a>,
+        target: &'a Target,
+        rules: &KeyedWrite,
+    ) -> Result<Self> {
         let names = target.columns.iter().map(|column| column.name.as_str());
-        let kept: Vec<_> = names.filter(|it| Column::find(&stage.columns, it).is_none()).collect();
+        let lacking = names.filter(|it| Column::find(&stage.columns, it).is_none());
+        // A history's next version is a new row.
+        let row_id = stage.row_id().filter(|_| stage.staging.added.system.validity.is_none());
+        let kept: Vec<_> = lacking.chain(row_id).collect();
+        let (columns, rows) = (stage.staging.roles.key, &stage.table);
+        stage.need(Wanted::Matching { columns, rows, filter: current_rows(stage) })?;
         let same_key = same_key(stage)?;
-        let is_past = match winner {
-            Winner::NewerCursor { is_past, .. } => stage.on_target(is_past),
-            Winner::Staged => None,
-        };
-        let total = stage.session.count(&format!(
+        let changed = stage.session.count(&format!(
             "CREATE OR REPLACE TEMP TABLE {CHANGES} AS
-             SELECT s.*, t._loadline_found{} FROM {} s
-             LEFT JOIN (SELECT *, TRUE AS _loadline_found, {} AS _loadline_past
-                        FROM {} t WHERE {}) t ON {same_key}
-             WHERE t._loadline_found IS NULL OR (({}) AND {} IS NOT TRUE)",
+             SELECT s.*, t._loadline_found{} FROM {} s LEFT JOIN {} t ON {same_key}
+             WHERE t._loadline_found IS NULL
+               OR (({} OR t._loadline_repeated) AND {} IS NOT TRUE)",
             join(&kept, "", |column| format!(", t.{column}")),
             stage.table,
-            is_past.as_deref().unwrap_or("TRUE"),
-            stage.target,
-            is_current(stage),
+            stored_rows(stage, rules),
             differs(stage, &same_key)?,
-            stored_row_wins(stage, winner),
+            stored_row_wins(stage, &rules.winner),
         ))?;
+        let amended = if changed > 0 { amend::apply(stage, &same_key, &rules.amended)? } else { 0 };
+        let total = changed - amended;
 
         let count = |which: &str| {
             stage.session.count(&format!(
@@ -57,7 +65,7 @@ impl<'a> Changes<'a> {
         };
         let found = if total > 0 { count("TRUE")? } else { 0 };
         let marked_deleted = if found > 0 { count(&is_marked_deleted(stage))? } else { 0 };
-        Ok(Self { stage, same_key, total, found, marked_deleted, kept })
+        Ok(Self { stage, same_key, total, found, amended, marked_deleted, kept })
     }
 
     /// Whether the changed row `s` takes the place of the stored row `t`.
@@ -91,14 +99,14 @@ impl<'a> Changes<'a> {
         if self.total > self.found {
             written.counts.rows_inserted = insert(&stage.names(), "_loadline_found IS NULL")?;
         }
-        written.counts.rows_updated = self.found - self.marked_deleted;
+        written.counts.rows_updated = self.found - self.marked_deleted + self.amended;
         written.counts.rows_deleted += replaced - self.found + self.marked_deleted;
         Ok(())
     }
 }
 
 /// Whether the source marks the changed row `s` as deleted.
-pub(super) fn is_marked_deleted(stage: &Stage<'_>) -> String {
+pub(crate) fn is_marked_deleted(stage: &Stage<'_>) -> String {
     let mark = stage.staging.added.system.deleted.as_deref();
     mark.map_or("FALSE".to_owned(), |column| format!("s.{}", name(column)))
 }
@@ -152,8 +160,34 @@ fn shared_range(stage: &Stage<'_>, column: &str) -> Result<Option<String>> {
     Ok(greatest.map(|it| format!("{is_high} AND {quoted} <= {}", stage.literal(column, &it))))
 }
 
+/// A subquery of the current rows, with the flags that a join with the stage goes by.
+pub(super) fn stored_rows(stage: &Stage<'_>, rules: &KeyedWrite) -> String {
+    let is_past = match &rules.winner {
+        Winner::NewerCursor { is_past, .. } => stage.on_target(is_past),
+        Winner::Staged => None,
+    };
+    let key = stage.staging.roles.key;
+    let is_repeated = match rules.collapses_keys {
+        true => format!(
+            "{} IN (SELECT {0} FROM {} t WHERE {} GROUP BY ALL HAVING count(*) > 1)",
+            format_args!("create_sort_key({}, 'ASC NULLS LAST')", row("t", key)),
+            stage.target,
+            is_current(stage)
+        ),
+        false => "FALSE".to_owned(),
+    };
+    format!(
+        "(SELECT *, TRUE AS _loadline_found, {} AS _loadline_past,
+            {is_repeated} AS _loadline_repeated
+          FROM {} t WHERE {})",
+        is_past.as_deref().unwrap_or("TRUE"),
+        stage.target,
+        is_current(stage),
+    )
+}
+
 /// Whether the stored row stays, though the staged one differs.
-fn stored_row_wins(stage: &Stage<'_>, winner: &Winner) -> String {
+pub(super) fn stored_row_wins(stage: &Stage<'_>, winner: &Winner) -> String {
     // A row that was inferred to be deleted is back as soon as the source gives its key again.
     let flag = stage.staging.added.system.deleted.as_ref().filter(|_| !stage.has_source_flag);
     let is_live = flag.map_or("TRUE".to_owned(), |flag| format!("t.{} IS NOT TRUE", name(flag)));

@@ -4,19 +4,25 @@ use std::sync::Arc;
 
 use loadline_db::catalog;
 use loadline_db::sql::{condition, list, literal};
-use loadline_engine::{DeletedRows, Deletes, Feed, Label, MissingRows, ReturnedRows};
-use loadline_model::{Error, Result};
+use loadline_engine::{DeletedRows, Feed, Label, MissingRows, ReturnedRows, Staging};
+use loadline_model::{Error, Filter, Result};
 use loadline_plan::Shape;
 use loadline_sql::name;
 
 use super::history;
-use crate::conditions::{in_staged_partition, is_live, is_own, same_values};
-use crate::scratch::{KEYS, MISSING, ORDINAL};
+use crate::conditions::{current_rows, in_staged_partition, is_live, is_own, same_values};
+use crate::rules::{self, Failing};
+use crate::scratch::{KEYS, MISSING, NARROW, ORDINAL};
 use crate::stage::Stage;
 use crate::{shape, system};
 
 /// Puts the keys in [`MISSING`], and counts them.
 pub(crate) fn list_missing(stage: &Stage<'_>, rows: &MissingRows) -> Result<u64> {
+    let (MissingRows::InWindow(window) | MissingRows::InSlice(window)) = rows;
+    // A window that cannot be put to the target as a whole stands for all of it.
+    let window =
+        stage.on_target(window).map_or(Filter::EVERYTHING, |_| stage.stored_filter(window));
+    let stored = stored_keys(stage, &window)?;
     let rows = match rows {
         // More candidates only cost time, since each is confirmed or the source was read whole.
         MissingRows::InWindow(window) => stage.on_target(window).unwrap_or("TRUE".to_owned()),
@@ -34,12 +40,24 @@ pub(crate) fn list_missing(stage: &Stage<'_>, rows: &MissingRows) -> Result<u64>
         "CREATE OR REPLACE TEMP TABLE {MISSING} AS SELECT DISTINCT {} FROM {} t
          WHERE ({rows}) AND {} AND {} AND NOT EXISTS (FROM {} s WHERE {})",
         list(stage.staging.roles.key),
-        stage.target,
+        stored,
         is_live(stage),
         is_own(stage.staging.added.label),
         stage.table,
         same_key(stage),
     ))
+}
+
+/// A table of at least the stored rows that pass a filter, with the columns that tell which are live.
+fn stored_keys<'a>(stage: &'a Stage<'_>, filter: &Filter) -> Result<&'a str> {
+    let Some(copy) = &stage.copy else { return Ok(&stage.target) };
+    let Staging { roles, added, .. } = &stage.staging;
+    let current = added.system.validity.iter().map(|[_, _, current]| current);
+    let filtered = filter.columns();
+    let columns = roles.key.iter().chain(roles.partition).chain(&filtered).chain(current);
+    let columns = columns.chain(&added.system.deleted).map(String::as_str);
+    let columns: Vec<_> = columns.chain(added.label.map(|label| label.column)).collect();
+    copy.look(&columns, &Filter::all([filter.clone(), current_rows(stage)]), NARROW)
 }
 
 /// Takes the keys that the source still has off the list, and gives the least cursor of its rows
@@ -59,14 +77,16 @@ pub(crate) fn unlist_present(
             .session
             .run(&format!("DELETE FROM {MISSING} t USING ({keys}) s WHERE {}", same_key(stage)))
     };
-    stage.feed_table.with(keys, |feed| {
-        let rows = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {feed}");
+    let unlist = |rows: &str| {
+        let rows = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {rows}");
         let Some(returned_rows) = returned_rows else { return confirm(&rows).map(|_| None) };
         // A feed can be read only once.
         stage.session.run(&format!("CREATE OR REPLACE TEMP TABLE {KEYS} AS {rows}"))?;
         confirm(&format!("FROM {KEYS}"))?;
         least_returned(stage, returned_rows)
-    })
+    };
+    let ruled = |rows: &str| rules::with(stage.session, &keys, rows, Failing::LeftOut, unlist);
+    stage.feed_table.with(keys.clone(), ruled)
 }
 
 /// Some of the source's columns, shaped and labelled as the staged rows are.
@@ -81,7 +101,8 @@ fn shaped(stage: &Stage<'_>, rows: &str) -> Result<String> {
 }
 
 fn least_returned(stage: &Stage<'_>, returned_rows: &ReturnedRows) -> Result<Option<String>> {
-    let Stage { session, table, target, staging, .. } = stage;
+    let Stage { session, table, staging, .. } = stage;
+    let target = stored_keys(stage, &Filter::EVERYTHING)?;
     let unread = format!(
         "FROM {KEYS} WHERE ({}) AND ({}) IS NOT TRUE",
         condition(&returned_rows.wanted),
@@ -115,23 +136,30 @@ fn least_returned(stage: &Stage<'_>, returned_rows: &ReturnedRows) -> Result<Opt
 }
 
 /// Counts the rows that it marks, closes or removes.
-pub(super) fn apply(stage: &Stage<'_>, deletes: &Deletes) -> Result<u64> {
-    if let DeletedRows::Missing(rows) = &deletes.rows
+pub(super) fn apply(stage: &Stage<'_>, rows: &DeletedRows, is_hard: bool) -> Result<u64> {
+    if let DeletedRows::Missing(rows) = rows
         && list_missing(stage, rows)? == 0
     {
         return Ok(0);
     }
+    stage.need_matching(stage.staging.roles.key, MISSING)?;
+    remove(stage, MISSING, is_hard)
+}
+
+/// Does that to this source's live rows that have one of the `keys`.
+pub(super) fn remove(stage: &Stage<'_>, keys: &str, is_hard: bool) -> Result<u64> {
     let Stage { session, target, staging, .. } = stage;
     let matches =
         format!("{} AND {} AND {}", same_key(stage), is_live(stage), is_own(staging.added.label));
     let system = staging.added.system;
     match &system.deleted {
-        _ if system.validity.is_some() => history::close(stage, MISSING, &matches, "TRUE"),
-        Some(deleted) if !deletes.is_hard => session.run(&format!(
-            "UPDATE {target} t SET {} = TRUE FROM {MISSING} s WHERE {matches}",
-            name(deleted)
+        _ if system.validity.is_some() => history::end(stage, keys, &matches),
+        Some(deleted) if !is_hard => session.run(&format!(
+            "UPDATE {target} t SET {} = TRUE{} FROM {keys} s WHERE {matches}",
+            name(deleted),
+            system::set_loaded_at(staging)
         )),
-        _ => session.run(&format!("DELETE FROM {target} t USING {MISSING} s WHERE {matches}")),
+        _ => session.run(&format!("DELETE FROM {target} t USING {keys} s WHERE {matches}")),
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
     let Stage { session, table, staging, .. } = &*stage;
     let key = list(staging.roles.key);
     let cursor = stage.cursor();
-    if key.is_empty() || stage.rows < 2 || !has_any(stage)? {
+    if !has_any(stage)? {
         return Ok(());
     }
     let newest = match cursor.is_empty() {
@@ -61,8 +61,12 @@ pub(super) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
     Ok(())
 }
 
-fn has_any(stage: &Stage<'_>) -> Result<bool> {
+/// Whether several staged rows have one key.
+pub(crate) fn has_any(stage: &Stage<'_>) -> Result<bool> {
     let Stage { session, table, .. } = stage;
+    if stage.staging.roles.key.is_empty() || stage.rows < 2 {
+        return Ok(false);
+    }
     // A bit for each possible key is ten times as fast as grouping, and needs no spill.
     if let Some((number, possible)) = key_as_number(stage)? {
         let marked = format!("coalesce(bit_count(bitstring_agg({number}, 0, {possible})), 0)");

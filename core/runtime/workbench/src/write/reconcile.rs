@@ -1,5 +1,6 @@
 //! Matches the stored rows with those that were read again under a changed definition.
 
+use loadline_bridge::Wanted;
 use loadline_db::sql::{join, list};
 use loadline_engine::{DoublingGuard, Target};
 use loadline_model::{Column, Result, same_name};
@@ -9,6 +10,7 @@ use super::fingerprint::{Fingerprint, VALUES};
 use crate::conditions::{is_live, may_be_own, same_values};
 use crate::scratch::{CHANGES, ORDINAL, UNMATCHED};
 use crate::stage::Stage;
+use crate::system::data_columns;
 
 /// The stage's columns that the stored rows have values in too, given the source's that they have.
 pub(super) fn shared_columns(
@@ -23,13 +25,6 @@ pub(super) fn shared_columns(
     data_columns(stage).filter(is_shared).map(str::to_owned).collect()
 }
 
-fn data_columns<'a>(stage: &'a Stage<'_>) -> impl Iterator<Item = &'a str> {
-    let system = stage.staging.added.system;
-    let is_added =
-        |name: &str| system.bookkeeping().chain(&system.deleted).any(|it| same_name(it, name));
-    stage.names().into_iter().filter(move |name| !is_added(name))
-}
-
 /// Fails if a row that matches no stored one may be a stored row that now reads differently.
 ///
 /// A stored row that nothing matches has either left the source or changed its reading. It is taken
@@ -40,6 +35,7 @@ pub(super) fn refuse_doubles(
     key: &[String],
     guard: &DoublingGuard,
 ) -> Result<()> {
+    stage.need(Wanted::ALL)?;
     let shared = &shared_columns(stage, target, &guard.shared_columns);
     let session = stage.session;
     let cursor = stage.cursor();
@@ -102,6 +98,31 @@ pub(super) fn refuse_doubles(
     Err(refusal)
 }
 
+/// Removes each stored row that differs from the staged one with its key, if neither side has another.
+pub(super) fn remove_differing(
+    stage: &Stage<'_>,
+    key: &[String],
+    shared: &[String],
+) -> Result<u64> {
+    if key.is_empty() {
+        return Ok(0);
+    }
+    stage.need(Wanted::ALL)?;
+    let Stage { session, table, target, .. } = stage;
+    let (is_stored, columns) = (is_stored_row(stage), list(key));
+    let names: Vec<_> = key.iter().map(String::as_str).collect();
+    let [staged, stored] = [format!("FROM {table}"), format!("FROM {target} t WHERE {is_stored}")]
+        .map(|rows| Fingerprint::of(stage, shared).select(&names, &rows));
+    session.run(&format!(
+        "CREATE OR REPLACE TEMP TABLE {UNMATCHED} AS SELECT {columns}
+         FROM (SELECT *, TRUE AS _loadline_staged FROM {staged} UNION ALL SELECT *, FALSE FROM {stored})
+         GROUP BY {columns}
+         HAVING count(*) = 2 AND count_if(_loadline_staged) = 1 AND min({VALUES}) <> max({VALUES})"
+    ))?;
+    let is_listed = format!("EXISTS (FROM {UNMATCHED} s WHERE {})", same_values(key));
+    session.run(&format!("DELETE FROM {target} t WHERE {is_stored} AND {is_listed}"))
+}
+
 /// With no key, each stored row takes the columns that it lacks from a staged row that equals it.
 pub(super) fn fill_columns(stage: &Stage<'_>, target: &Target, shared: &[String]) -> Result<u64> {
     let is_lacking = |name: &&str| !shared.iter().any(|it| same_name(it, name));
@@ -109,9 +130,10 @@ pub(super) fn fill_columns(stage: &Stage<'_>, target: &Target, shared: &[String]
     if lacking.is_empty() || shared.is_empty() {
         return Ok(0);
     }
+    stage.need(Wanted::ALL)?;
     let session = stage.session;
     let is_stored = is_stored_row(stage);
-    let names = target.columns.iter().map(|column| column.name.as_str());
+    let names = target.columns.iter().map(|column| column.name.as_str()).chain(stage.row_id());
     let kept: Vec<_> = names.filter(|name| !lacking.iter().any(|it| same_name(it, name))).collect();
     let values = Fingerprint::of(stage, shared).values;
     let numbered = |table: &str, order: &str, rows: &str| {

@@ -1,8 +1,9 @@
 //! Removes the stored rows that the staged ones take the place of, besides those with their keys.
 
+use loadline_bridge::Wanted;
 use loadline_db::sql::literal;
 use loadline_engine::Superseded;
-use loadline_model::{Column, Error, Result};
+use loadline_model::{Column, Comparison, Error, Filter, Result, Value};
 use loadline_sql::name;
 
 use super::history;
@@ -16,11 +17,22 @@ pub(super) fn remove(stage: &Stage<'_>, superseded: Option<&Superseded>) -> Resu
     // Which staged row `s` keeps the stored row with its key in place.
     let mut keeps = is_history.then(|| "TRUE".to_owned());
     let rows = match superseded {
-        Superseded::Rows(filter) => stage.on_target(filter).ok_or_else(not_found)?,
-        Superseded::Partitions => in_staged_partition(stage),
+        Superseded::Rows(filter) => {
+            stage.need(Wanted::Passing(stage.stored_filter(filter)))?;
+            stage.on_target(filter).ok_or_else(not_found)?
+        }
+        Superseded::Partitions => {
+            stage.need_matching(stage.staging.roles.partition, &stage.table)?;
+            in_staged_partition(stage)
+        }
         Superseded::Items { column, ids, must_be_found } => {
             let column = Column::find(&stage.columns, stage.staging.shape.target_name(column));
-            let column = name(&column.ok_or_else(not_found)?.name);
+            let column = &column.ok_or_else(not_found)?.name;
+            let of_item =
+                |id: &String| Filter::compare(column, Comparison::Equal, Value::Text(id.clone()));
+            let unnamed = must_be_found.then(|| Filter::IsNull(column.clone()));
+            stage.need(Wanted::Passing(Filter::any(ids.iter().map(of_item).chain(unnamed))))?;
+            let column = name(column);
             if stage.staging.edit_tracking.is_some() {
                 let is_same_item = format!("s.{column} = t.{column}");
                 keeps = Some(format!("if({}, {is_same_item}, {is_history})", stage.is_unchanged()));
@@ -39,7 +51,7 @@ pub(super) fn remove(stage: &Stage<'_>, superseded: Option<&Superseded>) -> Resu
         rows += &format!(" AND NOT EXISTS (FROM {} s WHERE {same_key} AND {keeps})", stage.table);
     }
     match is_history {
-        true => history::close(stage, "(SELECT 1)", &rows, "TRUE"),
+        true => history::end(stage, "(SELECT 1)", &rows),
         false => stage.session.run(&format!("DELETE FROM {} t WHERE {rows}", stage.target)),
     }
 }

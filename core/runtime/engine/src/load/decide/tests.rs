@@ -6,7 +6,7 @@ use crate::load::stage::StageFacts;
 use crate::load::stage::deletes::Inference;
 use crate::load::test_cases::{Case, number, staged_up_to};
 use crate::options::Backfill;
-use crate::ports::write::{DeletedRows, Deletes, KeyedWrite, Overlap, Superseded, Winner, Write};
+use crate::ports::write::{DeletedRows, KeyedWrite, Overlap, Superseded, Winner, Write};
 
 fn by_cursor() -> KeyedWrite {
     let winner =
@@ -100,17 +100,17 @@ fn a_changed_items_rows_make_way_for_its_new_ones() {
 #[test]
 fn deletes_are_written_only_where_they_were_inferred() {
     let listed = || Inference::Deleted(DeletedRows::Listed);
-    let deletes = |is_hard| Some(Deletes { rows: DeletedRows::Listed, is_hard });
     for (how, inference, deletes, warnings) in [
-        ("hard", listed(), deletes(true), vec![]),
-        ("soft", listed(), deletes(false), vec![]),
+        ("hard", listed(), Some(DeletedRows::Listed), vec![]),
+        ("soft", listed(), Some(DeletedRows::Listed), vec![]),
         ("hard", Inference::Nothing, None, vec![]),
         ("hard", Inference::Withheld("why"), None, vec!["no deletes were inferred, because why"]),
     ] {
         let case = Case::loaded(json!({"primary_key": "id", "delete_missing": how}));
         let staged = StageFacts { deletes: inference, ..staged_up_to(Some(7)) };
         let decision = case.decide(&staged, |_| {}).unwrap();
-        assert_eq!(decision.write, Some(Write::Merge(KeyedWrite { deletes, ..by_cursor() })));
+        let write = KeyedWrite { deletes, deletes_hard: how == "hard", ..by_cursor() };
+        assert_eq!(decision.write, Some(Write::Merge(write)));
         assert_eq!(decision.warnings, warnings);
     }
 }

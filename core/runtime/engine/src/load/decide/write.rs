@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use loadline_model::{Error, Filter, Result, same_name};
+use loadline_model::{Column, Error, Filter, Result, same_name};
 use loadline_plan::{DeleteMissing, WriteMode};
 
 use crate::load::plan::selection::Selection;
 use crate::load::plan::{PlannedScan, window};
 use crate::load::resume::start::{Progress, Start};
 use crate::load::stage::deletes::Inference;
-use crate::ports::write::{Deletes, DoublingGuard, KeyedWrite, Overlap, Superseded, Winner, Write};
+use crate::ports::write::{DoublingGuard, KeyedWrite, Overlap, Superseded, Winner, Write};
 use crate::source::columns::SourceColumns;
 
 const REMEDY: &str = "restore the setting; if the source has new rows, load them before you change \
@@ -30,13 +30,21 @@ pub(super) fn choose(
     refuse_if_a_rename_may_be_hidden(start, planned)?;
     let guard = doubling_guard(start, &compared).filter(|_| !reloads_items);
     if !start.has_key() {
-        if guard.is_some() {
+        if guard.is_some() || start.repairs {
             refuse_if_new_rows_are_unknown(start, planned)?;
         }
         return Ok(Write::Append { superseded, overlap: overlap(start, compared, guard) });
     }
-    let winner = winner(start, planned, columns);
-    let keyed = KeyedWrite { superseded, winner, guard, deletes: deletes(start, inference) };
+    let keyed = KeyedWrite {
+        superseded,
+        winner: winner(start, planned, columns),
+        guard,
+        deletes: if let Inference::Deleted(rows) = inference { Some(rows.clone()) } else { None },
+        deletes_hard: start.settings().delete_missing == Some(DeleteMissing::Hard),
+        spares_stored: !start.owns_stored_keys(),
+        amended: amended_columns(start, columns),
+        collapses_keys: start.repairs,
+    };
     Ok(match start.load.mode {
         WriteMode::Historic { .. } => Write::History(keyed),
         _ => Write::Merge(keyed),
@@ -115,7 +123,8 @@ fn refuse_if_new_rows_are_unknown(start: &Start<'_>, planned: &PlannedScan) -> R
     let items = planned.items.as_ref().filter(|items| items.has_gone_items);
     match items.and_then(Selection::changed_item) {
         Some(id) if start.settings().cursor.is_empty() => Err(Error::configuration(format!(
-            "{}, and so has `{id}`, whose new rows could be taken for those of a file that has left",
+            "{}, and `{id}` has changed, whose new rows could be taken for those of a file that has \
+             left",
             start.describe_changes()
         ))
         .hint(REMEDY)),
@@ -125,7 +134,8 @@ fn refuse_if_new_rows_are_unknown(start: &Start<'_>, planned: &PlannedScan) -> R
 
 fn overlap(start: &Start<'_>, compared: Vec<String>, guard: Option<DoublingGuard>) -> Overlap {
     if !start.changes.is_empty() {
-        Overlap::Reconcile { shared_columns: compared, guard }
+        let key = if start.repairs { start.appended_key() } else { Vec::new() };
+        Overlap::Reconcile { shared_columns: compared, guard, key }
     } else if start.load.is_incremental() && !start.settings().cursor.is_empty() {
         Overlap::Drop(compared)
     } else {
@@ -141,10 +151,9 @@ fn winner(start: &Start<'_>, planned: &PlannedScan, columns: &SourceColumns) -> 
     // A cursor that now reads differently cannot be compared with the stored one. The source's
     // row is then the one that a full refresh would give, unless a newer one has left with its file.
     let reads_differently = start.progress == Progress::Outdated
-        && start.changes.iter().any(|change| change.alters_values)
-        && !start.shares_target
-        && !planned.items.as_ref().is_some_and(|items| items.has_gone_items);
-    if (planned.plan.is_current && follows_own_snapshot) || reads_differently {
+        && start.changes.iter().any(|change| change.alters_values);
+    let is_void = (reads_differently || start.repairs) && !planned.may_meet_newer_rows(start);
+    if (planned.plan.is_current && follows_own_snapshot) || is_void {
         return Winner::Staged;
     }
     let ordering = start.settings().ordering_columns();
@@ -157,14 +166,24 @@ fn winner(start: &Start<'_>, planned: &PlannedScan, columns: &SourceColumns) -> 
     }
 }
 
-fn deletes(start: &Start<'_>, inference: &Inference) -> Option<Deletes> {
-    let Inference::Deleted(rows) = inference else { return None };
-    let is_hard = start.settings().delete_missing == Some(DeleteMissing::Hard);
-    Some(Deletes { rows: rows.clone(), is_hard })
+/// Values that were there all along, and are only now loaded, are no change to a row.
+fn amended_columns(start: &Start<'_>, columns: &SourceColumns) -> Vec<String> {
+    let earlier = start.stored_for_target().filter(|_| !start.changes.is_empty());
+    let is_revealed = |name: &&String| {
+        let is_new = |columns| start.is_database && Column::find(columns, name).is_none();
+        earlier.is_some_and(|it| is_new(&it.columns) || start.is_remasked(name))
+    };
+    start
+        .settings()
+        .history_ignore
+        .iter()
+        .chain(columns.names().filter(is_revealed))
+        .cloned()
+        .collect()
 }
 
 fn doubling_guard(start: &Start<'_>, compared: &[String]) -> Option<DoublingGuard> {
-    if !start.changes.iter().any(|change| change.alters_values || !start.has_key()) {
+    if !start.changed_settings().any(|change| change.alters_values || !start.has_key()) {
         return None;
     }
     let settings = start.settings();

@@ -2,7 +2,9 @@
 
 use loadline_expr::Nulls;
 use loadline_model::Comparison::{Equal, Greater, GreaterOrEqual, Less};
-use loadline_model::{Column, ColumnType, Error, Filter, Result, TimeZone, Value, same_name};
+use loadline_model::{
+    Column, ColumnType, Error, Filter, Result, TimeZone, Value, is_among, same_name,
+};
 use loadline_plan::{NullCursor, Settings};
 use loadline_state::Watermark;
 
@@ -83,6 +85,15 @@ impl Window {
         let failures = failures.iter().map(|failure| format!("`{source}`: {failure}")).collect();
         Self { selected, read, failures }
     }
+}
+
+/// The rows that some run loads. Only a comparison with a constant turns a row away for good.
+pub(crate) fn ever_wanted(start: &Start<'_>, window: &Window) -> Filter {
+    let ordering = start.settings().ordering_columns();
+    window.selected.map_terms(&|term| match term {
+        Filter::Compare { column, .. } if is_among(column, &ordering) => Filter::EVERYTHING,
+        _ => term.clone(),
+    })
 }
 
 /// Rows below the watermarks, which an earlier load has therefore read.

@@ -6,12 +6,12 @@ mod tests;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use loadline_model::{Error, Json, TableName, same_name};
+use loadline_model::{Error, Json, TableName, is_among, same_name};
 use loadline_plan::{Load, WriteMode};
-use loadline_state::{Definition, RecordedMode};
+use loadline_state::{Definition, RecordedMode, RecordedRules};
 use serde_json::json;
 
-use super::definition::show;
+use crate::definition::show;
 
 /// All that the decision rests on.
 pub(crate) struct Situation<'a> {
@@ -76,6 +76,8 @@ pub(crate) struct Change {
     setting: String,
     /// Its earlier and its present value, unless only their fingerprints are known.
     values: Option<(Json, Json)>,
+    /// What is said of it, which is most often that it has changed.
+    verb: &'static str,
     /// Whether a row that is read again may no longer equal its stored copy.
     pub(crate) alters_values: bool,
 }
@@ -171,6 +173,12 @@ fn refusal(situation: &Situation<'_>) -> Option<Error> {
     if now.key.is_empty() {
         return None;
     }
+    let is_remasked = |it: &&String| earlier.rules.differ_on(&now.rules, now.rules.source_name(it));
+    if let Some(column) = earlier.key.iter().find(is_remasked).filter(|it| is_among(it, &now.key)) {
+        let harm = format!("so no row would be found in `{table}` by its key");
+        let change = Change::unshown(&format!("the mask of `{column}`, or its `mask_key`,"));
+        return refuse(change, harm, "restore it");
+    }
     let columns =
         |it: &Definition| [it.system_columns.clone(), it.history_columns.clone()].concat();
     if !is_subset(&columns(earlier), &columns(now)) {
@@ -251,6 +259,15 @@ fn changes_of_reading(earlier: &Definition, now: &Definition, target: &TargetFac
     if earlier.shape != now.shape {
         changes.push(Change::unshown("the query or a column's rule").altering_values());
     }
+    if earlier.rules.condition != now.rules.condition {
+        changes.push(Change::unshown("`where`"));
+    }
+    // What the new rules hide has been hidden by now, so these reveal something.
+    if earlier.rules
+        != (RecordedRules { condition: earlier.rules.condition.clone(), ..now.rules.clone() })
+    {
+        changes.push(Change::unshown("`select`, `exclude`, `mask` or `mask_key`"));
+    }
     let names: BTreeSet<_> = earlier.parameters.keys().chain(now.parameters.keys()).collect();
     for name in names {
         let [from, to] = [earlier, now].map(|it| json!(it.parameters.get(name)));
@@ -267,7 +284,22 @@ impl Change {
     }
 
     fn unshown(setting: &str) -> Self {
-        Self { setting: setting.to_owned(), values: None, alters_values: false }
+        Self {
+            setting: setting.to_owned(),
+            values: None,
+            verb: "has changed",
+            alters_values: false,
+        }
+    }
+
+    pub(crate) fn new_columns(names: &[String]) -> Self {
+        let verb = if names.len() == 1 { "is a new column" } else { "are new columns" };
+        Self { verb, ..Self::unshown(&format!("`{}`", names.join("`, `"))) }
+    }
+
+    /// A repair is loaded as if a setting had changed, and no stored row were known to be right.
+    pub(crate) fn repair() -> Self {
+        Self { verb: "is given", ..Self::unshown("--repair") }
     }
 
     pub(crate) fn is_of(&self, parameter: &str) -> bool {
@@ -281,7 +313,7 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} has changed", self.setting)?;
+        write!(f, "{} {}", self.setting, self.verb)?;
         match &self.values {
             Some((from, to)) => write!(f, " from {} to {}", show(from), show(to)),
             None => Ok(()),

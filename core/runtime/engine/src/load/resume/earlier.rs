@@ -2,12 +2,12 @@
 
 use loadline_model::{ColumnType, Json};
 use loadline_plan::SystemColumns;
-use loadline_state::{Definition, StreamId, StreamState};
+use loadline_state::{Definition, RecordedRules, StreamId, StreamState};
 use serde_json::json;
 
-use super::definition;
 use super::facts::Facts;
 use super::start::Start;
+use crate::definition;
 
 /// How rows of the source were read. A receipt that is older than these records has neither.
 #[derive(Clone, Copy)]
@@ -82,6 +82,10 @@ pub(super) fn earlier_definition(facts: &Facts<'_, '_>, start: &Start<'_>) -> Op
         (None, borrowed) => borrowed.map(|borrowed| Definition {
             timezone: borrowed.timezone.clone(),
             parameters: borrowed.parameters.clone(),
+            rules: RecordedRules {
+                condition: start.definition.rules.condition.clone(),
+                ..borrowed.rules.clone()
+            },
             ..start.definition.clone()
         }),
     }
@@ -96,6 +100,7 @@ fn assumed_definition(facts: &Facts<'_, '_>, stored: &StreamState, now: &Definit
         is_incremental: stored.is_incremental(),
         cursor: stored.watermarks.iter().map(|it| it.column.name.clone()).collect(),
         deleted_column: flag.map(|it| it.name.clone()).or(now.deleted_column.clone()),
+        rules: RecordedRules::default(),
         ..now.clone()
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Facts<'a, 'r> {
     pub(crate) planned_streams: &'a [StreamId],
     /// Whether the user has asked for a full refresh.
     pub(crate) rebuilds: bool,
+    /// Whether the user has asked for a repair.
+    pub(crate) repairs: bool,
     pub(crate) backfill: Option<Backfill>,
     pub(crate) now: DateTime<Utc>,
     /// Every stream's latest receipt.
@@ -39,6 +41,8 @@ pub(crate) struct RowFacts {
     pub(crate) is_history: bool,
     /// Set if they were loaded under another key.
     pub(crate) other_key: Option<OtherKey>,
+    /// How many closed versions a full refresh erases.
+    pub(crate) erased_versions: u64,
 }
 
 /// What the source says of itself.
@@ -83,9 +87,16 @@ impl<'r> Facts<'_, 'r> {
     }
 
     /// The other streams that have loaded into the target as it now is.
-    pub(super) fn other_streams(&self) -> impl Iterator<Item = (&'r StreamId, &'r StreamState)> {
+    pub(crate) fn other_streams(&self) -> impl Iterator<Item = (&'r StreamId, &'r StreamState)> {
         let mark = self.target.iter().flat_map(|target| &target.mark);
         mark.flat_map(|mark| self.streams_sharing_target(mark))
+    }
+
+    pub(crate) fn erasure_warning(&self) -> Option<String> {
+        let (erased, table) = (self.rows.erased_versions, &self.load.target);
+        (erased > 0).then(|| {
+            format!("closed versions of `{table}` that --full-refresh erases for good: {erased}")
+        })
     }
 
     pub(super) fn other_states(&self) -> impl Iterator<Item = &'r StreamState> {

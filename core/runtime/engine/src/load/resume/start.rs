@@ -1,6 +1,6 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
-use loadline_model::{Column, ColumnType, Json, same_name};
+use loadline_model::{Column, ColumnType, Json, is_among, same_name};
 use loadline_plan::{Load, Settings, Shape, SyncMode, SystemColumns, WriteMode};
 use loadline_state::{Definition, Receipt, StreamId, StreamState, Watermark};
 
@@ -34,7 +34,13 @@ pub(crate) struct Start<'a> {
     /// For a new stream, the name of a source that has loaded that data into the target.
     pub(crate) earlier_name: Option<String>,
     pub(crate) has_items: bool,
+    /// Whether the source's position alone says what is new, even beside a cursor.
+    pub(crate) resumes_by_position: bool,
 
+    /// Whether the source is a table, whose old rows have values in a column that it gains.
+    pub(crate) is_database: bool,
+    /// Whether the stored rows are to be made equal to the source's, whatever was done to either.
+    pub(crate) repairs: bool,
     /// Where the destination is.
     pub(crate) location: Option<String>,
     /// The target as it was read.
@@ -94,6 +100,12 @@ impl<'a> Start<'a> {
         }
     }
 
+    /// Adds a change that reading again makes right.
+    pub(crate) fn read_again_for(&mut self, change: Change) {
+        let changes = self.changes.iter().cloned().chain([change]).collect();
+        self.read_again(None, changes);
+    }
+
     pub(crate) fn settings(&self) -> &'a Settings {
         &self.load.source.settings
     }
@@ -130,6 +142,28 @@ impl<'a> Start<'a> {
     /// Whether no other source's rows can be mistaken for this one's.
     pub(crate) fn can_tell_own_rows(&self) -> bool {
         self.label().is_some() || !self.shares_target
+    }
+
+    /// Whether a stored row with the key of one of the source's is known to be this stream's.
+    pub(crate) fn owns_stored_keys(&self) -> bool {
+        self.can_tell_own_rows() && self.latest.is_some()
+    }
+
+    /// The columns by which a database's appended row is known, even once its values differ.
+    pub(crate) fn appended_key(&self) -> Vec<String> {
+        let Settings { primary_key, cursor, rules, .. } = self.settings();
+        let is_known = self.is_database
+            && self.load.mode == WriteMode::Append
+            && self.load.shape == Shape::NONE
+            && self.load.is_incremental()
+            && self.owns_stored_keys();
+        let mut key: Vec<_> = primary_key.iter().map(|it| rules.new_name(it).to_owned()).collect();
+        if !is_known || key.is_empty() || !primary_key.iter().all(|it| rules.keeps(it)) {
+            return Vec::new();
+        }
+        // A row whose cursor has moved is a new row, and its earlier one is kept.
+        key.retain(|column| !is_among(column, cursor));
+        [key, cursor.clone()].concat()
     }
 
     /// Whether each stored row of this source's can be found.
@@ -194,6 +228,19 @@ impl<'a> Start<'a> {
         self.trusted()?.position.clone()
     }
 
+    /// Whether a source that has not changed can give only rows that the target has. A lookback may
+    /// have grown since, an expression may follow the clock, and deletes are inferred from a read.
+    pub(crate) fn is_caught_up(&self) -> bool {
+        let settings = self.settings();
+        matches!(self.tracking, Tracking::Cursor)
+            && self.trusted().is_some()
+            && self.follows_plain_load
+            && !self.replaces()
+            && settings.lookback.is_none()
+            && settings.watermark.is_none()
+            && settings.delete_missing.is_none()
+    }
+
     /// The notes as a receipt holds them, which is not at all if the connector has left none.
     pub(crate) fn stored_notes(&self) -> Option<Json> {
         self.stored().filter(|_| !self.rebuilds)?.notes.clone()
@@ -216,8 +263,37 @@ impl<'a> Start<'a> {
             || (compared <= columns.cursor.len() && compared < columns.all.len())
     }
 
-    /// Types that a source which infers them must start from.
+    /// Whether the rules may hide a value that the stream's earlier rejects show.
+    pub(crate) fn hides_more(&self) -> bool {
+        let Some(latest) = &self.latest else { return false };
+        let backfilled = latest.backfills.as_ref().map(|it| &it.definition);
+        let earlier = self.stored().map_or(backfilled, |state| state.definition.as_ref());
+        self.definition
+            .rules
+            .hides_more_than(&earlier.map(|it| it.rules.clone()).unwrap_or_default())
+    }
+
+    /// Whether a column's stored values were masked otherwise than they now are.
+    pub(crate) fn is_remasked(&self, column: &str) -> bool {
+        let (now, earlier) = (&self.definition.rules, self.stored_for_target());
+        let earlier = earlier.and_then(|state| state.definition.as_ref());
+        earlier.is_some_and(|it| it.rules.differ_on(now, now.source_name(column)))
+    }
+
+    /// Types that a source which infers them must start from, by its own names.
     pub(crate) fn known_columns(&self) -> Vec<Column> {
+        let rules = &self.settings().rules;
+        let hidden = self.stored_for_target().map_or(&[][..], |state| &state.hidden_columns);
+        let unruled = |column: Column| {
+            let name = rules.source_name(&column.name);
+            let is_own = same_name(rules.new_name(name), &column.name);
+            let is_plain = rules.hiding(name).is_none() && Column::find(hidden, name).is_none();
+            (is_own && is_plain).then(|| Column::new(name, column.column_type))
+        };
+        self.loaded_columns().into_iter().filter_map(unruled).chain(hidden.to_vec()).collect()
+    }
+
+    fn loaded_columns(&self) -> Vec<Column> {
         let load = self.load;
         if load.shape == Shape::NONE {
             return self.joined_target().map(|target| target.columns.clone()).unwrap_or_default();
@@ -252,8 +328,14 @@ impl<'a> Start<'a> {
                 && earlier.is_none_or(|state| {
                     state.constant_columns.iter().any(|old| same_name(old, name))
                 })
+                && !self.is_remasked(name)
         };
         columns.names().filter(is_constant).cloned().collect()
+    }
+
+    /// The changes, less a repair that the user has asked for.
+    pub(crate) fn changed_settings(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| **change != Change::repair())
     }
 
     /// The changed settings as one clause.
@@ -268,7 +350,7 @@ impl<'a> Start<'a> {
         if let Progress::Lost(reason) | Progress::SourceRebuilt(reason) = &self.progress {
             reasons.push(reason.clone());
         }
-        reasons.extend(self.changes.iter().map(Change::to_string));
+        reasons.extend(self.changed_settings().map(Change::to_string));
         if !reasons.is_empty() {
             let is_unguarded = self.changes.is_empty() && self.may_hold_own_rows && !self.has_key();
             let risk = match is_unguarded && load.partition.is_empty() {

@@ -20,6 +20,7 @@ pub(crate) fn gather_facts<'a, 'r>(
     job.options.cancellation.check()?;
     let mut facts = stored_facts(&job.step.load, job.stream, job.rebuilds, job.backend, receipts)?;
     facts.planned_streams = job.planned_streams;
+    facts.repairs = job.options.repair;
     facts.backfill.clone_from(&job.options.backfill);
     facts.source = Some(source_facts(job, &facts)?);
     Ok(facts)
@@ -38,6 +39,7 @@ pub(crate) fn stored_facts<'a, 'r>(
         stream,
         planned_streams: &[],
         rebuilds,
+        repairs: false,
         backfill: None,
         now: Utc::now(),
         receipts,
@@ -48,12 +50,16 @@ pub(crate) fn stored_facts<'a, 'r>(
         new_mark: random_id(),
         new_salt: random_id(),
     };
-    if let Some(target) = facts.target.as_ref().filter(|target| target.has_rows && !rebuilds) {
+    if let Some(target) = facts.target.as_ref().filter(|target| target.has_rows) {
         let survey = RowSurvey { facts: &facts, target, workbench: backend.workbench };
         let keeps_history = matches!(load.mode, WriteMode::Historic { .. });
-        facts.rows = RowFacts {
-            is_history: !keeps_history && survey.is_history()?,
-            other_key: survey.other_key(load.mode.key())?,
+        facts.rows = match rebuilds {
+            true => RowFacts { erased_versions: survey.closed_versions()?, ..RowFacts::default() },
+            false => RowFacts {
+                is_history: !keeps_history && survey.is_history()?,
+                other_key: survey.other_key(load.mode.key())?,
+                erased_versions: 0,
+            },
         };
     }
     Ok(facts)
@@ -137,6 +143,16 @@ impl RowSurvey<'_> {
         let open_end = Value::parse(SystemColumns::END_OF_TIME, &ColumnType::TIMESTAMP)?;
         let is_open = Filter::compare(&to.name, Comparison::Equal, open_end);
         Ok(self.workbench.count(&facts.load.target, &is_open)? > 0)
+    }
+
+    fn closed_versions(&self) -> Result<u64> {
+        let load = self.facts.load;
+        let recorded = self.predecessors().flat_map(|state| &state.definition);
+        let recorded = recorded.filter_map(|it| it.history_columns.last());
+        let mut flags = recorded.chain(load.system.validity.iter().map(|[_, _, current]| current));
+        let Some(flag) = flags.find(|name| self.has_column(name)) else { return Ok(0) };
+        let is_closed = Filter::compare(flag, Comparison::Equal, Value::Boolean(false));
+        self.workbench.count(&load.target, &is_closed)
     }
 
     /// Whether the load has been sharing the table, in a way that leaves the others' rows alone.

@@ -22,7 +22,7 @@ pub(crate) struct Greatest {
 }
 
 /// Applies `null_cursor`, and gives the number of rows skipped.
-pub(super) fn apply_null_rule(
+pub(crate) fn apply_null_rule(
     start: &Start<'_>,
     rows: &mut dyn RawRows<'_>,
     warnings: &mut Vec<String>,

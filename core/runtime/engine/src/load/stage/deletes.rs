@@ -6,7 +6,7 @@ use loadline_plan::{DeleteScope, SystemColumns};
 use super::cursors::Greatest;
 use crate::load::job::Job;
 use crate::load::plan::PlannedScan;
-use crate::load::plan::window::Window;
+use crate::load::plan::window::{Window, ever_wanted};
 use crate::load::resume::start::{Progress, Start, Tracking};
 use crate::ports::workbench::{ReturnedRows, ShapedRows};
 use crate::ports::write::{DeletedRows, MissingRows};
@@ -57,7 +57,7 @@ pub(super) fn infer(
     let keys = scan.read(&plan, |feed, _| rows.unlist_present_keys(feed, returned.as_ref()))?;
     if let Some((returned, least_cursor)) = returned.zip(keys.rows) {
         let rows = from_cursor(returned, &least_cursor, columns);
-        return Err(Restart::ReachBack { columns: columns.all.clone(), rows }.into());
+        return Err(Restart::ReachBack { columns: columns.given.clone(), rows }.into());
     }
     Ok(match keys.delivered {
         _ if !keys.rejected.is_empty() => Inference::Withheld("the source has bad rows"),
@@ -84,6 +84,9 @@ fn infer_from_read_alone(
         && read.rows_skipped == 0
         && items.is_none()
         && start.position().is_none();
+    // A repair stands for the next run too, which would infer deletes if every file had changed.
+    let repairs_items = start.repairs
+        && items.as_ref().is_some_and(|it| !it.has_gone_items || it.unchanged.is_empty());
     let rows = scope(start, planned);
     Some(if !window.failures.is_empty() {
         Withheld("a watermark expression failed")
@@ -91,7 +94,7 @@ fn infer_from_read_alone(
         Withheld("rows were rejected")
     } else if items.as_ref().is_some_and(|items| items.chosen.len() < items.listed.len()) {
         Withheld("files that were loaded before were not read")
-    } else if items.is_some() && start.progress == Progress::Outdated {
+    } else if items.is_some() && start.progress == Progress::Outdated && !repairs_items {
         Nothing
     } else if !start.can_tell_own_rows() {
         Withheld("other sources load into the table too, and there is no `source_column`")
@@ -136,15 +139,8 @@ fn returned_rows(start: &Start<'_>, window: &Window) -> Option<ReturnedRows> {
     if start.settings().delete_scope != DeleteScope::Table || window.read.is_everything() {
         return None;
     }
-    let ordering = start.settings().ordering_columns();
-    // Only a comparison with a constant turns a row away for good.
-    let wanted = window.selected.map_terms(&|term| match term {
-        Filter::Compare { column, .. } if ordering.iter().any(|it| same_name(it, column)) => {
-            Filter::EVERYTHING
-        }
-        _ => term.clone(),
-    });
-    Some(ReturnedRows { wanted, read: window.read.clone(), cursor: ordering.first()?.clone() })
+    let cursor = start.settings().ordering_columns().into_iter().next()?;
+    Some(ReturnedRows { wanted: ever_wanted(start, window), read: window.read.clone(), cursor })
 }
 
 /// The wanted rows from the `least` cursor on.
@@ -174,7 +170,7 @@ fn request_for_keys(
             }
         }
     }
-    let mut request = job.scanner().request(&columns.all);
+    let mut request = job.scanner().request(&columns.given);
     request.key = load.source_key();
     request.notes.clone_from(&start.notes);
     request.keeps_rows = start.keeps_rows();

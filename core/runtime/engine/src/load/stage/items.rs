@@ -9,7 +9,7 @@ use crate::load::resume::start::{Progress, Start};
 use crate::ports::staging::{EditTracking, Rereading};
 use crate::ports::workbench::{ItemColumn, Workbench};
 
-/// Call it before rows are staged, since they are compared with what their item held.
+/// Call it before rows are shaped, since they are compared with what their item held.
 pub(super) fn follow_ledger(
     workbench: &dyn Workbench,
     start: &Start<'_>,
@@ -57,7 +57,9 @@ pub(super) fn edit_tracking<'a>(
         stream: start.stream,
         sequence: start.next_sequence(),
         item_column: planned.plan.item_column.clone(),
-        has_gone_items: items.has_gone_items,
+        // Where a cursor can tell that the stored row is the newer, a repair leaves that to it.
+        has_gone_items: items.has_gone_items
+            && (!start.repairs || start.settings().cursor.is_empty()),
         rereading,
     })
 }

@@ -2,7 +2,7 @@ use loadline_model::{Descriptor, Params};
 use loadline_plan::{Load, Mode, Origin, Settings, SourceSpec, SystemColumns};
 
 use super::*;
-use crate::load::resume::definition;
+use crate::definition;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Expect {
@@ -74,6 +74,7 @@ fn check(earlier: &Load, now: &Load, expected: Expect) -> String {
 fn every_parameter_of_the_engine_has_a_decision() {
     let terms = |value| json!({"cursor_field": null, "watermark": [{"column_name": "at", "operation": "and", "operation_group": 0, "expression": value}]});
     let soft = json!({"delete_missing": "soft"});
+    let hashed = |column: &str, key| json!({"mask": {column: "hash"}, "mask_key": key});
     let cases = [
         ("sync_mode", json!({}), json!({"sync_mode": "full_refresh"}), GoOn),
         ("cursor_field", json!({}), json!({"cursor_field": "AT"}), GoOn),
@@ -117,6 +118,19 @@ fn every_parameter_of_the_engine_has_a_decision() {
         ("max_files_per_batch", json!({}), json!({"max_files_per_batch": 1}), GoOn),
         ("poll_interval", json!({}), json!({"poll_interval": 9}), GoOn),
         ("detect_renames", json!({}), json!({"detect_renames": false}), GoOn),
+        ("partition_by", json!({}), json!({"partition_by": "day"}), GoOn),
+        ("where", json!({"where": "a > 1"}), json!({"where": " a > 1 "}), GoOn),
+        ("where", json!({"where": "a > 1"}), json!({}), ReadAgain),
+        ("select", json!({"select": ["id", "at"]}), json!({}), ReadAgain),
+        ("exclude", json!({"exclude": "a"}), json!({}), ReadAgain),
+        ("mask", json!({"mask": {"a": "null"}}), json!({}), ReadAgain),
+        ("mask_key", hashed("a", "old"), hashed("a", "new"), ReadAgain),
+        ("mask_key", hashed("id", "old"), hashed("id", "new"), Refuse),
+        ("rename", json!({"rename": {"a": "b"}}), json!({"rename": {"A": "b"}}), GoOn),
+        ("loaded_at_column", json!({}), json!({"loaded_at_column": "seen"}), GoOn),
+        ("history_ignore", json!({}), json!({"history_ignore": []}), GoOn),
+        ("valid_from", json!({}), json!({"valid_from": null}), GoOn),
+        ("tables", json!({}), json!({"tables": null}), GoOn),
     ];
     for name in Settings::PARAMETERS.iter().chain(Settings::YIELDING_PARAMETERS) {
         assert!(cases.iter().any(|case| case.0 == *name), "decide what a change of `{name}` does");
