@@ -1,7 +1,7 @@
 //! Follow mode: each row once, soon after it arrives, with the database free in between.
 
 use std::fs::{self, File};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use crate::destination::Kind;
 use crate::project::{Project, RUN, assert_says, incremental_source, until};
@@ -21,6 +21,7 @@ impl<'a> Following<'a> {
         let child = project
             .command(arguments)
             .arg("--follow")
+            .stdin(Stdio::null())
             .stdout(log.try_clone().unwrap())
             .stderr(log)
             .spawn()
@@ -100,6 +101,26 @@ fn a_source_that_keeps_failing_is_paused_while_others_go_on() {
     following.until_it_has("FROM t", "1 | 2");
     following.stop("-INT");
     assert_eq!(p.json(&["state", "history", "--source", "s"]).as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_stop_in_the_middle_of_a_batch_is_no_failure() {
+    let p = Project::new();
+    let source = |params: &str| {
+        p.pipeline(&format!(
+            r#"SOURCE s TYPE scripted PARAMS {{"sync_mode": "incremental", "cursor_field": "n", {params}}};
+               LOAD t FROM s;"#
+        ))
+    };
+    p.with_plugin("scripted");
+    source(r#""up_to": 3"#).run();
+    source(r#""up_to": 5, "fault": "pending", "times": 2000000000"#);
+    let mut following = Following::start(p.set("LOADLINE_PAUSE", "AfterPlan"), RUN);
+    following.until_it_says("paused");
+    assert_eq!(following.stop("-TERM"), "paused\n");
+    p.ok(&["status"]);
+    assert_eq!(p.json(&["state", "history"]).as_array().unwrap().len(), 1);
+    assert_eq!(p.table(), "1 | 2 | 3");
 }
 
 #[test]

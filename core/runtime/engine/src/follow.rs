@@ -116,7 +116,7 @@ impl<'a> Follower<'a> {
     /// Runs each step that is due, once. A failure is reported to the observer, and stops nothing.
     pub fn round(&mut self, backend: Backend<'_>, journal: &mut Journal<'_>) {
         let options = self.options;
-        let mut runner = Runner { plan: self.plan, backend, journal, options };
+        let mut runner = Runner { plan: self.plan, backend, journal, options, is_following: true };
         let mut changed = Vec::new();
         let mut absent = Vec::new();
         for watch in &mut self.watches {

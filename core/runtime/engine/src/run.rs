@@ -24,7 +24,7 @@ pub fn run_plan(
     options: &RunOptions,
 ) -> Result<RunReport> {
     plan.check_against(journal)?;
-    let mut runner = Runner { plan, backend, journal, options };
+    let mut runner = Runner { plan, backend, journal, options, is_following: false };
     let mut report = RunReport::new(options.dry_run);
     let mut so_far = StepsSoFar::default();
 

@@ -28,6 +28,8 @@ pub(crate) struct Runner<'a, 'b> {
     pub(crate) backend: Backend<'a>,
     pub(crate) journal: &'a mut Journal<'b>,
     pub(crate) options: &'a RunOptions,
+    /// An interrupt is how following ends, so it is then no failure.
+    pub(crate) is_following: bool,
 }
 
 impl Runner<'_, '_> {
@@ -44,7 +46,9 @@ impl Runner<'_, '_> {
             return report;
         }
         let outcome = self.perform(step, rebuilds, backlog, &mut report);
-        if let Err(error) = &outcome {
+        if let Err(error) = &outcome
+            && !(self.is_following && error.kind == ErrorKind::Cancelled)
+        {
             self.record_failure(step, error, started_at);
         }
         let failure = outcome.err().map(|error| match (error.kind, step.load()) {

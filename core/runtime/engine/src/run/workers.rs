@@ -38,7 +38,7 @@ pub(super) fn take_steps(
             let (sender, options, receipts, next) = (sender.clone(), &options, &receipts, &next);
             let mut work = move |backend: Backend<'_>| {
                 let journal = &mut Journal::detached(backend.destination, receipts.clone());
-                let mut runner = Runner { plan, backend, journal, options };
+                let mut runner = Runner { plan, backend, journal, options, is_following: false };
                 while let Some((number, step, rebuilds)) =
                     steps.get(next.fetch_add(1, Ordering::Relaxed))
                     && !options.cancellation.is_cancelled()
