@@ -4,7 +4,7 @@ use chrono::{TimeDelta, Utc};
 use clap::Args;
 use loadline_api::model::{Error, ErrorKind};
 use loadline_api::plan::Lookback;
-use loadline_api::{Status, TargetStatus};
+use loadline_api::{Selector, Status, TargetStatus};
 
 use super::state::{Streams, moment};
 use crate::context::Context;
@@ -20,7 +20,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let targets = context.loadline.status(&arguments.streams.into(), &context.cancellation)?;
+    let selector = Selector::from(arguments.streams);
+    let targets = context.loadline.status(&selector, &context.cancellation)?;
     let header =
         ["pipeline", "source", "target", "last status", "last success (UTC)", "rows", "watermark"];
     output::list(context.style, &targets, header, |it| {
@@ -36,8 +37,10 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
     })?;
 
     let mut faults: Vec<_> = targets.iter().filter_map(|it| fault(it, arguments.max_age)).collect();
-    // A check that looks at the wrong database must not pass for ever.
-    if targets.is_empty() && arguments.max_age.is_some() {
+    // A check that has a misspelt name, or looks at the wrong database, must not pass for ever.
+    if targets.is_empty() && !selector.parts().is_empty() {
+        faults.push(Error::data("no stream matches").hint("`loadline status` lists them all"));
+    } else if targets.is_empty() && arguments.max_age.is_some() {
         faults.push(Error::data("nothing has been loaded here").hint("check --db and the profile"));
     }
     faults.iter().for_each(output::error);

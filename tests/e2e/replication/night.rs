@@ -41,6 +41,16 @@ fn status_fails_after_a_failed_run_or_when_a_target_is_stale() {
 }
 
 #[test]
+fn status_fails_on_a_name_that_matches_no_stream() {
+    let p = Project::new();
+    p.csv("id,n\n1,1\n").incremental(r#""cursor_field": "n""#).run();
+    p.ok(&["status", "--target", "T"]);
+    for flag in ["--target", "--source", "--pipeline", "--entity"] {
+        assert_says(&p.fails(&["status", flag, "misspelt"]), &["no stream matches"]);
+    }
+}
+
+#[test]
 fn a_sets_idle_run_counts_and_so_does_a_source_that_cannot_be_listed() {
     let p = Postgres::with(
         "CREATE TABLE a (id int PRIMARY KEY, updated_at int); INSERT INTO a VALUES (1, 1)",
