@@ -62,23 +62,6 @@ fn apart_a_plugin_with_an_older_arrow_and_no_sdk_loads() {
     assert_eq!(p.table(), "1 | 2 | 3");
 }
 
-/// An `impl Add<…> for String` in any dependency would stop `&String` from coercing to `&str`.
-#[test]
-fn apart_a_program_that_depends_on_the_api_can_add_strings() {
-    let p = Project::new();
-    let manifest = format!(
-        "[package]\nname = 'program'\nedition = '2024'\n[dependencies]\nloadline-api.path = '{}'\n",
-        repository().join("core/api").display()
-    );
-    let main = r#"fn main() {
-        let name = format!("{:?}", loadline_api::Config::default().database);
-        println!("{}", String::from("into ") + &name);
-    }"#;
-    p.write("Cargo.toml", manifest).write("src/main.rs", main);
-    std::fs::copy(repository().join("Cargo.lock"), p.path("Cargo.lock")).unwrap();
-    build_apart(&p.path(""), "check", "dev");
-}
-
 #[test]
 fn the_three_connectors_conform() {
     let p = Postgres::with(

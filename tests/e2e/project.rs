@@ -41,6 +41,20 @@ pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Variables that make thousands of short runs cheaper.
+fn economies() -> Vec<(&'static str, &'static str)> {
+    // A run that ends at once gains nothing by giving memory back, which is a tenth of its work.
+    let allocator = "glibc.malloc.tcache_count=65535:glibc.malloc.top_pad=8388608:\
+                     glibc.malloc.trim_threshold=268435456:glibc.malloc.mmap_threshold=33554432";
+    let mut variables = vec![("GLIBC_TUNABLES", allocator)];
+    // DuckDB spins while it waits for its other threads, which is costly beside other tests. So it
+    // has them all only in the first pass, which includes the races and models of every destination.
+    if Kind::under_test() != Kind::DuckDb {
+        variables.push(("SLURM_CPUS_ON_NODE", "1"));
+    }
+    variables
+}
+
 pub(crate) fn on_both_backends(test: impl Fn(&Project)) {
     // The matrix has a store beside every destination, so here one is enough for the others.
     let stores = if Kind::under_test() == Kind::DuckDb { 2 } else { 1 };
@@ -180,6 +194,7 @@ impl Project {
         command
             .env_clear()
             .envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"))
+            .envs(economies())
             .envs(self.variables.lock().unwrap().iter())
             .env("HOME", self.folder.path())
             .env("LOADLINE_PLUGIN_PATH", self.path("plugins"));

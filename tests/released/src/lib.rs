@@ -8,3 +8,9 @@
 
 #[rustfmt::skip]
 mod release_1;
+
+/// An `impl Add<…> for String` in any dependency would stop `&String` from coercing to `&str`.
+fn add_strings() -> String {
+    let name = format!("{:?}", loadline_api::Config::default().database);
+    String::from("into ") + &name
+}
