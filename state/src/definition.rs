@@ -46,6 +46,9 @@ pub struct Definition {
     /// The column rules that the stored rows obey.
     #[serde(default, skip_serializing_if = "RecordedRules::is_empty")]
     pub rules: RecordedRules,
+    /// Whether the rows are a log of changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_change_log: bool,
 }
 
 impl Definition {

@@ -10,6 +10,7 @@ mod definition;
 mod duckdb;
 mod event;
 mod failpoint;
+mod feed;
 mod receipt;
 mod rules;
 #[cfg(any(feature = "duckdb", feature = "sqlite"))]
@@ -24,6 +25,7 @@ pub use duckdb::duckdb_store;
 pub use event::{Counts, Event, EventKind};
 #[doc(hidden)]
 pub use failpoint::Failpoint;
+pub use feed::{Advance, FeedRecord};
 use loadline_model::Result;
 pub use receipt::{Backfills, Listing, Receipt, StreamState, TargetMark, Watermark};
 pub use rules::{RecordedRules, Treatment};

@@ -77,6 +77,9 @@ pub struct StreamState {
     /// Set if the source is one table of a set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<Listing>,
+    /// The name of the change feed that `position` is of, if it is of one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<String>,
 }
 
 /// Which table of which set a stream has loaded.
@@ -147,10 +150,10 @@ impl Watermark {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u64,
+pub(crate) struct Versioned<T> {
+    pub(crate) format: u64,
     #[serde(flatten)]
-    receipt: T,
+    pub(crate) content: T,
 }
 
 impl Receipt {
@@ -193,7 +196,7 @@ impl Receipt {
 
     /// The receipt as it is stored.
     pub fn to_json(&self) -> Result<String> {
-        serde_json::to_string(&Versioned { format: FORMAT_VERSION, receipt: self })
+        serde_json::to_string(&Versioned { format: FORMAT_VERSION, content: self })
             .map_err(Error::internal)
     }
 
@@ -201,7 +204,7 @@ impl Receipt {
     pub fn from_json(text: &str) -> Result<Self> {
         let unreadable =
             |error| Error::internal(format!("a stored receipt cannot be read: {error}"));
-        let Versioned::<Json> { format, receipt } =
+        let Versioned::<Json> { format, content: receipt } =
             serde_json::from_str(text).map_err(unreadable)?;
         require_known_format("a receipt", format, FORMAT_VERSION)?;
         for part in ["state", "backfills"] {

@@ -5,6 +5,7 @@
 mod authoring;
 mod bad_input;
 mod buckets;
+mod capture;
 mod commands;
 mod comparisons;
 mod csv;

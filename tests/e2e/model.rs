@@ -2,6 +2,7 @@
 //!
 //! `PROPTEST_CASES=500 PROPTEST_RNG_SEED=7 cargo xtask test model` runs many more. A failure shrinks.
 
+mod changes;
 mod rows;
 mod upkeep;
 
@@ -11,9 +12,10 @@ use proptest::test_runner::RngSeed;
 use crate::destination::Kind;
 use crate::project::{Load, Project, RUN};
 
-fn config() -> ProptestConfig {
+fn config(usual_cases: u32) -> ProptestConfig {
     let given = ProptestConfig::default();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { 8 };
+    let cases =
+        if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { usual_cases };
     let rng_seed =
         if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };
     println!("the seed is {rng_seed}");

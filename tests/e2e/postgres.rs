@@ -21,7 +21,7 @@ use crate::server::{self, SERVERS, connect, rows, try_connect};
 /// A project with a database of its own, in which `reader` may only SELECT.
 pub(crate) struct Postgres {
     project: Project,
-    database: String,
+    pub(crate) database: String,
     admin: RefCell<Client>,
 }
 
@@ -53,7 +53,7 @@ impl Postgres {
         client
     }
 
-    fn url_at(&self, port: &str, user: &str) -> String {
+    pub(crate) fn url_at(&self, port: &str, user: &str) -> String {
         server::url(port, user, &self.database)
     }
 
@@ -75,7 +75,7 @@ impl Postgres {
     }
 
     /// Makes a role for this test alone, and gives its name.
-    fn role(&self, suffix: &str) -> String {
+    pub(crate) fn role(&self, suffix: &str) -> String {
         let role = format!("{}_{suffix}", self.database);
         self.sql(&format!("CREATE ROLE {role} LOGIN PASSWORD 'hunter2'"));
         role
@@ -98,7 +98,7 @@ impl Postgres {
     }
 
     /// Polls until a query gives a row.
-    fn wait_for(&self, sql: &str) {
+    pub(crate) fn wait_for(&self, sql: &str) {
         until(|| !self.sql(sql).is_empty());
     }
 }

@@ -29,7 +29,7 @@ fn shop<'a>(p: &'a Postgres, params: &str) -> &'a Postgres {
 }
 
 /// The report of a run of `p.sf`, whose exit code has to agree with it.
-fn report(p: &Project, flags: &[&str]) -> Value {
+pub(crate) fn report(p: &Project, flags: &[&str]) -> Value {
     let output = p.command(&[RUN, flags, &["--json"]].concat()).output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     let code = if report["status"] == "success" { 0 } else { 1 };
@@ -42,7 +42,7 @@ fn loads(report: &Value) -> &[Value] {
 }
 
 /// These fields of each load, as `a merge | b replace`.
-fn fields(report: &Value, names: &[&str]) -> String {
+pub(crate) fn fields(report: &Value, names: &[&str]) -> String {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let of_load = |load: &Value| Vec::from_iter(names.iter().map(|it| text(&load[it]))).join(" ");
     Vec::from_iter(loads(report).iter().map(of_load)).join(" | ")
@@ -50,7 +50,7 @@ fn fields(report: &Value, names: &[&str]) -> String {
 
 /// What `--verify` finds in all loads, as `t: 1 missing, t: 2 kept`.
 #[track_caller]
-fn verified(p: &Project) -> String {
+pub(crate) fn verified(p: &Project) -> String {
     let report = report(p, &["--verify"]);
     let mut found = Vec::new();
     for load in loads(&report) {

@@ -97,6 +97,12 @@ def with_apitap(load: argparse.Namespace) -> None:
     )
 
 
+def with_apitap_from_log(load: argparse.Namespace) -> None:
+    import apitap
+
+    apitap.transfer(load.source, load.database, load.table, dest_table="bench.t", mode="log_based")
+
+
 def delta_table(load: argparse.Namespace) -> str:
     return str(load.database).removeprefix("delta:") + "/bench/t"
 
@@ -130,6 +136,7 @@ def main() -> None:
         "ADBC": with_adbc,
         "dlt": with_dlt,
         "apitap": with_apitap,
+        "apitap from the log": with_apitap_from_log,
         "Polars": with_polars,
         "deltalake": with_deltalake,
     }

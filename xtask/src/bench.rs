@@ -1,11 +1,13 @@
 //! Times Loadline and its peers in turn, and checks that they load the same rows.
 
+mod capture;
 mod chart;
 mod cost;
 mod data;
 mod delta;
 mod replication;
 mod results;
+mod servers;
 mod setup;
 mod tools;
 
@@ -18,6 +20,7 @@ use clap::{Args, ValueEnum};
 
 use self::data::{Data, Kind};
 use self::results::Results;
+use self::servers::{durable, serve};
 use self::setup::Bench;
 use self::tools::{Source, Tool};
 use crate::cargo;
@@ -49,6 +52,8 @@ enum Suite {
     Delta,
     /// `--verify`, and an idle run over 300 tables
     Replication,
+    /// Change capture: a backlog, one large transaction, and the delay while following
+    Capture,
     /// 300 columns, and 10,000 files
     Shapes,
     /// Ten times the rows
@@ -85,6 +90,9 @@ pub(crate) fn run(options: Options) -> Result<()> {
     }
     if has(Suite::Replication) {
         replication::idle(&bench, &mut results)?;
+    }
+    if has(Suite::Capture) {
+        capture::measure_all(&bench, &Data::new(&bench, Kind::Orders, options.rows), &mut results)?;
     }
     if has(Suite::Shapes) {
         let wide = Data::new(&bench, Kind::Wide, options.rows / 25);
@@ -141,13 +149,8 @@ fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()>
 }
 
 fn between_servers(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()> {
-    let ((server, url), destination) = (serve(data)?, Servers::start_primary()?);
+    let ((server, url), destination) = (serve(data)?, durable()?);
     let source = Source::table(data, &url);
-    // It is durable, as a real one would be, and takes no checkpoint in the middle of a load.
-    for setting in ["fsync = on", "max_wal_size = '8GB'"] {
-        destination.sql(&format!("ALTER SYSTEM SET {setting}"))?;
-    }
-    destination.sql("SELECT pg_reload_conf()")?;
     let tools = [Tool::LoadlineWithKey, Tool::Apitap];
     let database = |tool: Tool| tool.name().replace(' ', "_").to_lowercase();
     // Else one tool would pay for what the server still has to do for the other.
@@ -174,18 +177,6 @@ fn between_servers(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Res
         }
     }
     Ok(())
-}
-
-/// A server that has the data as the table `source`, and its URL.
-fn serve(data: &Data<'_>) -> Result<(Servers, String)> {
-    let server = Servers::start_primary()?;
-    let url = server.url("postgres");
-    data.export_to(&url)?;
-    server.sql(&format!(
-        "ALTER TABLE source ADD PRIMARY KEY ({}); CREATE INDEX ON source (updated_at)",
-        data.key()
-    ))?;
-    Ok((server, url))
 }
 
 fn change_a_hundredth(server: &Servers, data: &Data<'_>, round: u32) -> Result<()> {

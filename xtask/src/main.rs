@@ -11,6 +11,7 @@ mod lint;
 mod ports;
 mod postgres;
 mod python;
+mod running;
 mod soak;
 mod stores;
 mod test;
@@ -33,6 +34,9 @@ enum Task {
         /// How many kills must land
         #[arg(long, default_value_t = 1000)]
         kills: u32,
+        /// Capture the changes of pgbench, and crash its server too
+        #[arg(long)]
+        capture: bool,
         /// Where to load
         #[arg(long = "place", value_parser = soak::PLACES, default_values = soak::PLACES)]
         places: Vec<String>,
@@ -69,7 +73,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(selection) => test::run(&selection),
-        Task::Soak { kills, places, binary } => soak::run(kills, &places, binary),
+        Task::Soak { kills, capture: false, places, binary } => soak::run(kills, &places, binary),
+        Task::Soak { kills, places, binary, .. } => soak::capture::run(kills, &places, binary),
         Task::Fuzz(fuzzing) => fuzz::run(&fuzzing),
         Task::Coverage => coverage::run(),
         Task::Bench(options) => bench::run(options),

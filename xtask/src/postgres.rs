@@ -1,5 +1,5 @@
 //! A throwaway PostgreSQL on loopback, with TLS, a standby, a PgBouncer, a spare server to restart,
-//! and one whose certificate a test may change.
+//! one with the stock `wal_level` whose certificate a test may change, and one with no free slot.
 
 mod certificates;
 
@@ -44,21 +44,24 @@ pub(crate) struct Servers {
     bouncer_port: u16,
     spare_port: u16,
     tls_port: u16,
+    crowded_port: u16,
 }
 
 impl Servers {
     pub(crate) fn start() -> Result<Self> {
         let servers = Self::start_primary()?;
-        for (name, port, flags) in [
-            ("standby", servers.standby_port, "-NR"),
-            ("spare", servers.spare_port, "-N"),
-            ("tls", servers.tls_port, "-N"),
+        for (name, port, flags, settings) in [
+            ("standby", servers.standby_port, "-NR", ""),
+            ("spare", servers.spare_port, "-N", ""),
+            ("tls", servers.tls_port, "-N", " -o --wal_level=replica"),
+            ("crowded", servers.crowded_port, "-N", " -o --max_replication_slots=0"),
         ] {
             let primary = servers.port;
             servers.run(&format!(
                 "pg_basebackup -h 127.0.0.1 -p {primary} -U postgres -D {name} {flags} -c fast"
             ))?;
-            servers.run(&format!("pg_ctl start -w -D {name} -l {name}.log -o -p{port}"))?;
+            servers
+                .run(&format!("pg_ctl start -w -D {name} -l {name}.log -o -p{port}{settings}"))?;
         }
         servers.start_bouncer().map(|()| servers)
     }
@@ -69,7 +72,7 @@ impl Servers {
             .permissions(Permissions::from_mode(0o755))
             .tempdir_in("/tmp")?;
         let is_root = folder.path().metadata()?.uid() == 0;
-        let [port, standby_port, bouncer_port, spare_port, tls_port] = free_ports()?;
+        let [port, standby_port, bouncer_port, spare_port, tls_port, crowded_port] = free_ports()?;
         let binaries = binaries(is_root)?;
         let servers = Self {
             folder,
@@ -80,6 +83,7 @@ impl Servers {
             bouncer_port,
             spare_port,
             tls_port,
+            crowded_port,
         };
         if is_root {
             cargo::run(Command::new("chown").arg("postgres").arg(servers.folder.path()))?;
@@ -102,6 +106,7 @@ impl Servers {
             "bouncer_port": self.bouncer_port,
             "spare_port": self.spare_port,
             "tls_port": self.tls_port,
+            "crowded_port": self.crowded_port,
             "psql": self.binaries.join("psql"),
             "folder": self.folder.path(),
             "restart_spare": words.map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
@@ -114,8 +119,8 @@ impl Servers {
         let (folder, port) = (self.folder.path().display(), self.port);
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = '{folder}'\nfsync = off\n\
-             wal_level = logical\nmax_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
-             ssl = on\nssl_ca_file = '{folder}/root.crt'\n\
+             wal_level = logical\nmax_replication_slots = 64\nmax_prepared_transactions = 10\nhot_standby_feedback = on\ntimezone = 'Asia/Kolkata'\n\
+             track_commit_timestamp = on\nssl = on\nssl_ca_file = '{folder}/root.crt'\n\
              ssl_cert_file = '{folder}/server.crt'\nssl_key_file = '{folder}/server.key'\n"
         );
         fs::write(self.folder.path().join("primary/postgresql.auto.conf"), settings)?;
@@ -146,8 +151,24 @@ impl Servers {
     }
 
     pub(crate) fn sql_in(&self, database: &str, sql: &str) -> Result<()> {
-        let mut psql = self.command(&format!("psql -X {} -c", self.url(database)));
-        cargo::output(psql.arg(sql)).map(drop)
+        self.ask(database, sql).map(drop)
+    }
+
+    /// A line for each row, with `|` between its values.
+    pub(crate) fn ask(&self, database: &str, sql: &str) -> Result<String> {
+        cargo::output(self.command(&format!("psql -XAt {} -c", self.url(database))).arg(sql))
+    }
+
+    /// Stops the primary as a crash would, and starts it again.
+    pub(crate) fn crash(&self) -> Result<()> {
+        self.run("pg_ctl restart -w -m immediate -D primary -l primary.log")
+    }
+
+    /// It runs as this user, so that ending the child ends the program.
+    pub(crate) fn pgbench(&self, arguments: &str) -> Command {
+        let mut command = Command::new(self.binaries.join("pgbench"));
+        command.args(arguments.split(' ')).arg(self.url("postgres"));
+        command
     }
 
     fn run(&self, words: &str) -> Result<()> {
@@ -174,7 +195,7 @@ impl Drop for Servers {
         if let Ok(id) = fs::read_to_string(self.folder.path().join("pgbouncer.pid")) {
             let _ = Command::new("sh").args(["-c", "kill -KILL \"$0\"", id.trim()]).status();
         }
-        for server in ["tls", "spare", "standby", "primary"] {
+        for server in ["crowded", "tls", "spare", "standby", "primary"] {
             let _ = self.run(&format!("pg_ctl stop -m immediate -D {server}"));
         }
     }

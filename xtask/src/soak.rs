@@ -1,5 +1,8 @@
 //! Kills loads at random moments while their sources grow, and checks the targets afterwards.
 
+pub(crate) mod capture;
+mod place;
+
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -50,15 +53,7 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
         .collect();
     let share = kills.div_ceil(cells.len() as u32);
     for (connector, place, mode) in &cells {
-        servers.sql("DROP DATABASE IF EXISTS target WITH (FORCE)")?;
-        servers.sql("CREATE DATABASE target")?;
-        let (flag, value) = match place.as_str() {
-            "duckdb" => ("--state", "destination".to_owned()),
-            "sqlite" => ("--state", "sqlite:state.sqlite".to_owned()),
-            "postgres" => ("--into", servers.url("target")),
-            "delta" => ("--into", "delta:lake".to_owned()),
-            _ => ("--into", format!("delta:{bucket}/{connector}-{mode}")),
-        };
+        let (flag, value) = place::empty(place, &servers, &format!("{bucket}/{connector}-{mode}"))?;
         let mut cell = Cell {
             binary: &binary,
             servers: &servers,

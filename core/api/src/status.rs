@@ -29,6 +29,12 @@ pub struct TargetStatus {
     pub watermark: Option<String>,
     /// Why the last run failed.
     pub error: Option<String>,
+    /// Under change capture, what the source keeps its log for, such as a replication slot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<String>,
+    /// How many bytes of log it was keeping when the last run began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retained_log_bytes: Option<u64>,
 }
 
 impl Loadline {
@@ -55,7 +61,12 @@ impl Loadline {
             let rows = count_rows(&workspace, &stream.target, cancellation)?;
             let receipt = receipts.iter().find(|receipt| receipt.stream() == stream);
             let successes = events.iter().filter(|event| event.error.is_none());
+            let feed = receipt.and_then(|it| it.state.as_ref()?.feed.as_ref());
+            let feed =
+                feed.map(|name| workspace.destination.feed_record(name)).transpose()?.flatten();
             all.push(TargetStatus {
+                retained_log_bytes: feed.as_ref().and_then(|it| it.retained_bytes),
+                slot: feed.map(|it| it.label),
                 pipeline: stream.pipeline.clone(),
                 source: stream.source.clone(),
                 target: stream.target.to_string(),

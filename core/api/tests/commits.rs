@@ -20,7 +20,7 @@ use loadline_engine::{
 use loadline_loader::{PluginFolder, Plugins};
 use loadline_model::{Cancellation, Connector, Error, RejectedRow, Result, TableName};
 use loadline_pipeline::Project;
-use loadline_state::{Receipt, StreamId, duckdb_store};
+use loadline_state::{FeedRecord, Receipt, StreamId, duckdb_store};
 use loadline_warehouse::Warehouse;
 use loadline_workbench::DuckDbWorkbench;
 use tempfile::TempDir;
@@ -92,6 +92,14 @@ impl Destination for Unreliable<'_> {
 
     fn external_tables(&self) -> Result<Vec<ExternalTable>> {
         self.warehouse.external_tables()
+    }
+
+    fn feed_record(&self, name: &str) -> Result<Option<FeedRecord>> {
+        self.warehouse.feed_record(name)
+    }
+
+    fn swap_feed_record(&self, earlier: Option<&FeedRecord>, next: &FeedRecord) -> Result<bool> {
+        self.warehouse.swap_feed_record(earlier, next)
     }
 
     fn register(&self, table: &ExternalTable) -> Result<bool> {

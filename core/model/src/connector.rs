@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::changes::ChangeFeed;
 use crate::destination::Destination;
 use crate::source::is_false;
 use crate::{Error, Params, Result, Sink, Source};
@@ -22,6 +23,8 @@ pub mod capability {
     pub const TABLES: &str = "tables";
     /// Its position alone says what is new, so an incremental load needs no cursor.
     pub const RESUMES: &str = "resumes";
+    /// It reads a log of changes, for `sync_mode: cdc`.
+    pub const CHANGES: &str = "changes";
 }
 
 /// The entry point of a plugin.
@@ -43,6 +46,14 @@ pub trait Connector: Send + Sync {
     /// between commas, each `table` or `schema.table`, with `*` and `?` as wildcards.
     fn find_tables(&self, _params: &Params, _pattern: &str) -> Result<Vec<FoundTable>> {
         Err(Error::configuration(format!("the `{}` connector has no tables", self.describe().name)))
+    }
+
+    /// Makes the feed of a source's changes, for a connector with [`capability::CHANGES`]. The `name`
+    /// is of letters, digits and `_`, and the same on every run of one source into one destination.
+    /// Touches no data and opens no connection.
+    fn change_feed(&self, _params: &Params, _name: &str) -> Result<Box<dyn ChangeFeed>> {
+        let name = self.describe().name;
+        Err(Error::configuration(format!("the `{name}` connector cannot capture changes")))
     }
 
     /// Checks the parameters and makes a sink of them. Touches no data and opens no connection.

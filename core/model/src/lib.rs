@@ -11,6 +11,7 @@
 
 mod bounds;
 mod cancel;
+pub mod changes;
 mod column;
 mod connector;
 mod decimal;

@@ -34,10 +34,13 @@ pub(crate) struct Arguments {
     /// Load incrementally by these columns
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     cursor: Vec<String>,
+    /// Load the changes in a database's log: every insert, update and delete
+    #[arg(long, conflicts_with = "cursor")]
+    cdc: bool,
     /// Merge on these columns
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     key: Vec<String>,
-    /// replace, append, merge or historic [default: replace; with --cursor, append; with --key, merge]
+    /// replace, append, merge or historic [default: replace; with --cursor, append; with --key or --cdc, merge]
     #[arg(long)]
     mode: Option<Mode>,
     /// The connector, if the source's name does not tell
@@ -171,7 +174,9 @@ impl Arguments {
         let trimmed = |columns: &[String]| {
             columns.iter().map(|column| column.trim().to_owned()).collect::<Vec<_>>()
         };
-        if !self.cursor.is_empty() || self.flags.follow {
+        if self.cdc {
+            params.set("sync_mode", "cdc");
+        } else if !self.cursor.is_empty() || self.flags.follow {
             params.set("sync_mode", "incremental");
             params.set("cursor_field", trimmed(&self.cursor));
         }

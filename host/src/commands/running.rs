@@ -32,6 +32,9 @@ pub(crate) struct RunFlags {
     /// Load, and also mend the rows that --verify would find
     #[arg(long, conflicts_with_all = ["follow", "full_refresh", "from", "to"])]
     repair: bool,
+    /// Remove the slot and the publication that change capture made, and load nothing
+    #[arg(long, conflicts_with_all = ["follow", "dry_run", "full_refresh", "verify", "repair", "from", "to"])]
+    drop_slot: bool,
     /// How many tables of a set to load at once [default: the cores, up to 4; with --tables, 1]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -61,6 +64,7 @@ pub(crate) fn run_with_flags(
         full_refresh,
         verify,
         repair,
+        drop_slot,
         jobs,
         only,
         keep_going,
@@ -71,6 +75,7 @@ pub(crate) fn run_with_flags(
     (options.dry_run, options.full_refresh, options.only, options.keep_going) =
         (dry_run, full_refresh, only, keep_going);
     (options.verify, options.repair, options.jobs) = (verify, repair, jobs);
+    options.drop_slot = drop_slot;
     options.backfill = (from.is_some() || to.is_some()).then_some(Backfill { from, to });
     options.cancellation = context.cancellation.clone();
     options.processing_time = processing_time;

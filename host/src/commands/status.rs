@@ -1,7 +1,10 @@
 //! `loadline status`
 
+use std::collections::BTreeMap;
+
 use chrono::{TimeDelta, Utc};
 use clap::Args;
+use indicatif::HumanBytes;
 use loadline_api::model::{Error, ErrorKind};
 use loadline_api::plan::Lookback;
 use loadline_api::{Selector, Status, TargetStatus};
@@ -35,6 +38,16 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
             it.watermark.clone().unwrap_or_default(),
         ]
     })?;
+
+    if !context.style.json {
+        let retained = targets.iter().filter_map(|it| it.slot.as_ref().zip(it.retained_log_bytes));
+        for (slot, bytes) in retained.collect::<BTreeMap<_, _>>() {
+            output::line(format!(
+                "the slot {slot} kept {} of log at the last run",
+                HumanBytes(bytes)
+            ))?;
+        }
+    }
 
     let mut faults: Vec<_> = targets.iter().filter_map(|it| fault(it, arguments.max_age)).collect();
     // A check that has a misspelt name, or looks at the wrong database, must not pass for ever.

@@ -117,7 +117,7 @@ impl Observer for Progress {
 
     fn finished_step(&self, report: &StepReport) {
         let result = match report.status {
-            Status::Success if report.kind == "register" => "done".to_owned(),
+            Status::Success if ["register", "drop"].contains(&report.kind) => "done".to_owned(),
             Status::Success => format!(
                 "{} rows in {:.2} s",
                 HumanCount(report.counts.rows_processed),

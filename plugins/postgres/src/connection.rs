@@ -11,6 +11,7 @@ use loadline_sdk::{Cancellation, Error, ErrorKind, Result, tracing};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 use tokio_postgres::config::SslMode;
+use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres::{Client, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -118,6 +119,26 @@ impl Connection {
 
     pub(crate) fn run(&self, sql: &str) -> Result<()> {
         self.rows(sql).map(drop)
+    }
+
+    /// Runs statements. If the server refuses with one of these codes, that is the inner error.
+    pub(crate) fn run_unless(&self, sql: &str, codes: &[&SqlState]) -> Result<Result<(), DbError>> {
+        tracing::debug!("{sql}");
+        self.wait_unless(self.client.batch_execute(sql), codes)
+    }
+
+    /// Waits for a request that the server may refuse with one of these codes.
+    pub(crate) fn wait_unless<T>(
+        &self,
+        request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+        codes: &[&SqlState],
+    ) -> Result<Result<T, DbError>> {
+        self.wait(async {
+            request.await.map(Ok).or_else(|error| match error.as_db_error() {
+                Some(refusal) if codes.contains(&refusal.code()) => Ok(Err(refusal.clone())),
+                _ => Err(error),
+            })
+        })
     }
 
     /// Runs one statement, and counts the rows that it has changed.

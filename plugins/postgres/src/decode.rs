@@ -73,11 +73,28 @@ impl RowDecoder {
         if message.is_empty() { Ok(()) } else { Err(malformed()) }
     }
 
+    /// Takes one row's values, each in its binary form.
+    #[inline]
+    pub(crate) fn push_values<'a>(
+        &mut self,
+        values: impl Iterator<Item = Option<&'a [u8]>>,
+    ) -> Result<()> {
+        for ((column, field), value) in
+            self.columns.iter_mut().zip(self.schema.fields()).zip(values)
+        {
+            column.push(value).ok_or_else(|| misfit(field))?;
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
     pub(crate) fn take_batch(&mut self) -> Result<RecordBatch> {
+        Ok(RecordBatch::try_new(self.schema.clone(), self.take_arrays()?)?)
+    }
+
+    pub(crate) fn take_arrays(&mut self) -> Result<Vec<ArrayRef>> {
         self.rows = 0;
-        let arrays =
-            self.columns.iter_mut().map(|column| column.finish()).collect::<Result<_>>()?;
-        Ok(RecordBatch::try_new(self.schema.clone(), arrays)?)
+        self.columns.iter_mut().map(|column| column.finish()).collect()
     }
 }
 

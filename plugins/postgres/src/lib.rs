@@ -4,10 +4,11 @@
 //! `snapshot`. It compares what it finds with the stream's `notes`, for `row_security` and
 //! `continuity`, and cuts the table into splits. Each `reader` runs a binary `COPY` in that snapshot,
 //! which `decode` turns straight into Arrow. The `sink` and the `destination` do the reverse, through
-//! `encode`.
+//! `encode`. `changes` reads the server's log.
 
 mod append;
 mod catalog;
+mod changes;
 mod columns;
 mod connection;
 mod continuity;
@@ -41,6 +42,7 @@ mod transactions;
 mod types;
 mod version;
 
+use loadline_sdk::changes::ChangeFeed;
 use loadline_sdk::destination::Destination;
 use loadline_sdk::{
     Cancellation, Connector, Descriptor, FoundTable, Params, Result, Sink, Source, capability,
@@ -64,7 +66,8 @@ impl Connector for Postgres {
         .capability(capability::SINK)
         .capability(capability::DESTINATION)
         .capability(capability::FILTER)
-        .capability(capability::TABLES);
+        .capability(capability::TABLES)
+        .capability(capability::CHANGES);
         let is_listed = |name: &str| options::PARAMETERS.iter().any(|(known, _)| *known == name);
         let others = server::option_names().filter(|name| !is_listed(name));
         options::PARAMETERS
@@ -80,6 +83,10 @@ impl Connector for Postgres {
             Server::read(params)?,
             options::Reading::read(params)?,
         )))
+    }
+
+    fn change_feed(&self, params: &Params, name: &str) -> Result<Box<dyn ChangeFeed>> {
+        Ok(Box::new(changes::Feed::new(params, name)?))
     }
 
     fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {

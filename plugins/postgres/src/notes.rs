@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use loadline_sdk::{Error, Json, Result, from_json};
 use serde::{Deserialize, Serialize};
 
+use crate::connection::Connection;
 use crate::session::Settings;
 
 const FORMAT_VERSION: u64 = 1;
@@ -62,6 +63,15 @@ impl Notes {
 }
 
 impl History {
+    /// A row that is read again must have the text that it had. `None` for the standard settings.
+    pub(crate) fn kept_settings(&self, connection: &Connection) -> Result<Option<Settings>> {
+        Ok(match self {
+            Self::New => None,
+            Self::Unnoted => Some(Settings::of_session(connection)?),
+            Self::Noted(notes) => notes.settings.clone(),
+        })
+    }
+
     pub(crate) fn read(notes: Option<&Json>) -> Result<Self> {
         let Some(notes) = notes else { return Ok(Self::New) };
         match notes["version"].as_u64() {

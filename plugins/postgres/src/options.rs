@@ -27,6 +27,12 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("parallel", "Whether a large table is read over several connections (default true)"),
     ("only", "Whether to leave out the rows of the table's inheritance children (default false)"),
     ("row_security", "Whether row-level security may hide rows"),
+    ("slot", "For change capture: the replication slot (default: one of the load's own)"),
+    ("publication", "For change capture: the publication (default: one of the load's own)"),
+    (
+        "max_changes_per_batch",
+        "For change capture: a commit ends with the transaction that reaches this (default 1000000)",
+    ),
     ("if_exists", "For an export: fail (default), replace or append"),
     ("path", "For an export: what follows TO, a URL or a table"),
 ];

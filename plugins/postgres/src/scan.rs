@@ -28,6 +28,8 @@ const CHILDREN_STAY: &str = "the table is now read without its inheritance child
 pub(crate) struct PostgresSource {
     server: Server,
     reading: Reading,
+    /// An exported snapshot that every scan is to read, in place of a new one.
+    snapshot: Option<String>,
     pool: Pool,
     /// The current scan's, for the connections that its splits open.
     cancellation: Mutex<Cancellation>,
@@ -35,7 +37,17 @@ pub(crate) struct PostgresSource {
 
 impl PostgresSource {
     pub(crate) fn new(server: Server, reading: Reading) -> Self {
-        Self { server, reading, pool: Pool::default(), cancellation: Mutex::default() }
+        Self {
+            server,
+            reading,
+            snapshot: None,
+            pool: Pool::default(),
+            cancellation: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn in_snapshot(self, id: String) -> Self {
+        Self { snapshot: Some(id), ..self }
     }
 
     fn connect(&self, cancellation: &Cancellation) -> Result<Connection> {
@@ -49,7 +61,10 @@ impl PostgresSource {
         settings: &Settings,
         request: &ScanRequest,
     ) -> Result<Relation> {
-        snapshot::begin(connection, settings)?;
+        match &self.snapshot {
+            Some(id) => snapshot::adopt(connection, settings, id)?,
+            None => snapshot::begin(connection, settings)?,
+        }
         let relation = Relation::describe(connection, &self.reading, request)?;
         if request.incremental || !request.filter.is_everything() {
             cursor::require_order(connection, &relation, &request.cursor)?;
@@ -121,12 +136,7 @@ impl Source for PostgresSource {
             request.cancellation.clone();
         let connection = self.connect(&request.cancellation)?;
         let history = History::read(request.notes.as_ref())?;
-        // A row that is read again must have the text that it had.
-        let kept_settings = match &history {
-            History::New => None,
-            History::Unnoted => Some(Settings::of_session(&connection)?),
-            History::Noted(notes) => notes.settings.clone(),
-        };
+        let kept_settings = history.kept_settings(&connection)?;
         let settings = kept_settings.clone().unwrap_or(Settings::standard(request.timezone));
         let begin = || self.begin(&connection, &settings, request);
         let mut relation = begin()?;

@@ -58,6 +58,14 @@ impl Settings {
     }
 }
 
+/// Begins a transaction that converts no value, and that no time limit of the role's cuts short.
+pub(crate) fn begin_plain(connection: &Connection) -> Result<()> {
+    connection.run(&format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; {}",
+        without_timeouts(connection)
+    ))
+}
+
 /// The rows of a query that is run in no other transaction.
 pub(crate) fn look_up<const N: usize>(
     connection: &Connection,

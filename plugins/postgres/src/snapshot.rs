@@ -42,6 +42,12 @@ pub(crate) fn join(
     id: &str,
     from: &str,
 ) -> Result<()> {
+    adopt(connection, settings, id)?;
+    pin(connection, from)
+}
+
+/// Begins a transaction in an exported snapshot, and locks nothing yet.
+pub(crate) fn adopt(connection: &Connection, settings: &Settings, id: &str) -> Result<()> {
     begin(connection, settings)?;
     // An ALTER that waits for the first connection would else hold this one up for ever.
     let joined = connection
@@ -51,8 +57,7 @@ pub(crate) fn join(
         error.kind =
             if error.kind == ErrorKind::Cancelled { error.kind } else { ErrorKind::Transient };
         error
-    })?;
-    pin(connection, from)
+    })
 }
 
 /// Locks all that `from` reads, and makes sure that none of it has been rewritten since the snapshot.
@@ -106,12 +111,7 @@ pub(crate) fn attempt<T>(
     step: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<Option<T>> {
     connection.run("SAVEPOINT attempt")?;
-    let outcome = connection.wait(async {
-        match step.await {
-            Err(error) if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Ok(None),
-            outcome => outcome.map(Some),
-        }
-    })?;
+    let outcome = connection.wait_unless(step, &[&SqlState::INSUFFICIENT_PRIVILEGE])?.ok();
     connection.run("ROLLBACK TO attempt; RELEASE attempt")?;
     Ok(outcome)
 }

@@ -100,6 +100,19 @@ impl Selected {
         })
     }
 
+    /// Set if the binary form of the stored value is that of the expression too, after so many bytes.
+    pub(crate) fn prefix_as_stored(&self) -> Option<usize> {
+        let (own, value) = (self.server_type.as_ref()?, format!("t.{}", name(self.field.name())));
+        let (expression, prefix) = match *own {
+            Type::BPCHAR => (as_text(&value), 0),
+            Type::JSONB => (format!("{value}::text"), 1),
+            Type::NUMERIC if self.open.is_some() => (format!("{value}::numeric"), 0),
+            _ if matches!(own.kind(), Kind::Enum(_)) => (format!("{value}::text"), 0),
+            _ => (value, 0),
+        };
+        (self.expression == expression).then_some(prefix)
+    }
+
     /// Gives up a typed column for text, which holds any value exactly.
     pub(crate) fn fall_back_to_text(&mut self) {
         self.field = Field::new(self.field.name(), DataType::Utf8, true);

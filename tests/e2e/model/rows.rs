@@ -154,7 +154,7 @@ fn play(p: Project, mode: &str, events: &[Event]) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(config(8))]
 
     #[test]
     fn after_each_good_run_the_target_equals_the_source(

@@ -338,7 +338,7 @@ fn play(p: Project, scenario: Scenario, mode: &'static str, events: &[Event]) ->
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(config(8))]
 
     #[test]
     fn through_edits_and_renames_the_target_equals_the_source(

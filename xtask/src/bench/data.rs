@@ -26,7 +26,7 @@ pub(super) enum Kind {
 pub(super) struct Data<'a> {
     bench: &'a Bench,
     kind: Kind,
-    rows: u64,
+    pub(super) rows: u64,
 }
 
 impl<'a> Data<'a> {

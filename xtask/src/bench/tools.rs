@@ -26,6 +26,11 @@ pub(super) enum Tool {
     /// It goes on with the table that `Dlt` made, since its first load is fastest with no key.
     DltWithKey,
     Apitap,
+    /// Loadline, by change capture into PostgreSQL.
+    Capture,
+    CaptureIntoDuckDb,
+    /// Its `log_based` mode.
+    ApitapFromLog,
     Polars,
     /// DuckDB reads the source for it.
     Deltalake,
@@ -45,6 +50,9 @@ impl Tool {
             Self::Adbc => "ADBC",
             Self::Dlt | Self::DltWithKey => "dlt",
             Self::Apitap => "apitap",
+            Self::Capture => "Loadline into PostgreSQL",
+            Self::CaptureIntoDuckDb => "Loadline into DuckDB",
+            Self::ApitapFromLog => "apitap from the log",
             Self::Polars => "Polars",
             Self::Deltalake | Self::DeltalakeWithKey => "deltalake",
         }
@@ -118,10 +126,13 @@ impl Bench {
         Ok(costs)
     }
 
-    fn command(&self, tool: Tool, source: &Source<'_>, database: &Path) -> Command {
+    pub(super) fn command(&self, tool: Tool, source: &Source<'_>, database: &Path) -> Command {
         let key = ["--key", source.data.key()];
         let mut command;
-        if matches!(tool, Tool::Loadline | Tool::LoadlineWithKey | Tool::Verify) {
+        if matches!(tool, Tool::Capture | Tool::CaptureIntoDuckDb) {
+            command = self.loadline(database);
+            command.args(["load", &source.location, "bench.t", "--cdc"]);
+        } else if matches!(tool, Tool::Loadline | Tool::LoadlineWithKey | Tool::Verify) {
             command = self.loadline(database);
             command.args(["load", &source.location, "bench.t", "--cursor", "updated_at"]);
             command.args(key.iter().filter(|_| tool != Tool::Loadline));

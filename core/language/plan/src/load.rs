@@ -1,13 +1,13 @@
 //! A load: a source, a target, and how the rows are written.
 
 use loadline_expr::Terms;
-use loadline_model::{Descriptor, Error, Params, Result, TableName, is_among};
+use loadline_model::{Descriptor, Error, Params, Result, TableName, capability, is_among};
 use serde::{Serialize, Serializer};
 
 use crate::settings::distinct_columns;
 use crate::{
-    DeleteMissing, DeleteScope, ListedTable, Mask, Mode, Rules, Settings, Shape, SourceSpec,
-    SyncMode, SystemColumns, TableSet, WriteMode,
+    DeleteMissing, DeleteScope, ListedTable, Mask, Mode, OnBadRow, Rules, Settings, Shape,
+    SourceSpec, SyncMode, SystemColumns, TableSet, WriteMode,
 };
 
 /// Moves rows from a source into a table.
@@ -53,22 +53,27 @@ impl Load {
         } else {
             distinct_columns(key)?
         };
+        // A change feed tells the key once it is asked.
+        let lacks_key = key.is_empty() && !source.settings.cdc;
         let mode = match (mode, source.settings.sync_mode) {
             (Some(Mode::Replace), _) | (None, SyncMode::FullRefresh) => WriteMode::Replace,
             (Some(Mode::Append), _) => WriteMode::Append,
-            (None, SyncMode::Incremental) if key.is_empty() => WriteMode::Append,
-            (Some(Mode::Merge | Mode::Historic), _) if key.is_empty() => {
+            (None, SyncMode::Incremental) if lacks_key => WriteMode::Append,
+            (Some(Mode::Merge | Mode::Historic), _) if lacks_key => {
                 return Err(Error::configuration(format!("a merge into `{target}` needs a key"))
                     .hint("add KEY (column), give the source a `primary_key`, or pass --key"));
             }
             (Some(Mode::Historic), _) => WriteMode::Historic { key },
             (Some(Mode::Merge) | None, _) => WriteMode::Merge { key },
         };
-        let system = SystemColumns::needed(
+        let mut system = SystemColumns::needed(
             "",
             &mode,
             source.settings.delete_missing == Some(DeleteMissing::Soft),
         );
+        if source.settings.cdc && mode == WriteMode::Append {
+            system.log = Some(SystemColumns::LOG.map(str::to_owned));
+        }
         let (id, business_key, partition) = Default::default();
         let load = Self {
             target,
@@ -108,6 +113,7 @@ impl Load {
                 .hint("write LOAD * FROM the source, or pass --tables"));
         }
         self.take_new_names();
+        self.check_capture(connector)?;
         self.check_rules()
     }
 
@@ -122,6 +128,58 @@ impl Load {
             params.set("select", [selected, further].concat());
         }
         Ok(())
+    }
+
+    /// Takes the key by which a change feed names the table's rows, in the source's names.
+    pub fn take_captured_key(&mut self, key: &[String]) -> Result<()> {
+        let SourceSpec { settings, origin, .. } = &mut self.source;
+        let renamed: Vec<_> = key.iter().map(|it| settings.rules.new_name(it).to_owned()).collect();
+        settings.primary_key = key.to_vec();
+        if let WriteMode::Merge { key: given } | WriteMode::Historic { key: given } = &mut self.mode
+        {
+            let is_same = given.len() == key.len() && given.iter().all(|it| is_among(it, &renamed));
+            if !given.is_empty() && !is_same {
+                let own =
+                    if key.is_empty() { "all its columns".to_owned() } else { key.join(", ") };
+                return Err(Error::configuration(format!(
+                    "the key is ({}), but the table's changes name a row by ({own})",
+                    given.join(", ")
+                ))
+                .at(origin.of("primary_key"))
+                .hint("give no key, since change capture takes the source's"));
+            }
+            *given = renamed;
+        }
+        self.check_rules()
+    }
+
+    /// Fails if the load captures changes, and has a setting that cannot go with that.
+    fn check_capture(&self, connector: &Descriptor) -> Result<()> {
+        let SourceSpec { settings, origin, .. } = &self.source;
+        if !self.is_captured() {
+            return Ok(());
+        }
+        let is_entity = self.id.is_some() || self.shape != Shape::NONE;
+        let (parameter, fault) = if !connector.can(capability::CHANGES) {
+            ("sync_mode", format!("the `{}` connector has no log of changes", connector.name))
+        } else if is_entity {
+            ("sync_mode", "an entity or a query cannot shape a change that has only a key".into())
+        } else if !settings.cursor.is_empty() {
+            ("cursor_field", "the log says what is new, so remove the cursor".into())
+        } else if settings.source_column.is_some() {
+            ("source_column", "its target has no other source, so remove `source_column`".into())
+        } else if settings.valid_from.is_some() {
+            ("valid_from", "a version begins at its commit, so remove `valid_from`".into())
+        } else if settings.on_bad_row == OnBadRow::Reject {
+            (
+                "on_bad_row",
+                "a rejected change would leave a stale row, so remove `on_bad_row`".into(),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::configuration(format!("`sync_mode` is `cdc`, and {fault}"))
+            .at(origin.of(parameter)))
     }
 
     /// From here on a column goes by the name that `rename` gives it, as if the source had that one.
@@ -216,6 +274,11 @@ impl Load {
     /// Whether it carries on from the last run. A replace never does.
     pub fn is_incremental(&self) -> bool {
         self.source.settings.sync_mode == SyncMode::Incremental && self.mode != WriteMode::Replace
+    }
+
+    /// Whether its rows come from a change feed.
+    pub fn is_captured(&self) -> bool {
+        self.source.settings.cdc && self.is_incremental()
     }
 
     /// The key's columns, by the names that they have before shaping.

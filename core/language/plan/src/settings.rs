@@ -20,6 +20,18 @@ pub enum SyncMode {
     Incremental,
 }
 
+impl SyncMode {
+    /// Reads `sync_mode`, and says too whether it is `cdc`. That is one way to be incremental.
+    pub fn read(params: &Params) -> Result<(Self, bool)> {
+        let choices = [
+            ("full_refresh", (Self::FullRefresh, false)),
+            ("incremental", (Self::Incremental, false)),
+            ("cdc", (Self::Incremental, true)),
+        ];
+        Ok(params.choice("sync_mode", &choices)?.unwrap_or(choices[0].1))
+    }
+}
+
 /// What becomes of a row whose cursor is NULL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +84,9 @@ pub enum OnBadRow {
 #[allow(missing_docs)]
 pub struct Settings {
     pub sync_mode: SyncMode,
+    /// Whether `sync_mode` is `cdc`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cdc: bool,
     /// With a `watermark`, its columns.
     #[serde(rename = "cursor_field")]
     pub cursor: Vec<String>,
@@ -161,10 +176,7 @@ impl Settings {
         let (cursor, watermark) =
             (reader.read("cursor_field", columns)?, reader.read("watermark", terms)?);
         let unbounded = reader.read("unbounded", Params::flag)?.unwrap_or(false);
-        let sync_mode = reader.choice(
-            "sync_mode",
-            &[("full_refresh", SyncMode::FullRefresh), ("incremental", SyncMode::Incremental)],
-        )?;
+        let (sync_mode, cdc) = reader.read("sync_mode", |params, _| SyncMode::read(params))?;
         let mut null_cursors = [
             ("include", NullCursor::Include),
             ("skip", NullCursor::Skip),
@@ -186,6 +198,7 @@ impl Settings {
         }
         Ok(Self {
             sync_mode: if unbounded { SyncMode::Incremental } else { sync_mode },
+            cdc,
             cursor: watermark.as_ref().map_or(cursor, |terms| terms.columns(|_| true)),
             primary_key: reader.read("primary_key", columns)?,
             lookback,
@@ -223,7 +236,7 @@ impl Settings {
                 .max(1) as usize,
             poll_interval: reader
                 .read("poll_interval", duration)?
-                .unwrap_or(Duration::from_secs(1)),
+                .unwrap_or(Duration::from_millis(if cdc { 100 } else { 1000 })),
             deleted_column: None,
             detect_renames: true,
             partition_by: Vec::new(),

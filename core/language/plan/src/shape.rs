@@ -75,6 +75,9 @@ pub struct SystemColumns {
     /// When a load last wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loaded_at: Option<String>,
+    /// In a log of changes: what a change did, its transaction, its place in that, and its time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<[String; 4]>,
 }
 
 impl SystemColumns {
@@ -87,12 +90,15 @@ impl SystemColumns {
         last_seen: None,
         validity: None,
         loaded_at: None,
+        log: None,
     };
 
     /// The name of [`Self::deleted`], less any prefix, unless the user has chosen one.
     pub const DEFAULT_DELETED: &str = "deleted";
     /// The names of [`Self::validity`], less any prefix.
     pub const VALIDITY: [&str; 3] = ["ValidFrom", "ValidTo", "IsCurrent"];
+    /// The names of [`Self::log`].
+    pub const LOG: [&str; 4] = ["_change", "_lsn", "_sequence", "_committed_at"];
     /// When a version that is still current ends.
     pub const END_OF_TIME: &str = "2999-12-31";
 
@@ -130,5 +136,6 @@ impl SystemColumns {
             .flatten()
             .chain(origin)
             .chain(self.validity.iter().flatten())
+            .chain(self.log.iter().flatten())
     }
 }

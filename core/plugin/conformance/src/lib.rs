@@ -5,6 +5,7 @@
 
 mod check;
 mod destination;
+mod feed;
 mod reading;
 mod samples;
 mod sink;
@@ -39,6 +40,7 @@ pub struct Finding {
 #[non_exhaustive]
 pub struct Checks {
     /// The parameters of a source. `cursor_field`, if it is among them, is the column to filter on.
+    /// With `sync_mode` set to `cdc`, a change feed is set up in the source, checked and removed.
     pub source: Option<Params>,
     /// How many rows that source has. Nothing else can show that every read misses the same ones.
     pub rows: Option<u64>,
@@ -58,6 +60,12 @@ impl Checks {
             let subject = Arc::new(Subject::new(connector.clone(), params));
             let applicable = if reads { source::ALL } else { &source::ALL[..1] };
             findings.extend(run_all(applicable, &subject));
+            if params
+                .text("sync_mode")
+                .is_ok_and(|it| it.is_some_and(|it| it.eq_ignore_ascii_case("cdc")))
+            {
+                findings.extend(run_all(feed::ALL, &subject));
+            }
             if let Some(rows) = self.rows {
                 let count = move || source::count(&subject, rows);
                 findings.push(run("rows", "it gives as many rows as it has", count));

@@ -88,9 +88,14 @@ impl Subject {
         Ok(items)
     }
 
+    pub(crate) fn read(&self, request: ScanRequest) -> Result<Reading> {
+        Reading::of(self.source()?.as_ref(), request)
+    }
+}
+
+impl Reading {
     /// The splits are read last to first, since no order is promised.
-    pub(crate) fn read(&self, mut request: ScanRequest) -> Result<Reading> {
-        let source = self.source()?;
+    pub(crate) fn of(source: &dyn Source, mut request: ScanRequest) -> Result<Self> {
         for _ in 0..MAX_RESTARTS {
             let (plan, mut scan) = source.plan(&request)?;
             let (mut rows, mut reports) = (Vec::new(), Vec::new());
@@ -121,16 +126,14 @@ impl Subject {
                     rows.retain(|row| {
                         plan.effective_filter.iter().all(|it| row.passes(it, &columns))
                     });
-                    return Ok(Reading { columns, rows, outcome });
+                    return Ok(Self { columns, rows, outcome });
                 }
                 _ => break,
             }
         }
         Err(Error::internal("the scan keeps asking for restarts"))
     }
-}
 
-impl Reading {
     /// How many copies of each row pass a filter.
     pub(crate) fn passing(&self, filter: &Filter) -> BTreeMap<&str, usize> {
         let mut copies = BTreeMap::new();

@@ -1,11 +1,13 @@
 //! The host's side of the protocol: the model's traits, implemented by calling into a plugin.
 
+mod changes;
 mod destination;
 
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use loadline_model::changes::ChangeFeed;
 use loadline_model::destination::Destination;
 use loadline_model::{
     Cancellation, Connector, Descriptor, Error, ErrorKind, Finish, Footprint, FoundTable, Item,
@@ -13,7 +15,7 @@ use loadline_model::{
     Split, SplitReader, Step, require_schema, without_secrets,
 };
 use loadline_wire::protocol::{
-    Committed, FindRenames, FindTables, ListItems, Next, Planned, Reports, method,
+    Committed, FindRenames, FindTables, ListItems, Next, OpenFeed, Planned, Reports, method,
 };
 use loadline_wire::{Message, Remote, is_unknown_method, serve};
 
@@ -98,6 +100,11 @@ impl Connector for ConnectorProxy {
     fn find_tables(&self, params: &Params, pattern: &str) -> Result<Vec<FoundTable>> {
         let request = FindTables { params: params.clone(), pattern: pattern.to_owned() };
         self.proxy.call(method::FIND_TABLES, Message::new(&request)?, |reply| reply.body())
+    }
+
+    fn change_feed(&self, params: &Params, name: &str) -> Result<Box<dyn ChangeFeed>> {
+        let request = Message::new(&OpenFeed { params: params.clone(), name: name.to_owned() })?;
+        Ok(self.proxy.call(method::CHANGE_FEED, request, |reply| self.proxy.child(reply))?)
     }
 
     fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {

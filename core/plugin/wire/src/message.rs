@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::batch;
+use crate::protocol::feature;
 
 /// The JSON of every message.
 #[derive(Serialize, Deserialize)]
@@ -23,6 +24,7 @@ struct Envelope {
 /// A JSON body, with any batches and at most one object.
 #[derive(Default)]
 pub struct Message {
+    requires: Vec<String>,
     body: Json,
     batches: Vec<RecordBatch>,
     handle: Option<Handle>,
@@ -32,6 +34,13 @@ impl Message {
     /// A message with that body.
     pub fn new(body: &impl Serialize) -> Result<Self> {
         Ok(Self { body: serde_json::to_value(body).map_err(malformed)?, ..Self::default() })
+    }
+
+    /// Has a receiver that lacks this [`feature`] refuse the message.
+    #[must_use]
+    pub fn requiring(mut self, feature: &str) -> Self {
+        self.requires.push(feature.to_owned());
+        self
     }
 
     /// Adds rows.
@@ -80,7 +89,7 @@ impl Message {
     }
 
     pub(crate) fn encode(self) -> Result<abi::Message> {
-        let envelope = Envelope { requires: Vec::new(), body: self.body };
+        let envelope = Envelope { requires: self.requires, body: self.body };
         Ok(abi::Message {
             json: serde_json::to_string(&envelope).map_err(malformed)?.into(),
             batches: self.batches.into_iter().map(batch::export).collect::<Result<_, _>>()?,
@@ -90,7 +99,9 @@ impl Message {
 
     pub(crate) fn decode(message: abi::Message) -> Result<Self> {
         let envelope: Envelope = serde_json::from_str(&message.json).map_err(malformed)?;
-        if let Some(feature) = envelope.requires.first() {
+        if let Some(feature) =
+            envelope.requires.iter().find(|it| !feature::KNOWN.contains(&it.as_str()))
+        {
             return Err(Error::configuration(format!(
                 "the feature `{feature}` is unknown to this version"
             ))
@@ -98,6 +109,7 @@ impl Message {
         }
         let batches = message.batches.into_iter().map(batch::import).collect::<Result<_, _>>();
         Ok(Self {
+            requires: envelope.requires,
             body: envelope.body,
             batches: batches.map_err(malformed)?,
             handle: message.handle.into(),
@@ -134,7 +146,13 @@ mod tests {
     #[test]
     fn unknown_fields_pass_but_unknown_requirements_do_not() {
         assert_eq!(decode(r#"{"body": 1, "later": true}"#).unwrap().body(), Ok(1));
-        let refusal = decode(r#"{"body": 1, "requires": ["change_feed"]}"#).err().unwrap();
-        assert!(refusal.message.contains("change_feed"));
+        let refusal = decode(r#"{"body": 1, "requires": ["change_feed", "later"]}"#).err().unwrap();
+        assert!(refusal.message.contains("`later`"));
+    }
+
+    #[test]
+    fn a_requirement_travels_in_the_envelope() {
+        let sent = Message::default().requiring(feature::CHANGE_FEED).encode().unwrap();
+        assert_eq!(sent.json.as_str(), r#"{"requires":["change_feed"],"body":null}"#);
     }
 }

@@ -92,6 +92,39 @@ pub mod method {
     pub const ANNOTATE: &str = "annotate";
     /// Transaction: `TableName` and a batch → a batch.
     pub const RESPELL: &str = "respell";
+
+    /// Connector: [`OpenFeed`](super::OpenFeed) → a change feed.
+    pub const CHANGE_FEED: &str = "change_feed";
+    /// Change feed: a list of `Params`, and a cancellation → a list of `Described`.
+    pub const DESCRIBE_TABLES: &str = "describe_tables";
+    /// Change feed: `RoundRequest` and a cancellation → `RoundPlan` and a round.
+    pub const ROUND: &str = "round";
+    /// Change feed: a list of positions → nothing.
+    pub const RELEASE: &str = "release";
+    /// Change feed: nothing → a boolean.
+    pub const HAS_NEWS: &str = "has_news";
+    /// Change feed: `Removal` → a list of strings.
+    pub const TEAR_DOWN: &str = "tear_down";
+    /// Round: a table's number → a source.
+    pub const CHANGES: &str = "changes";
+    /// Round: a table's number → a source.
+    pub const SNAPSHOT: &str = "snapshot";
+}
+
+/// The words of a payload's `requires`.
+pub mod feature {
+    /// A plan is of changes. A host that took them for rows would load a deleted row as a live one.
+    pub const CHANGE_FEED: &str = "change_feed";
+    /// Those that this version understands.
+    pub(crate) const KNOWN: &[&str] = &[CHANGE_FEED];
+}
+
+/// Asks for a change feed.
+#[derive(Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct OpenFeed {
+    pub params: Params,
+    pub name: String,
 }
 
 /// Opens a plugin. It comes with the host's handle, and is answered with the connector's.
@@ -248,7 +281,7 @@ pub struct Annotate {
 mod tests {
     use loadline_model::destination::{CommitOutcome, Feature, Kind, Maintained};
     use loadline_model::storage::{Listing, ObjectPage};
-    use loadline_model::{Descriptor, Error, Finish, FoundTable, ItemPage, ScanRequest};
+    use loadline_model::{Descriptor, Error, Finish, FoundTable, ItemPage, ScanRequest, changes};
     use serde::de::DeserializeOwned;
     use serde_json::json;
 
@@ -318,6 +351,27 @@ mod tests {
         check::<Listing>(json!({"prefix": "p", "is_shallow": true, "page": "2", "after": "p1"}));
         check::<ObjectPage>(json!({"objects": [object], "folders": ["f"], "next": "2"}));
         check::<ReadRange>(json!({"object": object, "start": 0, "end": 1}));
+    }
+
+    #[test]
+    fn the_payloads_of_a_change_feed_keep_their_shape() {
+        check::<OpenFeed>(json!({"params": {"a": 1}, "name": "n"}));
+        check::<changes::Described>(json!({"key": ["id"], "obstacle": "o"}));
+        check::<changes::RoundRequest>(json!({
+            "tables": [{
+                "params": {"a": 1}, "key": ["id"], "position": 7, "detail": "both_rows", "unread": ["a"],
+            }],
+            "wants_snapshots": true, "only_looks": true,
+        }));
+        check::<changes::RoundPlan>(json!({
+            "tables": [
+                {"news": "nothing", "position": 7},
+                {"news": "changes", "position": 7},
+                {"news": {"snapshot": {"reason": "r"}}, "position": 7},
+            ],
+            "at": "2024-01-01T00:00:00Z", "commit": 1, "more": true, "label": "l", "retained_bytes": 2,
+        }));
+        check::<Vec<changes::Removal>>(json!(["unused", "all"]));
     }
 
     #[test]

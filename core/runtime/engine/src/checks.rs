@@ -24,6 +24,7 @@ pub(crate) fn open_source(
     let is_incremental = settings.sync_mode == SyncMode::Incremental;
     if is_incremental
         && settings.cursor.is_empty()
+        && !settings.cdc
         && !descriptor.can(capability::RESUMES)
         && !source.has_items()?
     {

@@ -41,6 +41,7 @@ pub(crate) fn of(load: &Load, salt: String) -> Definition {
         shape: (load.shape != Shape::NONE).then(|| fingerprint(&outline(&load.shape), &salt)),
         parameters: BTreeMap::new(),
         rules: recorded_rules(&settings.rules, &salt),
+        is_change_log: system.log.is_some(),
         salt,
     }
 }

@@ -6,6 +6,7 @@ use loadline_model::{Error, ErrorKind, Result, TableName};
 use loadline_plan::{ExportTo, SourceSpec, WriteMode};
 use loadline_state::StreamId;
 
+use crate::capture::Capture;
 use crate::journal::Journal;
 use crate::options::RunOptions;
 use crate::ports::workbench::{Backend, Queries};
@@ -18,6 +19,7 @@ use crate::step::Runner;
 const FAILURES_BEFORE_PAUSE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const LONGEST_FEED_PAUSE: Duration = Duration::from_secs(20);
 /// Recording an idle poll is a commit, so a stream's is recorded only this often.
 const IDLE_RECORD_INTERVAL: Duration = Duration::from_secs(300);
 
@@ -37,6 +39,8 @@ struct Watch<'a> {
     step: &'a PreparedStep,
     /// For an incremental load, which runs in every round.
     backlog: Option<Backlog>,
+    /// For the first load of a change feed, which stands for them all.
+    capture: Option<Capture<'a>>,
     /// For any other step: it has yet to run, or what it reads has changed.
     is_owed: bool,
     failures: u32,
@@ -46,8 +50,9 @@ struct Watch<'a> {
 impl<'a> Follower<'a> {
     /// Fails if there is nothing to follow, or if a step would append the same rows in every round.
     pub fn new(plan: &'a Prepared, queries: &dyn Queries, options: &'a RunOptions) -> Result<Self> {
-        if options.verify || options.repair {
-            return Err(Error::configuration("--follow cannot go with --verify or --repair"));
+        if options.verify || options.repair || options.drop_slot {
+            let fault = "--follow cannot go with --verify, --repair or --drop-slot";
+            return Err(Error::configuration(fault));
         }
         if let Some(failure) = plan.sets.iter().find_map(|set| set.failure.clone()) {
             return Err(failure);
@@ -72,13 +77,16 @@ impl<'a> Follower<'a> {
             return Err(Error::configuration("there is nothing to follow")
                 .hint("--follow needs an incremental source or an unbounded table"));
         }
-        let watch = |step: &&'a PreparedStep| {
-            let backlog = followed(step)
+        let watch = |steps: &[&'a PreparedStep]| {
+            let step = steps[0];
+            let capture = step.feed().map(|_| Capture::new(steps));
+            let backlog = (followed(step).filter(|_| capture.is_none()))
                 .map(|load| Backlog::new(load.load.source.settings.max_files_per_batch));
             Watch {
                 step,
                 is_owed: backlog.is_none(),
                 backlog,
+                capture,
                 failures: 0,
                 not_before: Instant::now(),
             }
@@ -86,12 +94,12 @@ impl<'a> Follower<'a> {
         let to_rebuild = steps
             .iter()
             .filter_map(|step| step.target())
-            .filter(|_| options.full_refresh)
+            .filter(|target| options.full_refresh && options.names(target))
             .collect();
         Ok(Self {
             plan,
             options,
-            watches: steps.iter().map(watch).collect(),
+            watches: steps.chunk_by(|a, b| a.shares_feed_with(b)).map(watch).collect(),
             to_rebuild,
             total: RunReport::new(false),
             recorded: Vec::new(),
@@ -119,29 +127,38 @@ impl<'a> Follower<'a> {
         let mut runner = Runner { plan: self.plan, backend, journal, options, is_following: true };
         let mut changed = Vec::new();
         let mut absent = Vec::new();
+        let has_queries = self.watches.iter().any(Watch::is_query);
         for watch in &mut self.watches {
             let step = watch.step;
-            if watch.backlog.is_none() {
+            let is_query = watch.is_query();
+            if is_query {
                 // It waits for a table that no file has made yet.
                 watch.is_owed = (watch.is_owed || step.may_read(&changed, backend.workbench))
                     && !step.may_read(&absent, backend.workbench);
             }
+            let steps = watch.capture.as_ref().map_or(vec![step], |it| it.steps().to_vec());
             if watch.is_due() && !options.cancellation.is_cancelled() {
-                let rebuilds = step.target().is_some_and(|it| self.to_rebuild.contains(&it));
-                let report = runner.take_step(step, rebuilds, watch.backlog.as_mut());
-                if report.error().is_none() {
-                    self.to_rebuild.retain(|target| Some(*target) != step.target());
-                    if watch.backlog.is_none() || report.has_changes() || rebuilds {
-                        changed.extend(step.target());
+                let is_rebuilt = |it: &&PreparedStep| {
+                    it.target().is_some_and(|it| self.to_rebuild.contains(&it))
+                };
+                let rebuilds: Vec<_> = steps.iter().map(is_rebuilt).collect();
+                let reports = watch.take(&mut runner, &rebuilds);
+                for ((step, rebuilds), report) in steps.iter().zip(rebuilds).zip(&reports) {
+                    if report.error().is_none() && !report.is_skipped() {
+                        self.to_rebuild.retain(|target| Some(*target) != step.target());
+                        if is_query || report.has_changes() || rebuilds {
+                            changed.extend(step.target());
+                        }
                     }
                 }
-                if let Some(report) = watch.count_failure(report) {
+                for report in watch.count_failure(reports) {
                     runner.tell_observer(&report);
                     self.total.accumulate(report);
                 }
             }
             let is_absent = |it: &&_| backend.destination.target(it).is_ok_and(|it| it.is_none());
-            absent.extend(step.target().filter(is_absent));
+            let targets = steps.iter().filter_map(|step| step.target()).filter(|_| has_queries);
+            absent.extend(targets.filter(is_absent));
         }
         self.recorded.retain(|(_, at)| at.elapsed() < IDLE_RECORD_INTERVAL);
         journal.record_idle_runs(|stream| {
@@ -158,30 +175,54 @@ impl<'a> Follower<'a> {
 }
 
 impl Watch<'_> {
+    /// Whether it runs only when what it reads has changed.
+    fn is_query(&self) -> bool {
+        self.backlog.is_none() && self.capture.is_none()
+    }
+
     fn is_due(&self) -> bool {
-        let has_input = || match self.backlog.as_ref().zip(followed(self.step)) {
-            Some((backlog, load)) => !backlog.is_idle(load.source.as_ref()),
-            None => self.is_owed,
+        let has_input = || match (&self.capture, self.backlog.as_ref().zip(followed(self.step))) {
+            (Some(capture), _) => self.failures > 0 || capture.has_news(),
+            (_, Some((backlog, load))) => !backlog.is_idle(load.source.as_ref()),
+            (None, None) => self.is_owed,
         };
         Instant::now() >= self.not_before && has_input()
     }
 
+    fn take(&mut self, runner: &mut Runner<'_, '_>, rebuilds: &[bool]) -> Vec<AnyReport> {
+        let Some(capture) = &mut self.capture else {
+            return vec![runner.take_step(self.step, rebuilds[0], self.backlog.as_mut())];
+        };
+        let started = Instant::now();
+        let reports = capture.take(runner, rebuilds);
+        // A server that is busy with other tables must not be kept decoding its log for nothing.
+        if !reports.iter().any(AnyReport::has_changes) {
+            self.not_before = Instant::now() + started.elapsed().min(FIRST_PAUSE);
+        }
+        reports
+    }
+
     /// Pauses a step that keeps failing, and gives back what is worth reporting.
-    fn count_failure(&mut self, mut report: AnyReport) -> Option<AnyReport> {
-        let Some(error) = report.error() else {
+    fn count_failure(&mut self, mut reports: Vec<AnyReport>) -> Vec<AnyReport> {
+        let Some((at, error)) =
+            reports.iter().enumerate().find_map(|(at, it)| Some((at, it.error()?.clone())))
+        else {
             self.failures = 0;
             self.is_owed = false;
-            return Some(report);
+            return reports;
         };
-        match self.backlog.as_mut().map_or(Blame::Source, |backlog| backlog.failed(error)) {
-            _ if error.kind == ErrorKind::Cancelled => return None,
-            Blame::Unknown => return None,
+        let report = &mut reports[at];
+        // The source keeps its log for as long as a change feed waits.
+        let longest = if self.capture.is_some() { LONGEST_FEED_PAUSE } else { LONGEST_PAUSE };
+        match self.backlog.as_mut().map_or(Blame::Source, |backlog| backlog.failed(&error)) {
+            _ if error.kind == ErrorKind::Cancelled => return Vec::new(),
+            Blame::Unknown => return Vec::new(),
             Blame::Item(id) => report
                 .warn(format!("`{id}` is set aside until it changes, and the other files go on")),
             Blame::Source => {
                 self.failures += 1;
                 if let Some(beyond) = self.failures.checked_sub(FAILURES_BEFORE_PAUSE) {
-                    let pause = FIRST_PAUSE.saturating_mul(1 << beyond.min(16)).min(LONGEST_PAUSE);
+                    let pause = FIRST_PAUSE.saturating_mul(1 << beyond.min(16)).min(longest);
                     self.not_before = Instant::now() + pause;
                     report.warn(format!(
                         "after {} failures in a row, this step is paused for {} s",
@@ -191,7 +232,7 @@ impl Watch<'_> {
                 }
             }
         }
-        Some(report)
+        reports
     }
 }
 

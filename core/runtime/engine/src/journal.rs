@@ -110,11 +110,11 @@ impl<'a> Journal<'a> {
         Ok(snapshot)
     }
 
-    /// Each stream's latest receipt.
     pub(crate) fn destination(&self) -> &'a dyn Destination {
         self.destination
     }
 
+    /// Each stream's latest receipt.
     pub(crate) fn receipts(&self) -> &[Receipt] {
         &self.receipts
     }
@@ -133,7 +133,7 @@ impl<'a> Journal<'a> {
     ) -> Result<Settled> {
         Failpoint::BeforeCommit.reach();
         let outcome = transaction.commit(&commit)?;
-        let Commit { id, table, streams } = commit;
+        let Commit { id, tables, streams } = commit;
         let receipts: Vec<_> = streams.into_iter().map(|stream| stream.receipt).collect();
         let failure = match outcome {
             CommitOutcome::Done => {
@@ -147,7 +147,7 @@ impl<'a> Journal<'a> {
         };
         let find_out = || {
             self.receipts = self.destination.receipts()?;
-            match (receipts.first(), &table) {
+            match (receipts.first(), tables.first()) {
                 (Some(receipt), _) => Ok(receipt.is_among(self.latest(receipt.stream()))),
                 (None, Some(table)) => self.destination.has_committed(&id, table),
                 (None, None) => Ok(None),

@@ -6,6 +6,7 @@
 //! date, and [`run_plan`] takes the steps in turn. The path of one load is in `load.rs`.
 //! Nothing here knows DuckDB, the plugin ABI or the terminal.
 
+mod capture;
 mod checks;
 mod clock;
 mod connectors;
@@ -52,8 +53,8 @@ pub use ports::workbench::{
     ShapedRows, Workbench,
 };
 pub use ports::write::{
-    DeletedRows, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner, Write,
-    Written,
+    ChangeWrite, DeletedRows, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner,
+    Write, Written,
 };
 pub use prepare::{Prepared, check, prepare};
 pub use report::{LoadReport, RunReport, Status, StepReport, TableChoice, WatermarkChange};

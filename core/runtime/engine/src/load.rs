@@ -7,6 +7,7 @@ pub(crate) mod job;
 mod plan;
 mod redefine;
 pub(crate) mod resume;
+pub(crate) mod round;
 mod stage;
 #[cfg(test)]
 mod test_cases;

@@ -22,6 +22,8 @@ pub struct RunOptions {
     pub verify: bool,
     /// Read each source whole, and mend what a comparison would find.
     pub repair: bool,
+    /// Remove what change capture has set up in the sources, and load nothing.
+    pub drop_slot: bool,
     /// How many tables of a set are loaded at once, if not as many as suit the machine.
     pub jobs: Option<NonZero<usize>>,
     /// Run only the steps that write these tables, if there are any.
@@ -49,6 +51,11 @@ impl RunOptions {
         !(self.writes_nothing() || self.repair || self.full_refresh || self.backfill.is_some())
     }
 
+    /// Whether the run is meant for that table. A change feed takes its other tables along.
+    pub(crate) fn names(&self, target: &TableName) -> bool {
+        self.only.is_empty() || self.only.contains(target)
+    }
+
     pub(crate) fn event_kind(&self) -> EventKind {
         if self.backfill.is_some() { EventKind::Backfill } else { EventKind::Load }
     }
@@ -58,12 +65,13 @@ impl RunOptions {
         let ways = [
             ("--verify", self.verify),
             ("--repair", self.repair),
-            ("--dry-run", self.dry_run && self.verify),
+            ("--drop-slot", self.drop_slot),
+            ("--dry-run", self.dry_run && (self.verify || self.drop_slot)),
             ("--full-refresh", self.full_refresh),
             ("--from or --to", self.backfill.is_some()),
         ];
         match ways.iter().filter(|(_, is_set)| *is_set).collect::<Vec<_>>()[..] {
-            [(one, _), (other, _), ..] if self.verify || self.repair => {
+            [(one, _), (other, _), ..] if self.verify || self.repair || self.drop_slot => {
                 Err(Error::configuration(format!("{one} cannot go with {other}")))
             }
             _ => Ok(()),

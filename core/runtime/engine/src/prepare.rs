@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use loadline_dataset::ExternalTable;
-use loadline_model::{Descriptor, Error, Json, Place, Result, Sink, Source, TableName, same_name};
+use loadline_model::{
+    Connector, Descriptor, Error, ErrorKind, Json, Place, Result, Sink, Source, TableName,
+    same_name,
+};
 use loadline_plan::{
     DEFAULT_MAX_RETRIES, Export, ExportTo, Load, Mode, Origin, Plan, SourceSpec, Step, TableSet,
     Transform, WriteMode,
@@ -53,6 +56,7 @@ pub(crate) enum Action {
 pub(crate) struct PreparedLoad {
     pub(crate) load: Load,
     pub(crate) source: Arc<dyn Source>,
+    pub(crate) plugin: Arc<dyn Connector>,
     pub(crate) connector: Descriptor,
     /// What its `where` reads.
     pub(crate) condition: Condition,
@@ -96,7 +100,26 @@ pub fn prepare(
             load.warnings.retain(|warning| said.insert(warning.clone()));
         }
     }
-    Ok(Prepared { pipeline: plan.name, streams, sets, steps })
+    Ok(Prepared { pipeline: plan.name, streams, sets, steps: gather_feeds(steps)? })
+}
+
+/// The loads of one change feed commit together, so each moves up to the first of them.
+fn gather_feeds(steps: Vec<PreparedStep>) -> Result<Vec<PreparedStep>> {
+    let mut gathered: Vec<PreparedStep> = Vec::new();
+    for step in steps {
+        let is_either_captured = |other: &PreparedStep| other.feed().or(step.feed()).is_some();
+        let shares =
+            |other: &&PreparedStep| other.target() == step.target() && is_either_captured(other);
+        if let Some(target) = gathered.iter().find(shares).and_then(PreparedStep::target) {
+            let fault = format!("change capture loads `{target}`, and another step writes it too");
+            return Err(Error::configuration(fault)
+                .at(step.place())
+                .hint("give each its own table"));
+        }
+        let last = gathered.iter().rposition(|other| other.shares_feed_with(&step));
+        gathered.insert(last.map_or(gathered.len(), |at| at + 1), step);
+    }
+    Ok(gathered)
 }
 
 /// Checks a set's settings as far as that can be done with no list of its tables, and gives warnings.
@@ -233,7 +256,7 @@ impl<'a> Preparer<'a> {
         let condition = condition_of(&load, queries)?;
         load.read_too(&condition.required)?;
         let (source, warnings) = checks::open_source(&load, plugin.as_ref())?;
-        Ok(Action::load(load, source, connector, condition, warnings))
+        Ok(Action::load(load, source, plugin, condition, warnings))
     }
 
     fn inputs(&self, query: &str) -> Result<QueryInputs> {
@@ -284,9 +307,9 @@ impl<'a> Preparer<'a> {
         let mut load =
             Load::new(spec, transform.target.clone(), Some(mode), transform.mode.key().to_vec())?;
         load.shape.query = Some((transform.query.clone(), load.source.name.clone()));
-        let connector = self.connectors.connector(&load.source.connector)?.describe();
-        load.bind(&connector)?;
-        let action = Action::load(load, source, connector, Condition::default(), Vec::new());
+        let plugin = self.connectors.connector(&load.source.connector)?;
+        load.bind(&plugin.describe())?;
+        let action = Action::load(load, source, plugin, Condition::default(), Vec::new());
         Ok(PreparedStep { action, inputs, set: None })
     }
 
@@ -345,10 +368,13 @@ impl Prepared {
             return Err(Error::configuration(format!("no step writes `{unknown}`"))
                 .hint(format!("the targets are: {}", targets.join(", "))));
         }
+        let is_named = |step: &&PreparedStep| step.target().is_some_and(|it| options.names(it));
+        // The source would forget the changes of a table that was left behind.
         let is_wanted = |step: &&PreparedStep| {
             options.only.is_empty()
                 || is_unlisted(step)
-                || step.target().is_some_and(|target| options.only.contains(target))
+                || is_named(step)
+                || self.steps.iter().filter(is_named).any(|named| named.shares_feed_with(step))
         };
         let selected: Vec<_> = self.steps.iter().filter(is_wanted).collect();
         let has_range = selected
@@ -367,7 +393,7 @@ impl Action {
     fn load(
         load: Load,
         source: Arc<dyn Source>,
-        connector: Descriptor,
+        plugin: Arc<dyn Connector>,
         condition: Condition,
         warnings: Vec<String>,
     ) -> Self {
@@ -375,7 +401,8 @@ impl Action {
         Self::Load(Box::new(PreparedLoad {
             load,
             source,
-            connector,
+            connector: plugin.describe(),
+            plugin,
             condition,
             acknowledged,
             warnings,
@@ -384,6 +411,19 @@ impl Action {
 }
 
 impl PreparedLoad {
+    /// The same load of another source, such as a change feed's snapshot of its table.
+    pub(crate) fn reading(&self, source: Arc<dyn Source>) -> Self {
+        Self {
+            load: self.load.clone(),
+            source,
+            plugin: self.plugin.clone(),
+            connector: self.connector.clone(),
+            condition: self.condition.clone(),
+            acknowledged: Mutex::default(),
+            warnings: self.warnings.clone(),
+        }
+    }
+
     pub(crate) fn can_backfill(&self) -> bool {
         self.load.is_incremental() && !self.load.source.settings.cursor.is_empty()
     }
@@ -398,6 +438,18 @@ impl PreparedStep {
         }
     }
 
+    /// Tells its change feed from the plan's others, if it has one. The tables of `--tables` have
+    /// their own names as sources, and no place in a file.
+    pub(crate) fn feed(&self) -> Option<&str> {
+        let load = self.load().filter(|load| load.is_captured())?;
+        let listed = load.listed.as_ref().filter(|_| load.source.origin.statement().is_none());
+        Some(listed.map_or(&load.source.name, |it| &it.set))
+    }
+
+    pub(crate) fn shares_feed_with(&self, other: &Self) -> bool {
+        self.feed().zip(other.feed()).is_some_and(|(own, other)| same_name(own, other))
+    }
+
     pub(crate) fn target(&self) -> Option<&TableName> {
         match &self.action {
             Action::Transform(transform) => Some(&transform.target),
@@ -410,6 +462,15 @@ impl PreparedStep {
             Action::Transform(transform) => transform.place.clone(),
             Action::Export(step) => step.export.place.clone(),
             _ => self.load()?.source.origin.statement(),
+        }
+    }
+
+    /// The error, saying which table and which statement it is of.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        match (error.kind, self.load()) {
+            (ErrorKind::Cancelled, _) => error,
+            (_, Some(load)) => checks::name_table(load, error).at(self.place()),
+            (_, None) => error.at(self.place()),
         }
     }
 

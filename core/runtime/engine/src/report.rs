@@ -37,7 +37,7 @@ pub struct RunReport {
 #[allow(missing_docs)]
 pub struct StepReport {
     pub status: Status,
-    /// `transform`, `export`, `register`, or `tables` for a set that could not be listed.
+    /// `transform`, `export`, `register`, `drop` for --drop-slot, or `tables` for a set that could not be listed.
     #[serde(rename = "type")]
     pub kind: &'static str,
     /// The table or file, or the connector of a sink.
@@ -77,6 +77,10 @@ impl AnyReport {
         }
     }
 
+    pub(crate) fn is_skipped(&self) -> bool {
+        matches!(self, Self::Load(report) if report.status == Status::Skipped)
+    }
+
     pub(crate) fn has_changes(&self) -> bool {
         matches!(self, Self::Load(report) if report.counts.has_changes())
     }
@@ -106,6 +110,14 @@ impl StepReport {
 impl RunReport {
     pub(crate) fn new(dry_run: bool) -> Self {
         Self { status: Status::Success, dry_run, loads: Vec::new(), steps: Vec::new() }
+    }
+
+    /// It has failed if any step has.
+    pub(crate) fn concluded(mut self) -> Self {
+        if self.errors().next().is_some() {
+            self.status = Status::Failed;
+        }
+        self
     }
 
     pub(crate) fn push(&mut self, report: AnyReport) {

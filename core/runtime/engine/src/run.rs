@@ -8,11 +8,12 @@ use loadline_model::{Error, ErrorKind, Result, TableName};
 
 use self::set::{SetStep, take_set};
 use self::workers::Workers;
+use crate::capture::Capture;
 use crate::journal::Journal;
 use crate::options::RunOptions;
 use crate::ports::workbench::Backend;
 use crate::prepare::{Action, Prepared, PreparedStep};
-use crate::report::{RunReport, Status};
+use crate::report::{AnyReport, RunReport};
 use crate::step::{Runner, skipped};
 
 /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
@@ -24,24 +25,25 @@ pub fn run_plan(
     options: &RunOptions,
 ) -> Result<RunReport> {
     plan.check_against(journal)?;
+    let selected = plan.select(options)?;
     let mut runner = Runner { plan, backend, journal, options, is_following: false };
+    if options.drop_slot {
+        return drop_slots(&runner, &selected);
+    }
     let mut report = RunReport::new(options.dry_run);
     let mut so_far = StepsSoFar::default();
 
-    for steps in plan.select(options)?.chunk_by(|a, b| a.set.is_some() && a.set == b.set) {
+    for steps in selected.chunk_by(|a, b| go_together(a, b)) {
+        let is_feed = steps[0].feed().is_some();
+        let blocks_all = is_feed && steps.iter().any(|step| so_far.blocks(step, backend));
         let (blocked, free): (Vec<&PreparedStep>, Vec<_>) =
-            steps.iter().partition(|step| so_far.blocks(step, backend));
+            steps.iter().partition(|step| blocks_all || so_far.blocks(step, backend));
         let due: Vec<_> = free.iter().map(|step| so_far.next_step(step, options)).collect();
-        let reports = match steps[0].set {
-            Some(set) => take_set(&mut runner, &plan.sets[set], &due, workers),
-            None => Vec::from_iter(due.first().map(|it| {
-                let report = runner.take_step(it.step, it.rebuilds, None);
-                runner.tell_observer(&report);
-                report
-            })),
-        };
+        let reports = take_together(&mut runner, &due, workers);
+        let failure = reports.iter().find_map(AnyReport::error).filter(|_| is_feed).cloned();
         for (step, step_report) in free.into_iter().zip(reports) {
-            so_far.note(step, step_report.error(), &runner);
+            let stopped_by = failure.as_ref().filter(|_| step_report.is_skipped());
+            so_far.note(step, step_report.error().or(stopped_by), &runner);
             report.push(step_report);
         }
         for step in blocked {
@@ -52,10 +54,52 @@ pub fn run_plan(
         }
     }
     journal.record_idle_runs(|_| true);
-    if report.errors().next().is_some() {
-        report.status = Status::Failed;
+    Ok(report.concluded())
+}
+
+/// Whether two steps are of one change feed, or else of one set.
+fn go_together(one: &PreparedStep, other: &PreparedStep) -> bool {
+    match one.feed().or(other.feed()) {
+        Some(_) => one.shares_feed_with(other),
+        None => one.set.is_some() && one.set == other.set,
     }
-    Ok(report)
+}
+
+/// Gives the reports in the order of the steps, and tells the observer of each.
+fn take_together(
+    runner: &mut Runner<'_, '_>,
+    due: &[SetStep<'_>],
+    workers: Option<&dyn Workers>,
+) -> Vec<AnyReport> {
+    let Some(first) = due.first() else { return Vec::new() };
+    let reports = match (first.step.feed(), first.step.set) {
+        (Some(_), _) => {
+            let (steps, rebuilds): (Vec<_>, Vec<_>) =
+                due.iter().map(|it| (it.step, it.rebuilds)).unzip();
+            Capture::new(&steps).take(runner, &rebuilds)
+        }
+        (None, Some(set)) => return take_set(runner, &runner.plan.sets[set], due, workers),
+        (None, None) => vec![runner.take_step(first.step, first.rebuilds, None)],
+    };
+    reports.iter().for_each(|report| runner.tell_observer(report));
+    reports
+}
+
+fn drop_slots(runner: &Runner<'_, '_>, steps: &[&PreparedStep]) -> Result<RunReport> {
+    if let Some(failure) = runner.plan.sets.iter().find_map(|set| set.failure.clone()) {
+        return Err(failure);
+    }
+    let mut report = RunReport::new(false);
+    for steps in steps.chunk_by(|a, b| go_together(a, b)).filter(|it| it[0].feed().is_some()) {
+        let removed = Capture::new(steps).remove(runner);
+        runner.tell_observer(&removed);
+        report.push(removed);
+    }
+    if report.steps.is_empty() {
+        return Err(Error::configuration("no load captures changes, so there is no slot to drop")
+            .hint("give --drop-slot to the command or the pipeline that made the slot"));
+    }
+    Ok(report.concluded())
 }
 
 /// What the steps so far mean for those to come.
@@ -80,7 +124,8 @@ impl StepsSoFar {
 
     fn next_step<'a>(&self, step: &'a PreparedStep, options: &RunOptions) -> SetStep<'a> {
         let is_first = step.target().is_some_and(|target| !self.written.contains(target));
-        let rebuilds = options.full_refresh && is_first;
+        let is_named = step.target().is_some_and(|target| options.names(target));
+        let rebuilds = options.full_refresh && is_first && is_named;
         SetStep { step, rebuilds, is_disturbed: self.has_exported || !is_first }
     }
 

@@ -6,7 +6,6 @@ use chrono::{DateTime, Utc};
 use loadline_model::{Error, ErrorKind, Result};
 use loadline_state::{EventKind, Receipt, StreamId};
 
-use crate::checks::name_table;
 use crate::export::export;
 use crate::journal::{Entry, Journal, new_event, random_id, stream_of};
 use crate::load::job::Job;
@@ -46,16 +45,10 @@ impl Runner<'_, '_> {
             return report;
         }
         let outcome = self.perform(step, rebuilds, backlog, &mut report);
-        if let Err(error) = &outcome
-            && !(self.is_following && error.kind == ErrorKind::Cancelled)
-        {
+        if let Err(error) = &outcome {
             self.record_failure(step, error, started_at);
         }
-        let failure = outcome.err().map(|error| match (error.kind, step.load()) {
-            (ErrorKind::Cancelled, _) => error,
-            (_, Some(load)) => name_table(load, error).at(step.place()),
-            (_, None) => error.at(step.place()),
-        });
+        let failure = outcome.err().map(|error| step.blame(error));
         report.conclude(failure, clock.elapsed().as_millis() as u64);
         report
     }
@@ -87,7 +80,15 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn record_failure(&self, step: &PreparedStep, error: &Error, started_at: DateTime<Utc>) {
+    pub(crate) fn record_failure(
+        &self,
+        step: &PreparedStep,
+        error: &Error,
+        started_at: DateTime<Utc>,
+    ) {
+        if self.is_following && error.kind == ErrorKind::Cancelled {
+            return;
+        }
         for stream in self.streams_of(step).iter().filter(|_| !self.options.writes_nothing()) {
             let mut event = new_event(&random_id(), stream, self.options.event_kind(), started_at);
             event.error = Some(error.to_string());
@@ -95,7 +96,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn record_idle(&self, stream: &StreamId, started_at: DateTime<Utc>) {
+    pub(crate) fn record_idle(&self, stream: &StreamId, started_at: DateTime<Utc>) {
         let event = new_event(&random_id(), stream, EventKind::Load, started_at);
         self.journal.enter(Entry::Idle(event));
     }
@@ -199,7 +200,7 @@ impl Runner<'_, '_> {
     }
 }
 
-fn require_clean(found: &Verification, stream: &StreamId) -> Result<()> {
+pub(crate) fn require_clean(found: &Verification, stream: &StreamId) -> Result<()> {
     if found.is_clean() {
         return Ok(());
     }

@@ -81,7 +81,7 @@ fn write_and_commit(
         return Err(Restart::Conflict.into());
     }
     let mut written = rows.shape(&mut warnings)?.write(&write)?;
-    let commit = Commit { id: random_id(), table: Some(table), streams: Vec::new() };
+    let commit = Commit { id: random_id(), tables: vec![table], streams: Vec::new() };
     match journal.commit(transaction, commit, DEFAULT_MAX_RETRIES, &options.cancellation)? {
         Settled::Done(_) => {
             written.warnings.extend(warnings);

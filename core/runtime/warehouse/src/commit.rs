@@ -37,7 +37,7 @@ impl Transaction for OpenTransaction<'_> {
             return Ok(CommitOutcome::Conflict);
         }
 
-        if let Some(table) = &commit.table {
+        for table in &commit.tables {
             write_mark(session, &outside, table)?;
         }
         for stream in &commit.streams {
@@ -54,13 +54,16 @@ impl Transaction for OpenTransaction<'_> {
 }
 
 fn has_conflict(outside: &Session, commit: &Commit) -> Result<bool> {
-    let table = commit.table.as_ref().map(|table| &table.name);
-    let target = table.map(|name| targets::describe(outside, name)).transpose()?.flatten();
-    let stored = match table {
-        Some(name) => receipts::read_into_table(Books::of(outside), name)?,
-        None => receipts::read_all(Books::of(outside))?,
+    let stored = match commit.tables.as_slice() {
+        [table] => receipts::read_into_table(Books::of(outside), &table.name)?,
+        _ => receipts::read_all(Books::of(outside))?,
     };
-    Ok(commit.conflicts_with(target.as_ref(), &stored))
+    for table in &commit.tables {
+        if table.has_changed(targets::describe(outside, &table.name)?.as_ref(), &stored) {
+            return Ok(true);
+        }
+    }
+    Ok(commit.has_stream_moved(&stored))
 }
 
 fn write_mark(session: &Session, outside: &Session, table: &TableCommit) -> Result<()> {

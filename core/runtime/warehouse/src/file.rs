@@ -9,11 +9,11 @@ use loadline_dataset::ExternalTable;
 use loadline_db::Session;
 use loadline_engine::{Destination, Ledger, Target, Transaction};
 use loadline_model::{Cancellation, Result, TableName};
-use loadline_state::{Receipt, StreamId, TargetMark};
+use loadline_state::{FeedRecord, Receipt, StreamId, TargetMark};
 
 use crate::books::Books;
 use crate::commit::OpenTransaction;
-use crate::{ledger, receipts, registry, targets};
+use crate::{feeds, ledger, receipts, registry, targets};
 
 /// The targets and receipts in one database.
 pub struct Warehouse {
@@ -50,6 +50,16 @@ impl Destination for Warehouse {
 
     fn ledger(&self, stream: &StreamId) -> Result<Ledger> {
         ledger::read(Books::of(&self.session), stream)
+    }
+
+    fn feed_record(&self, name: &str) -> Result<Option<FeedRecord>> {
+        feeds::read(Books::of(&self.session), name)
+    }
+
+    fn swap_feed_record(&self, earlier: Option<&FeedRecord>, next: &FeedRecord) -> Result<bool> {
+        let transaction = loadline_db::Transaction::begin(&self.session, &Cancellation::default())?;
+        let was_current = feeds::swap(Books::of(&self.session), earlier, next)?;
+        transaction.commit().map(|()| was_current)
     }
 
     fn external_tables(&self) -> Result<Vec<ExternalTable>> {

@@ -7,6 +7,7 @@
 
 mod books;
 mod commit;
+mod feeds;
 mod file;
 mod history;
 mod idle;

@@ -10,10 +10,10 @@ use loadline_engine::{
 };
 use loadline_model::destination::Feature;
 use loadline_model::{Cancellation, Error, RejectedRow, Result, TableName};
-use loadline_state::{Receipt, StreamId};
+use loadline_state::{FeedRecord, Receipt, StreamId};
 
 use crate::books::Books;
-use crate::{history, ledger, receipts, registry, rejects};
+use crate::{feeds, history, ledger, receipts, registry, rejects};
 
 /// The targets and receipts behind a link.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl LinkedWarehouse {
 
     fn begin_linked(&self, cancellation: &Cancellation) -> Result<LinkedTransaction<'_>> {
         let local = loadline_db::Transaction::begin(&self.session, cancellation)?;
-        Ok(LinkedTransaction { warehouse: self, local, is_claimed: false })
+        Ok(LinkedTransaction { warehouse: self, local, claimed: Vec::new() })
     }
 }
 
@@ -95,6 +95,14 @@ impl Destination for LinkedWarehouse {
         ledger::read(self.books(), stream)
     }
 
+    fn feed_record(&self, name: &str) -> Result<Option<FeedRecord>> {
+        feeds::read(self.books(), name)
+    }
+
+    fn swap_feed_record(&self, earlier: Option<&FeedRecord>, next: &FeedRecord) -> Result<bool> {
+        self.change(feeds::TABLE, || feeds::swap(self.books(), earlier, next))
+    }
+
     fn external_tables(&self) -> Result<Vec<ExternalTable>> {
         registry::read(self.books())
     }
@@ -113,7 +121,8 @@ struct LinkedTransaction<'a> {
     warehouse: &'a LinkedWarehouse,
     /// It is never committed, so the workbench's copies go with it.
     local: loadline_db::Transaction<'a>,
-    is_claimed: bool,
+    /// The tables that were found to be as they were read.
+    claimed: Vec<TableName>,
 }
 
 impl Transaction for LinkedTransaction<'_> {
@@ -125,8 +134,11 @@ impl Transaction for LinkedTransaction<'_> {
         self.lock(std::slice::from_ref(&table.name))?;
         let target = self.warehouse.target(&table.name)?;
         let receipts = receipts::read_into_table(self.warehouse.books(), &table.name)?;
-        self.is_claimed = !table.has_changed(target.as_ref(), &receipts);
-        Ok(self.is_claimed)
+        let is_as_read = !table.has_changed(target.as_ref(), &receipts);
+        if is_as_read {
+            self.claimed.push(table.name.clone());
+        }
+        Ok(is_as_read)
     }
 
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
@@ -139,18 +151,17 @@ impl Transaction for LinkedTransaction<'_> {
 
     fn commit(mut self: Box<Self>, commit: &Commit) -> Result<CommitOutcome> {
         let (books, link) = (self.warehouse.books(), &self.warehouse.link);
-        match &commit.table {
+        if commit.tables.is_empty() && commit.has_stream_moved(&receipts::read_all(books)?) {
+            return Ok(CommitOutcome::Conflict);
+        }
+        for table in &commit.tables {
             // The table has the load's rows by now, so only the claim could compare it.
-            Some(_) if !self.is_claimed => return Err(Error::internal("a table was not claimed")),
-            Some(table) => {
-                if let Some(stored) = StoredTable::describe(link, &table.name)? {
-                    stored.add_commit(&commit.id, table.mark.as_deref())?;
-                }
+            if !self.claimed.contains(&table.name) {
+                return Err(Error::internal("a table was not claimed"));
             }
-            None if commit.conflicts_with(None, &receipts::read_all(books)?) => {
-                return Ok(CommitOutcome::Conflict);
+            if let Some(stored) = StoredTable::describe(link, &table.name)? {
+                stored.add_commit(&commit.id, table.mark.as_deref())?;
             }
-            None => {}
         }
         for stream in &commit.streams {
             ledger::apply(books, stream.receipt.stream(), &stream.ledger)?;

@@ -18,6 +18,7 @@ use self::side::Compared;
 use crate::conditions::{current_rows, is_live, may_be_own};
 use crate::scratch::{DIGESTS, EXCUSED, STAGE, TARGET, UNMATCHED, WHOLE_SOURCE};
 use crate::stage::Stage;
+use crate::write::captured::{log, operations};
 use crate::write::{dropped, is_marked_deleted};
 use crate::{delivery, system};
 
@@ -60,9 +61,12 @@ impl<'a> Comparison<'a> {
         let source = source_side(&stage, &compared, &comparing.pending);
         let in_window = stage.on_target(&comparing.window).unwrap_or("TRUE".to_owned());
         let flags = format!("FALSE AS is_given, FALSE AS is_gone, ({in_window}) IS TRUE AS is_due");
+        let mut rows = stored_rows(&stage, stored.as_ref(), held)?;
+        if stage.staging.added.system.log.is_some() {
+            rows = log::replayed(&stage, &rows, &comparing.key)?;
+        }
         let rows = format!(
-            "FROM {} t WHERE {} AND {}",
-            stored_rows(&stage, stored.as_ref(), held)?,
+            "FROM {rows} t WHERE {} AND {}",
             is_live(&stage),
             may_be_own(stage.staging.added.label)
         );
@@ -165,7 +169,10 @@ impl Differences for Comparison<'_> {
     fn excuse(&mut self, rows: Arc<Feed>, filter: &Filter) -> Result<()> {
         self.stage.fill_from_feed(rows, filter)?;
         prepare(&mut self.stage, self.stored.as_ref())?;
-        let read = source_side(&self.stage, &self.compared, &Filter::EVERYTHING);
+        let read = match operations::has_truncate(&self.stage)? {
+            true => UNMATCHED.to_owned(),
+            false => source_side(&self.stage, &self.compared, &Filter::EVERYTHING),
+        };
         self.stage.session.run(&format!("INSERT INTO {EXCUSED} SELECT id FROM {read}")).map(drop)
     }
 

@@ -3,7 +3,7 @@
 use loadline_db::sql::{join, list};
 use loadline_db::{Session, catalog};
 use loadline_engine::Feed;
-use loadline_model::{Error, Result, is_among};
+use loadline_model::{Error, Result, changes, is_among};
 use loadline_plan::{Mask, MaskKey};
 use loadline_sql::name;
 use sha2::{Digest, Sha256};
@@ -54,7 +54,9 @@ pub(crate) fn with<T>(
         }
     };
     let given = feed.schema().fields().iter().map(|field| field.name());
-    let select: Vec<_> = given.filter(|it| rules.keeps(it)).map(select_item).collect();
+    let is_feeds = |it: &str| feed.has_changes() && changes::COLUMNS.contains(&it);
+    let select: Vec<_> =
+        given.filter(|it| rules.keeps(it) || is_feeds(it)).map(select_item).collect();
 
     let rest = match (&rules.condition, failing) {
         (None, _) => format!(" FROM {rows}"),

@@ -2,7 +2,7 @@
 
 pub(crate) use loadline_bridge::ORDINAL;
 use loadline_db::Session;
-use loadline_model::Result;
+use loadline_model::{Result, changes};
 
 /// Set on a staged row that fails `where`, and is there only to take its key's row away.
 pub(crate) const DROPPED: &str = "_loadline_dropped";
@@ -32,6 +32,13 @@ pub(crate) const SPLITS: &str = "temp.main._loadline_splits";
 /// The ordinals of the staged rows that were not edited.
 pub(crate) const UNCHANGED: &str = "temp.main._loadline_unchanged";
 
+/// For each staged change, the earlier row that it takes its unchanged values from.
+pub(crate) const LINKS: &str = "temp.main._loadline_links";
+/// Those of them for one column, followed to a row that has a value.
+pub(crate) const GIVERS: &str = "temp.main._loadline_givers";
+/// The versions that a batch of changes gives to a history.
+pub(crate) const VERSIONS: &str = "temp.main._loadline_versions";
+
 /// All of a source's rows, while they are compared.
 pub(crate) const WHOLE_SOURCE: &str = "temp.main._loadline_source";
 /// The hashes of both sides' rows.
@@ -42,11 +49,18 @@ pub(crate) const EXCUSED: &str = "temp.main._loadline_excused";
 /// Frees their memory, which the commit needs.
 pub(crate) fn drop_tables(session: &Session) -> Result<()> {
     let sql = "SELECT 'temp.main.' || table_name FROM duckdb_tables() WHERE temporary";
-    let own =
-        [NARROW, RAW, STAGE, CHANGES, MISSING, LEAVING, KEYS, UNMATCHED, ITEMS, SPLITS, UNCHANGED];
+    let own = [
+        NARROW, RAW, STAGE, CHANGES, MISSING, LEAVING, KEYS, UNMATCHED, ITEMS, SPLITS, UNCHANGED,
+        LINKS, GIVERS, VERSIONS,
+    ];
     let temporary = session.rows(sql, &[])?.into_iter().flatten().flatten();
     for table in temporary.filter(|table| own.contains(&table.as_str())) {
         session.run(&format!("DROP TABLE {table}"))?;
     }
     Ok(())
+}
+
+/// Whether a staged column is there only for the write, and is none of the target's.
+pub(crate) fn is_scratch(column: &str) -> bool {
+    [ORDINAL, DROPPED].contains(&column) || changes::COLUMNS.contains(&column)
 }

@@ -10,6 +10,7 @@ use loadline_db::sql::{any_null, literal};
 use loadline_engine::Staging;
 use loadline_model::destination::ROW_ID;
 use loadline_model::{Column, ColumnType, Error, Filter, Result, Split, Value, same_name};
+use loadline_plan::Rules;
 use loadline_sql::{Dialect, name};
 
 use crate::scratch::DROPPED;
@@ -29,11 +30,13 @@ pub(crate) struct Stage<'a> {
     pub(crate) table: String,
     /// The full name of the target, or of its copy.
     pub(crate) target: String,
-    /// Without the ordinal and [`DROPPED`].
+    /// Without the ordinal, [`DROPPED`] and a change feed's own.
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: u64,
     /// The source's own fields, if it has Arrow's.
     pub(crate) fields: Fields,
+    /// The column rules that the rows have been through.
+    pub(crate) rules: Rules,
     /// The splits that the rows came in, if a source gave them.
     pub(crate) splits: Vec<Split>,
     pub(crate) set_apart: Option<SetApart>,
@@ -41,6 +44,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) has_ordinal: bool,
     /// Whether rows that fail `where` are among them, with [`DROPPED`] set.
     pub(crate) has_dropped: bool,
+    /// Whether they are a feed's changes, with its columns beside their own.
+    pub(crate) has_changes: bool,
     /// Whether they should reach the target in the source's order.
     pub(crate) keeps_order: bool,
     /// Whether the source itself says which rows are deleted.

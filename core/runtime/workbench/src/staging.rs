@@ -12,13 +12,13 @@ use loadline_engine::{
     ShapedRows, Staging, Write, Written,
 };
 use loadline_model::{Column, ColumnType, Error, Filter, RejectedRow, Result};
-use loadline_plan::{Shape, SystemColumns};
+use loadline_plan::{Rules, Shape, SystemColumns};
 use loadline_sql::name;
 
 use crate::compare::Comparison;
 use crate::rules::{self, Failing};
 use crate::schema::evolve;
-use crate::scratch::{self, DROPPED, ORDINAL, RAW, STAGE, TARGET};
+use crate::scratch::{self, ORDINAL, RAW, STAGE, TARGET};
 use crate::stage::{SetApart, Stage};
 use crate::write::{self, deletes, duplicates};
 use crate::{delivery, row_hashes, shape, system, unstorable};
@@ -46,10 +46,12 @@ pub(crate) fn fill<'a>(
         columns: Vec::new(),
         rows: 0,
         fields: Fields::empty(),
+        rules: Rules::NONE,
         splits: Vec::new(),
         set_apart: None,
         has_ordinal: !staging.roles.key.is_empty(),
         has_dropped: false,
+        has_changes: false,
         keeps_order: true,
         has_source_flag: false,
         has_reshaped_cursor: false,
@@ -179,7 +181,9 @@ impl ShapedRows for Shaped<'_> {
 impl Stage<'_> {
     pub(crate) fn fill_from_feed(&mut self, feed: Arc<Feed>, filter: &Filter) -> Result<Volume> {
         self.fields = feed.ruled_fields().clone();
+        self.rules = feed.rules().clone();
         self.splits = feed.splits().to_vec();
+        self.has_changes = feed.has_changes();
         self.keeps_order = feed.parallelism() == 1;
         let joined = self.staging.placement.joined();
         // Of equal rows, an append drops the first ones as overlap.
@@ -194,10 +198,11 @@ impl Stage<'_> {
         // A row that fails `where` still supersedes others, and is not one that the filter turned away.
         let roles = &self.staging.roles;
         let marking = [roles.key, roles.partition, &roles.cursor, &filter.columns()].concat();
-        self.has_dropped = feed.rules().condition.is_some() && !marking.is_empty();
+        self.has_dropped =
+            feed.rules().condition.is_some() && (!marking.is_empty() || self.has_changes);
         let is_shaped = *self.staging.shape != Shape::NONE;
         let failing = match self.has_dropped {
-            true => Failing::Marked((!is_shaped).then_some(&marking)),
+            true => Failing::Marked((!is_shaped && !self.has_changes).then_some(&marking)),
             false => Failing::LeftOut,
         };
         let (session, feed_table) = (self.session, self.feed_table);
@@ -237,7 +242,7 @@ impl Stage<'_> {
         let kind = if table == self.target && self.link.is_none() { "TABLE" } else { "TEMP TABLE" };
         self.rows = self.session.count(&format!("CREATE OR REPLACE {kind} {table} AS {query}"))?;
         self.columns = self.with_source_types(catalog::describe(self.session, &table)?);
-        self.columns.retain(|column| column.name != ORDINAL && column.name != DROPPED);
+        self.columns.retain(|column| !scratch::is_scratch(&column.name));
         self.table = table;
         Ok(())
     }

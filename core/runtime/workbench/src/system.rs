@@ -3,7 +3,7 @@
 use loadline_bridge::Wanted;
 use loadline_db::sql::{join, literal};
 use loadline_engine::{Label, Staging, Target};
-use loadline_model::{Column, ColumnType, Error, Result, Value, same_name};
+use loadline_model::{Column, ColumnType, Error, Result, Value, changes, same_name};
 use loadline_plan::SystemColumns;
 use loadline_sql::{Dialect, name};
 
@@ -23,6 +23,20 @@ pub(crate) fn set_loaded_at(staging: &Staging<'_>) -> String {
 
 fn loaded_at(staging: &Staging<'_>) -> String {
     format!("CAST({} AS TIMESTAMPTZ)", now(staging))
+}
+
+/// The values of a log's columns. The rows of a snapshot are inserts that come before any change.
+fn logged(staging: &Staging<'_>, is_change: bool) -> [String; 4] {
+    use changes::{COMMIT, COMMITTED_AT, OPERATION, SEQUENCE};
+    match is_change {
+        true => [OPERATION, COMMIT, SEQUENCE, COMMITTED_AT].map(str::to_owned),
+        false => [
+            literal(changes::Operation::Insert.name()),
+            format!("CAST({} AS BIGINT)", staging.added.snapshot_commit),
+            "CAST(0 AS BIGINT)".to_owned(),
+            loaded_at(staging),
+        ],
+    }
 }
 
 /// When a staged row's version began, in UTC.
@@ -52,7 +66,7 @@ pub(crate) fn data_columns<'a>(stage: &'a Stage<'_>) -> impl Iterator<Item = &'a
     stage.names().into_iter().filter(move |name| !is_added(name))
 }
 
-fn end_of_time() -> String {
+pub(crate) fn end_of_time() -> String {
     format!("TIMESTAMP '{}'", SystemColumns::END_OF_TIME)
 }
 
@@ -111,6 +125,7 @@ pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<V
         ))
         .hint(match system.loaded_at.as_ref() == Some(taken) {
             true => "choose another `loaded_at_column`",
+            false if system.log.is_some() => "give it another name with `rename`",
             false => "rename it, or set `systemfield_prefix`",
         }));
     }
@@ -156,10 +171,12 @@ pub(crate) fn select_list(staging: &Staging<'_>, columns: &[Column]) -> Result<V
     ];
     let validity = [valid_from(staging, columns)?, end_of_time(), "TRUE".to_owned()];
     let validity = system.validity.iter().flatten().zip(validity);
+    let log = system.log.iter().flatten().zip(logged(staging, has(changes::OPERATION)));
     let added = added
         .into_iter()
         .flatten()
         .chain(validity)
+        .chain(log)
         .map(|(column, value)| format!("{value} AS {}", name(column)));
     Ok(own
         .iter()

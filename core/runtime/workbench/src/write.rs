@@ -2,6 +2,7 @@
 
 mod amend;
 mod append;
+pub(crate) mod captured;
 mod changes;
 pub(crate) mod deletes;
 pub(crate) mod dropped;
@@ -13,7 +14,7 @@ mod reconcile;
 mod superseded;
 
 use loadline_db::catalog;
-use loadline_engine::{KeyedWrite, Target, Write, Written};
+use loadline_engine::{ChangeWrite, KeyedWrite, Target, Write, Written};
 use loadline_model::Result;
 use loadline_sql::name;
 
@@ -37,6 +38,23 @@ pub(crate) fn apply(stage: &mut Stage<'_>, write: &Write) -> Result<Written> {
         }
         (Write::History(rules), Some(target)) => {
             write_by_key(stage, target, rules, history::add_versions, &mut written)?;
+        }
+        (Write::RestartLog, Some(target)) => captured::log::restart(stage, target, &mut written)?,
+        (Write::Changes(write), Some(target)) => {
+            use ChangeWrite::{History, Keyless, Log, Merge};
+            match write {
+                Merge(rules) => {
+                    let rules = captured::mirror::fold(stage, rules, &mut written)?;
+                    write_by_key(stage, target, &rules, merge::replace_rows, &mut written)?;
+                }
+                History(rules) => {
+                    captured::versions::set_apart(stage, rules, &mut written)?;
+                    write_by_key(stage, target, rules, history::add_versions, &mut written)?;
+                    captured::versions::add(stage, &mut written)?;
+                }
+                Keyless => captured::keyless::apply(stage, &mut written)?,
+                Log { key } => captured::log::append(stage, target, key, &mut written)?,
+            }
         }
     }
     Ok(written)
@@ -73,7 +91,7 @@ fn write_by_key(
     write_changes: fn(&Changes<'_>, &mut Written) -> Result<()>,
     written: &mut Written,
 ) -> Result<()> {
-    written.counts.rows_deleted = superseded::remove(stage, rules.superseded.as_ref())?;
+    written.counts.rows_deleted += superseded::remove(stage, rules.superseded.as_ref())?;
     duplicates::resolve(stage, written)?;
     dropped::remove_stored(stage, rules, written)?;
     dropped::discard(stage)?;

@@ -11,7 +11,7 @@ use super::stage::Staged;
 use crate::journal::{Journal, Settled, new_event};
 use crate::ports::destination::{Commit, StreamCommit, TableCommit, Transaction};
 use crate::ports::write::Written;
-use crate::source::restart::{Restart, Stop};
+use crate::source::restart::{Discovery, Restart, Stop};
 use crate::source::secrecy::WITHHELD;
 
 /// What is now durable.
@@ -19,6 +19,14 @@ use crate::source::secrecy::WITHHELD;
 pub(super) struct Committed {
     /// `None` if nothing was worth a commit.
     pub(super) receipt: Option<Receipt>,
+    pub(super) counts: Counts,
+    pub(super) warnings: Vec<String>,
+}
+
+/// A write that is done, in a transaction that has yet to commit.
+pub(super) struct Pending {
+    /// `None` if nothing is worth a commit.
+    pub(super) commit: Option<(TableCommit, StreamCommit)>,
     pub(super) counts: Counts,
     pub(super) warnings: Vec<String>,
 }
@@ -32,6 +40,34 @@ pub(super) fn commit(
     mut transaction: Box<dyn Transaction + '_>,
     journal: &mut Journal<'_>,
 ) -> Result<Committed, Stop> {
+    let Pending { commit, counts, warnings } =
+        write(job, load_id, start, staged, decision, transaction.as_mut())?;
+    let Some((table, stream)) = commit else {
+        return Ok(Committed { receipt: None, counts, warnings });
+    };
+    let commit = Commit { id: load_id.to_owned(), tables: vec![table], streams: vec![stream] };
+    let max_retries = start.settings().max_retries;
+    match journal.commit(transaction, commit, max_retries, &job.options.cancellation)? {
+        Settled::Done(mut receipts) => {
+            let receipt = receipts.pop();
+            // An earlier try of this load may be the one that took effect.
+            let own = receipt.as_ref().filter(|receipt| receipt.event.id == load_id);
+            let counts = own.map_or(counts, |receipt| receipt.event.counts);
+            Ok(Committed { receipt, counts, warnings })
+        }
+        Settled::Conflict => Err(Restart::Conflict.into()),
+    }
+}
+
+/// Carries out the write, and makes its receipt.
+pub(super) fn write(
+    job: &Job<'_>,
+    load_id: &str,
+    start: &Start<'_>,
+    staged: &mut Staged<'_>,
+    decision: Decision,
+    transaction: &mut dyn Transaction,
+) -> Result<Pending, Stop> {
     let Decision { mut state, ledger, mut warnings, .. } = decision;
     let mut counts = Counts::default();
     if start.hides_more() {
@@ -39,6 +75,11 @@ pub(super) fn commit(
     }
     if let Some((rows, write)) = staged.rows.take().zip(decision.write) {
         let written = rows.write(&write)?;
+        if written.lacks_rows {
+            let reason =
+                format!("`{}` lacks a row that has changed in the source", start.load.target);
+            return Err(Restart::Discovery(Discovery::Rebuilt(reason)).into());
+        }
         counts = written.counts;
         counts.rows_skipped = staged.facts.rows_skipped;
         counts.rows_rejected = transaction.reject(job.stream, &staged.facts.rejected)?;
@@ -54,7 +95,7 @@ pub(super) fn commit(
         }
     }
     if !decision.needs_receipt && !counts.has_changes() {
-        return Ok(Committed { receipt: None, counts, warnings });
+        return Ok(Pending { commit: None, counts, warnings });
     }
 
     let mut event = new_event(load_id, job.stream, job.kind(), start.clock.now);
@@ -66,22 +107,8 @@ pub(super) fn commit(
         let notes = staged.facts.outcome.notes.clone().or_else(|| start.notes.clone());
         receipt.backfills = Some(Backfills { definition: start.definition.clone(), notes });
     }
-    let commit = Commit {
-        id: load_id.to_owned(),
-        table: Some(TableCommit { mark: Some(start.mark.clone()), ..start.table.clone() }),
-        streams: vec![StreamCommit { receipt, ledger }],
-    };
-    let max_retries = start.settings().max_retries;
-    match journal.commit(transaction, commit, max_retries, &job.options.cancellation)? {
-        Settled::Done(mut receipts) => {
-            let receipt = receipts.pop();
-            // An earlier try of this load may be the one that took effect.
-            let own = receipt.as_ref().filter(|receipt| receipt.event.id == load_id);
-            let counts = own.map_or(counts, |receipt| receipt.event.counts);
-            Ok(Committed { receipt, counts, warnings })
-        }
-        Settled::Conflict => Err(Restart::Conflict.into()),
-    }
+    let table = TableCommit { mark: Some(start.mark.clone()), ..start.table.clone() };
+    Ok(Pending { commit: Some((table, StreamCommit { receipt, ledger })), counts, warnings })
 }
 
 /// Fails if there are too many `new` rejects, and else warns of them.

@@ -122,9 +122,9 @@ fn next_state(
         has_ledger: planned.items.is_some(),
         columns: columns.all.clone(),
         // Reconciling gives each stored row that the source still has all of its columns.
-        constant_columns: match start.changes.is_empty() {
-            true => start.constant_columns(columns),
-            false => columns.names().cloned().collect(),
+        constant_columns: match start.reconciles() {
+            true => columns.names().cloned().collect(),
+            false => start.constant_columns(columns),
         },
         is_rereadable: is_rereadable(start.load),
         repeats_keys: start.repeats_keys(),
@@ -134,6 +134,7 @@ fn next_state(
         location: start.location.clone(),
         hidden_columns: ruled::hidden_columns(start, columns),
         listing: listing(start, staged),
+        feed: None,
     }
 }
 

@@ -5,7 +5,7 @@ pub(crate) mod ruled;
 pub(crate) mod selection;
 pub(crate) mod window;
 
-use loadline_model::{Column, Discontinuity, Json, Result, ScanPlan};
+use loadline_model::{Column, Discontinuity, Error, Json, Result, ScanPlan};
 use loadline_state::Failpoint;
 
 use self::selection::Selection;
@@ -134,13 +134,21 @@ fn ask_source<'a>(
     request.ledger_is_exact = ledger_is_exact;
     request.is_caught_up = start.is_caught_up();
     request.infers_deletes = start.settings().delete_missing.is_some();
-    request.wants_version = start.load.listed.is_some() && !start.is_backfill();
+    request.wants_version =
+        start.load.listed.is_some() && !start.is_backfill() && !start.load.is_captured();
     // A stored row leaves only if the row that has stopped passing is seen.
-    if start.joined_target().is_none() || (!start.has_key() && start.load.partition.is_empty()) {
+    let only_adds = !start.has_key() && start.load.partition.is_empty();
+    let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
+    if start.joined_target().is_none() || (only_adds && !is_changes) {
         request.condition = job.step.condition.filter.clone();
     }
     request.items = items.map(|items| items.chosen.clone()).unwrap_or_default();
     let (mut plan, scan) = job.scanner().plan(request)?;
+    if scan.has_changes() != is_changes {
+        return Err(Error::internal(
+            "the connector has taken changes for a snapshot, or the reverse",
+        ));
+    }
     if let Some(items) = items.filter(|_| ledger_is_exact && !start.has_key()) {
         mark_new_items(&mut plan, items, !start.settings().cursor.is_empty());
     }
@@ -217,6 +225,7 @@ impl PlannedScan {
         let mut warnings = Vec::new();
         if !start.is_backfill() {
             warnings.extend(start.warning());
+            warnings.extend(start.left_feed_warning());
             warnings.extend(
                 self.columns.as_ref().and_then(|it| drift::lost_columns_warning(start, it)),
             );

@@ -66,7 +66,7 @@ pub(super) fn commit(
 
     let commit = Commit {
         id: receipt.event.id.clone(),
-        table: Some(start.table.clone()),
+        tables: vec![start.table.clone()],
         streams: vec![StreamCommit { receipt, ledger: LedgerChange::default() }],
     };
     let max_retries = start.settings().max_retries;

@@ -20,7 +20,7 @@ use loadline_state::{Definition, EventKind, Receipt, StreamState};
 use self::changes::{Change, Extent, Situation, TargetFacts, Verdict, cannot_fall_back};
 use self::earlier::{EarlierRead, earlier_definition, earlier_name, present_definition};
 use self::facts::Facts;
-use self::start::{Progress, Start, Tracking};
+use self::start::{FeedPart, Progress, Start, Tracking};
 use crate::clock::Clock;
 use crate::ports::destination::{TableCommit, Target};
 use crate::source::restart::Discovery;
@@ -34,6 +34,7 @@ pub(crate) fn resume<'a>(
     discovery: Option<&Discovery>,
 ) -> Result<Start<'a>> {
     let mut start = as_stored(facts);
+    refuse_to_spoil_capture(facts, &start)?;
     let earlier = earlier_definition(facts, &start);
     if let Some(earlier) = &earlier {
         inherit_deleted_column(&mut start, earlier);
@@ -156,6 +157,7 @@ fn tracking(facts: &Facts<'_, '_>) -> Tracking {
     let load = facts.load;
     match &facts.backfill {
         Some(range) => Tracking::Backfill(range.clone()),
+        None if load.is_captured() => Tracking::Feed(FeedPart::default()),
         None if load.is_slice => Tracking::Slice,
         None if !load.is_incremental() => Tracking::Nothing,
         None if facts.source.as_ref().is_some_and(|source| source.has_items) => Tracking::Ledger,
@@ -213,6 +215,34 @@ fn reason_in(discovery: Option<&Discovery>) -> Option<String> {
         Discovery::Rebuilt(reason) | Discovery::OtherData(reason) => Some(reason.clone()),
         Discovery::OtherSetting { .. } | Discovery::NewColumns(_) => None,
     }
+}
+
+/// A log of changes takes nothing but changes, and a change feed speaks for all of its target's rows.
+fn refuse_to_spoil_capture(facts: &Facts<'_, '_>, start: &Start<'_>) -> Result<()> {
+    let table = &facts.load.target;
+    if facts.rebuilds || facts.target.as_ref().is_none_or(|target| !target.has_rows) {
+        return Ok(());
+    }
+    let is_log = |state: &StreamState| state.definition.iter().any(|it| it.is_change_log);
+    let is_spoilt = facts.stored().into_iter().chain(facts.other_states()).any(is_log);
+    let sharer = facts.other_streams().next().filter(|_| start.feed_part().is_some());
+    let (fault, remedy) = match sharer {
+        _ if is_spoilt && !start.definition.is_change_log => (
+            format!("`{table}` is a log of changes, which this load would destroy"),
+            "set `sync_mode` to `cdc` and the mode to `append`",
+        ),
+        Some((other, _)) => (
+            format!(
+                "the source `{}` of the pipeline `{}` has loaded into `{table}`, and change capture \
+                 would remove its rows",
+                other.source, other.pipeline
+            ),
+            "load into another table, go on under those names",
+        ),
+        None => return Ok(()),
+    };
+    let hint = format!("{remedy}, or rebuild the table with --full-refresh");
+    Err(Error::configuration(fault).hint(hint))
 }
 
 /// A renamed pipeline, source or table has a new ledger, and would load the same files again.

@@ -101,7 +101,9 @@ pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
         [] => (load.mode.key(), OnTie::LastWins),
         business_key => (business_key, OnTie::Fail),
     };
-    let now = job.options.processing_time.unwrap_or(start.clock.now);
+    // Versions begin by the source's clock under a change feed, so all must.
+    let part = start.feed_part();
+    let now = part.map(|it| it.at).or(job.options.processing_time).unwrap_or(start.clock.now);
     let earlier = start.stored().and_then(|state| state.definition.as_ref());
     let earlier = earlier.filter(|_| !start.changes.is_empty());
     Staging {
@@ -115,6 +117,7 @@ pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
             owns_stored_rows: start.stored_for_target().is_some() && !start.shares_target,
             earlier_deleted_column: earlier.and_then(|it| it.deleted_column.as_deref()),
             valid_from: start.settings().valid_from.as_deref(),
+            snapshot_commit: part.map_or(0, |it| it.commit),
         },
         roles: ColumnRoles {
             key,
@@ -140,7 +143,8 @@ fn may_pass_through(start: &Start<'_>, learnt: &Learnt) -> bool {
     let only_adds =
         !start.has_key() && !has_overlap && start.changes.is_empty() && load.partition.is_empty();
     let repeats_keys = learnt.repeats_keys || start.stored().is_some_and(|it| it.repeats_keys);
-    (start.joined_target().is_none() || (only_adds && load.business_key.is_empty()))
+    let only_adds = only_adds && load.business_key.is_empty() && !load.is_captured();
+    (start.joined_target().is_none() || only_adds)
         && settings.on_bad_row == OnBadRow::Fail
         && settings.null_cursor != NullCursor::Skip
         && !repeats_keys

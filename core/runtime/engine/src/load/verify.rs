@@ -9,6 +9,7 @@ use loadline_plan::{DeleteScope, OnBadRow, Shape, WriteMode};
 use super::job::Job;
 use super::plan::window::{Window, ever_wanted};
 use super::plan::{PlannedScan, columns_of, plan_scan};
+use super::resume::facts::Facts;
 use super::resume::start::{Start, Tracking};
 use super::resume::survey::gather_facts;
 use super::resume::{redefinition, resume};
@@ -43,29 +44,44 @@ fn compare(
     let _undone = job.backend.destination.begin(&job.options.cancellation)?;
     let _snapshot = journal.refresh_into(&job.stream.target)?;
     let facts = gather_facts(job, journal.receipts())?;
-    if redefinition::of(&facts)?.is_some() {
-        let refusal = Error::configuration("the column rules have changed since the last load");
-        return Err(refusal.hint("run the load first").into());
-    }
-    let start = resume(&facts, None)?;
+    let start = resume_unchanged(&facts)?;
+    let is_shared = facts.other_streams().next().is_some() && start.label().is_none();
+    compare_rows(job, &start, learnt, start.trusted().map(|_| job), is_shared)
+}
 
+pub(super) fn resume_unchanged<'a>(facts: &Facts<'a, '_>) -> Result<Start<'a>> {
+    if redefinition::of(facts)?.is_some() {
+        let refusal = Error::configuration("the column rules have changed since the last load");
+        return Err(refusal.hint("run the load first"));
+    }
+    resume(facts, None)
+}
+
+/// The `job` reads the whole source, and `next_run` what the next run would.
+pub(super) fn compare_rows(
+    job: &Job<'_>,
+    start: &Start<'_>,
+    learnt: &Learnt,
+    next_run: Option<&Job<'_>>,
+    is_shared: bool,
+) -> Result<Verification, Stop> {
     let mut request =
         job.scanner().request(&learnt.columns.clone().unwrap_or_else(|| start.known_columns()));
-    let window = Window::from_watermarks(&start, start.watermarks());
-    request.filter = ever_wanted(&start, &window);
+    let window = Window::from_watermarks(start, start.watermarks());
+    request.filter = ever_wanted(start, &window);
     request.key = start.load.source_key();
     request.notes.clone_from(&start.notes);
     request.keeps_rows = start.keeps_rows();
     request.condition = job.step.condition.filter.clone();
     let reads_all = request.filter.is_everything();
     let (plan, scan) = job.scanner().plan(request)?;
-    let Some(columns) = columns_of(&start, &plan, &scan)? else {
+    let Some(columns) = columns_of(start, &plan, &scan)? else {
         return Err(Error::data("the source has nothing to compare the table with").into());
     };
 
     let absent = Target { columns: Vec::new(), mark: None, version: None, has_rows: false };
     let placement = Placement::Joins(start.table.as_read.as_ref().unwrap_or(&absent));
-    let staging = Staging { placement, ..staging(job, &start) };
+    let staging = Staging { placement, ..staging(job, start) };
     let workbench = job.backend.workbench;
     let scanned =
         scan.read(&plan, |feed, filter| workbench.stage(staging, Input::Feed(feed), filter))?;
@@ -74,17 +90,17 @@ fn compare(
     if start.settings().on_bad_row == OnBadRow::Reject {
         left_out += rows.take_unstorable(job.scanner().max_bad_rows())?.len() as u64;
     }
-    left_out += cursors::apply_null_rule(&start, rows.as_mut(), &mut Vec::new())?;
-    let is_whole = reads_all && left_out == 0 && (scanned.delivered > 0 || start.replaces());
-    let mut differences = rows.compare(&comparing(&start, &columns, &plan.item_column, &window))?;
-    let uncompared = uncompared(&start, &columns);
+    left_out += cursors::apply_null_rule(start, rows.as_mut(), &mut Vec::new())?;
+    let is_whole = reads_all && left_out == 0 && (scanned.delivered > 0 || mirrors(start));
+    let mut differences = rows.compare(&comparing(start, &columns, &plan.item_column, &window))?;
+    let uncompared = uncompared(start, &columns);
     if differences.is_empty() {
         return Ok(Verification { uncompared, ..Verification::default() });
     }
 
     let mut next = None;
     let mut reads_again = false;
-    match start.trusted().map(|_| plan_scan(job, &start, learnt, None)) {
+    match next_run.map(|job| plan_scan(job, start, learnt, None)) {
         Some(Ok((planned, scan))) => {
             if planned.columns.is_some() {
                 scan.read(&planned.plan, |feed, filter| differences.excuse(feed, filter))?;
@@ -98,12 +114,11 @@ fn compare(
         None => {}
     }
 
-    let is_shared = facts.other_streams().next().is_some() && start.label().is_none();
     let leftovers = match is_whole && !is_shared {
-        true => leftovers(&start, next.as_ref(), &window),
+        true => leftovers(start, next.as_ref(), &window),
         false => Leftovers::Kept,
     };
-    let may_be_newer = next.is_some_and(|planned| planned.may_meet_newer_rows(&start));
+    let may_be_newer = next.is_some_and(|planned| planned.may_meet_newer_rows(start));
     let mut found = Verification { uncompared, ..differences.count(leftovers, may_be_newer)? };
     if reads_again {
         found.pending += std::mem::take(&mut found.missing) + std::mem::take(&mut found.different);
@@ -144,10 +159,15 @@ fn uncompared(start: &Start<'_>, columns: &SourceColumns) -> Vec<String> {
     gained.filter(|_| start.load.mode == WriteMode::Append).cloned().collect()
 }
 
+/// Whether the target is to have no row that the source lacks, even if the source is empty.
+fn mirrors(start: &Start<'_>) -> bool {
+    start.replaces() || start.load.is_captured()
+}
+
 /// These are extra only where a repair would remove them.
 fn leftovers(start: &Start<'_>, next: Option<&PlannedScan>, window: &Window) -> Leftovers {
     let settings = start.settings();
-    if start.replaces() {
+    if mirrors(start) {
         Leftovers::Extra
     } else if settings.delete_missing.is_none()
         || start.is_first_into_target()

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use loadline_dataset::ExternalTable;
 use loadline_model::destination::{CommitOutcome, Feature};
 use loadline_model::{Cancellation, Column, Item, RejectedRow, Rename, Result, TableName};
-use loadline_state::{Receipt, StreamId, TargetMark};
+use loadline_state::{FeedRecord, Receipt, StreamId, TargetMark};
 
 /// Holds the targets, and each stream's latest receipt and ledger.
 ///
@@ -50,6 +50,12 @@ pub trait Destination {
     /// The items that a stream has consumed.
     fn ledger(&self, stream: &StreamId) -> Result<Ledger>;
 
+    /// The record of the change feed of that name.
+    fn feed_record(&self, name: &str) -> Result<Option<FeedRecord>>;
+
+    /// Makes the `next` record durable if the stored one is still the `earlier`, and says whether.
+    fn swap_feed_record(&self, earlier: Option<&FeedRecord>, next: &FeedRecord) -> Result<bool>;
+
     /// The registered external tables.
     fn external_tables(&self) -> Result<Vec<ExternalTable>>;
 
@@ -82,8 +88,8 @@ pub trait Transaction {
     /// Puts a text in place of all that a stream's earlier rejects show of their rows.
     fn withhold_rejects(&mut self, stream: &StreamId, text: &str) -> Result<()>;
 
-    /// A compare-and-swap: makes the changes durable, unless [`Commit::conflicts_with`] what is
-    /// stored at that moment. An `Err` means that nothing was committed.
+    /// A compare-and-swap: makes the changes durable, unless one of its tables or streams
+    /// has changed since it was read. An `Err` means that nothing was committed.
     fn commit(self: Box<Self>, commit: &Commit) -> Result<CommitOutcome>;
 }
 
@@ -105,8 +111,8 @@ pub struct Target {
 pub struct Commit {
     /// Tells it from every other commit to its table.
     pub id: String,
-    /// The table that the rows go into, if there are any.
-    pub table: Option<TableCommit>,
+    /// The tables that the rows go into.
+    pub tables: Vec<TableCommit>,
     /// The streams that move on.
     pub streams: Vec<StreamCommit>,
 }
@@ -158,15 +164,13 @@ pub struct LedgerChange {
 }
 
 impl Commit {
-    /// Whether anyone has changed the table or one of the streams since they were read.
-    /// The `receipts` must include those of every stream into the tables concerned.
-    pub fn conflicts_with(&self, target: Option<&Target>, receipts: &[Receipt]) -> bool {
-        let has_stream_moved = |StreamCommit { receipt, .. }: &StreamCommit| {
+    /// Whether anyone has committed one of its streams since it was read. The `receipts` must
+    /// include theirs.
+    pub fn has_stream_moved(&self, receipts: &[Receipt]) -> bool {
+        self.streams.iter().any(|StreamCommit { receipt, .. }| {
             let latest = receipts.iter().find(|stored| stored.stream() == receipt.stream());
             latest.map(|stored| &stored.event.id) != receipt.earlier_ids.first()
-        };
-        self.table.iter().any(|table| table.has_changed(target, receipts))
-            || self.streams.iter().any(has_stream_moved)
+        })
     }
 }
 

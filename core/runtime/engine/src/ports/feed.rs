@@ -11,7 +11,7 @@ use std::time::Duration;
 use arrow_array::RecordBatch;
 use arrow_schema::{Fields, SchemaRef};
 use loadline_model::{
-    Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step,
+    Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step, changes,
 };
 use loadline_plan::Rules;
 use loadline_state::Failpoint;
@@ -115,6 +115,11 @@ impl Feed {
     /// The schema of every chunk.
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
+    }
+
+    /// Whether its rows are a change feed's, which have columns that no rule applies to.
+    pub fn has_changes(&self) -> bool {
+        changes::own_fields(&self.schema).is_some()
     }
 
     /// The column rules, which the workbench is to apply before all else.

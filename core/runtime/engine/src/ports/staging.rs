@@ -56,6 +56,8 @@ pub struct AddedColumns<'a> {
     pub earlier_deleted_column: Option<&'a str>,
     /// The source's column that says when a version began, if that is not `now`.
     pub valid_from: Option<&'a str>,
+    /// The place in the source's log at which a change feed's snapshot stands.
+    pub snapshot_commit: i64,
 }
 
 /// Tells one source's rows from those of the target's other sources.
@@ -130,6 +132,7 @@ impl<'a> Staging<'a> {
                 owns_stored_rows: false,
                 earlier_deleted_column: None,
                 valid_from: None,
+                snapshot_commit: 0,
             },
             roles: ColumnRoles { key, ..ColumnRoles::default() },
             schema_change: SchemaChange::Evolve,

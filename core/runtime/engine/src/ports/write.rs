@@ -19,6 +19,24 @@ pub enum Write {
     Merge(KeyedWrite),
     /// Each that differs closes its key's version, and opens the next.
     History(KeyedWrite),
+    /// They are added to a log of changes, after a `truncate` that voids all that it has so far.
+    RestartLog,
+    /// They are a feed's changes, in their order.
+    Changes(ChangeWrite),
+}
+
+/// What a feed's changes do to their target.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ChangeWrite {
+    /// Each key gets its last row, or loses the one that it has.
+    Merge(KeyedWrite),
+    /// Each key gets a version for each transaction that has changed it.
+    History(KeyedWrite),
+    /// Whole rows are added, and removed one copy at a time.
+    Keyless,
+    /// Each change is added. An update of the `key` is a delete and an insert.
+    #[allow(missing_docs)]
+    Log { key: Vec<String> },
 }
 
 /// The rules of a write by key.
@@ -136,6 +154,8 @@ pub struct Written {
     pub overlap_dropped: u64,
     /// Whether several staged rows had one key.
     pub repeats_keys: bool,
+    /// Whether a change needed a stored row that the target lacks. The write must then be undone.
+    pub lacks_rows: bool,
     /// Whether the target has any row now.
     pub has_rows: bool,
     /// For the user to read.

@@ -43,7 +43,7 @@ pub(crate) fn take_set(
         .map(|it| it.step.load().filter(|_| options.is_ordinary() && !it.is_disturbed))
         .collect();
     let is_idle = idle::find(pipeline, &candidates, runner.journal, destination);
-    let mut together = Vec::new();
+    let (jobs, mut together) = (jobs(runner, set), Vec::new());
     for (at, it) in steps.iter().enumerate() {
         let schema = it.step.target().map(|it| it.schema());
         let receipts = runner.journal.receipts().iter();
@@ -53,7 +53,7 @@ pub(crate) fn take_set(
         if is_idle[at] {
             let report = runner.pass_idle(it.step);
             finish(runner, &mut reports, at, report);
-        } else if has_schema && jobs(runner, set) > 1 {
+        } else if has_schema && jobs > 1 {
             together.push((at, it.step, it.rebuilds));
         } else {
             let report = runner.take_step(it.step, it.rebuilds, None);
@@ -61,7 +61,6 @@ pub(crate) fn take_set(
         }
     }
     if let Some(workers) = workers.filter(|_| together.len() > 1) {
-        let jobs = jobs(runner, set);
         workers::take_steps(runner, &together, workers, jobs, |runner, at, report| {
             finish(runner, &mut reports, at, report);
         });

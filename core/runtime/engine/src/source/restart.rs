@@ -49,7 +49,7 @@ pub(crate) enum Discovery {
 }
 
 /// What the earlier passes have learnt.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Learnt {
     /// The types to read with.
     pub(crate) columns: Option<Vec<Column>>,
@@ -63,6 +63,20 @@ pub(crate) struct Learnt {
 }
 
 impl Learnt {
+    /// Keeps what a restart tells of the source.
+    pub(crate) fn note(&mut self, restart: &Restart) {
+        match restart {
+            Restart::Misfit { columns, .. } => self.columns = Some(columns.clone()),
+            Restart::Discovery(discovery) => self.discovery = Some(discovery.clone()),
+            Restart::ReachBack { columns, rows } => {
+                self.columns = Some(columns.clone());
+                self.reach_back = Some(rows.clone());
+            }
+            Restart::RepeatedKeys => self.repeats_keys = true,
+            Restart::Redefined | Restart::Conflict => {}
+        }
+    }
+
     /// The pass's transaction, if it must begin before anything is read.
     pub(crate) fn early_transaction<'a>(
         &self,
@@ -102,26 +116,20 @@ pub(crate) fn with_restarts<T>(mut pass: impl FnMut(&Learnt) -> Result<T, Stop>)
             Err(Stop::Restart(restart)) => *restart,
             Err(Stop::Failed(error)) => return Err(with_cause(error, misfits.last())),
         };
+        learnt.note(&restart);
         match restart {
             Restart::Misfit { reason, .. } if misfits.len() == MAX_MISFITS => {
                 let message = "the source's types kept changing while it was read";
                 return Err(Error::data(format!("{message}. {reason}")));
             }
-            Restart::Misfit { columns, reason } => {
+            Restart::Misfit { reason, .. } => {
                 tracing::info!("starting again. {reason}");
-                learnt.columns = Some(columns);
                 misfits.push(reason);
             }
-            Restart::Discovery(discovery) => learnt.discovery = Some(discovery),
-            Restart::ReachBack { columns, rows } => {
-                learnt.columns = Some(columns);
-                learnt.reach_back = Some(rows);
-            }
             Restart::RepeatedKeys => {
-                tracing::info!("starting again, since the source repeats keys");
-                learnt.repeats_keys = true;
+                tracing::info!("starting again, since the source repeats keys")
             }
-            Restart::Redefined => {}
+            Restart::Discovery(_) | Restart::ReachBack { .. } | Restart::Redefined => {}
             Restart::Conflict if conflicts == MAX_CONFLICTS => {
                 return Err(Error::transient("other runs kept committing to the table first"));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{Schema, SchemaRef};
 use loadline_model::{
     Column, Error, Filter, Finish, Json, Outcome, RejectedRow, Result, Scan, ScanPlan, ScanRequest,
-    Source,
+    Source, changes,
 };
 use loadline_plan::{OnBadRow, Settings};
 
@@ -32,6 +32,8 @@ pub(crate) struct OpenScan<'a> {
     filter: Filter,
     /// The source's own schema, before the column rules.
     pub(crate) given: SchemaRef,
+    /// That of its batches, in which a change feed has further columns.
+    delivered: SchemaRef,
 }
 
 /// A scan whose every split has reported its end.
@@ -57,12 +59,16 @@ impl<'a> Scanner<'a> {
     pub(crate) fn plan(self, request: ScanRequest) -> Result<(ScanPlan, OpenScan<'a>)> {
         let (rules, requested) = (&self.settings.rules, request.filter.clone());
         let planned = self.source.plan(&rules::for_source(request, rules, self.condition));
-        let (plan, scan) = planned.map_err(|error| conceal_error(error, rules))?;
+        let (mut plan, scan) = planned.map_err(|error| conceal_error(error, rules))?;
+        let delivered = plan.schema.clone();
+        if let Some(own) = changes::own_fields(&delivered).filter(|_| self.settings.cdc) {
+            plan.schema = Arc::new(Schema::new(own.to_vec()));
+        }
         let given = plan.schema.clone();
         rules::require_tested(&given, self.condition)?;
         let plan = rules::for_load(plan, rules)?;
         let filter = plan.effective_filter.clone().unwrap_or(requested);
-        Ok((plan, OpenScan { scanner: self, scan, filter, given }))
+        Ok((plan, OpenScan { scanner: self, scan, filter, given, delivered }))
     }
 
     /// A scan with no columns, for which the source is not asked.
@@ -70,7 +76,8 @@ impl<'a> Scanner<'a> {
         let scan = Box::new(Outcome::default());
         let given = Arc::new(Schema::empty());
         let plan = ScanPlan::new(given.clone(), Vec::new());
-        (plan, OpenScan { scanner: self, scan, filter: Filter::EVERYTHING, given })
+        let (filter, delivered) = (Filter::EVERYTHING, given.clone());
+        (plan, OpenScan { scanner: self, scan, filter, given, delivered })
     }
 
     /// How many bad rows a scan may meet. Those rejected by earlier loads may be among them.
@@ -85,6 +92,11 @@ impl<'a> Scanner<'a> {
 }
 
 impl OpenScan<'_> {
+    /// Whether its rows are a change feed's changes.
+    pub(crate) fn has_changes(&self) -> bool {
+        self.delivered != self.given
+    }
+
     /// Has `consume` take the rows that pass the filter.
     pub(crate) fn read<T>(
         mut self,
@@ -93,7 +105,7 @@ impl OpenScan<'_> {
     ) -> Result<Scanned<T>, Stop> {
         let rules = &self.scanner.settings.rules;
         let Scanner { source, options, .. } = self.scanner;
-        let (given, max_rejects) = (self.given.clone(), self.scanner.max_bad_rows());
+        let (given, max_rejects) = (self.delivered.clone(), self.scanner.max_bad_rows());
         let feed =
             Arc::new(Feed::new(source.clone(), plan, given, rules.clone(), max_rejects, options));
         let hidden = self.scanner.condition.columns.iter().find(|it| rules.hiding(it).is_some());

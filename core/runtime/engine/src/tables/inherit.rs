@@ -11,6 +11,7 @@ use loadline_plan::{Mode, SyncMode};
 pub(super) const MODE: &str = "mode";
 /// The one that gives a table its target.
 pub(super) const TARGET: &str = "target";
+const CAPTURED: &str = "its changes are captured";
 /// These make a load incremental.
 const OF_A_CURSOR: [&str; 4] = ["sync_mode", "cursor_field", "lookback", "watermark"];
 
@@ -65,7 +66,7 @@ impl Inherited {
                 inherited.take(table, layer, setting)?;
             }
         }
-        if inherited.params.get("primary_key").is_none() {
+        if inherited.params.get("primary_key").is_none() && !inherited.is_captured()? {
             inherited.params.set("primary_key", table.primary_key.clone());
         }
         if has_mode {
@@ -167,6 +168,10 @@ impl Inherited {
 
     /// Chooses the mode, and drops the inherited settings that do not go with it.
     pub(super) fn choose_mode(&mut self) -> Result<()> {
+        if self.is_captured()? {
+            self.choose_captured_mode();
+            return Ok(());
+        }
         let has_key = !self.params.texts("primary_key")?.is_empty();
         let lacked_cursor = self.lacked_cursor()?;
         let is_incremental = self.sync_mode()? == SyncMode::Incremental;
@@ -204,8 +209,25 @@ impl Inherited {
         Ok(())
     }
 
+    /// Only the change feed knows whether the table has a key.
+    fn choose_captured_mode(&mut self) {
+        let mode = self.mode.unwrap_or(Mode::Merge);
+        self.keep_if("delete_missing", mode != Mode::Append);
+        self.keep_if("history_ignore", mode == Mode::Historic);
+        (self.mode, self.reason) = (Some(mode), CAPTURED.to_owned());
+    }
+
+    fn is_captured(&self) -> Result<bool> {
+        let is_replaced = self.params.text(MODE)?.is_some_and(|it| it.parse() == Ok(Mode::Replace));
+        Ok(SyncMode::read(&self.params)?.1 && !is_replaced)
+    }
+
     /// The defaults of `--tables`: only a table that lacks the cursor is replaced.
     pub(super) fn choose_as_flag(&mut self, table: &FoundTable, mode: Option<Mode>) -> Result<()> {
+        if self.is_captured()? {
+            (self.mode, self.reason) = (mode, CAPTURED.to_owned());
+            return Ok(());
+        }
         self.reason = match (self.lacked_cursor()?, self.sync_mode()?) {
             _ if mode.is_some() => "its mode is given".to_owned(),
             (Some(cursor), _) => format!("it lacks `{cursor}`"),
@@ -222,9 +244,7 @@ impl Inherited {
     }
 
     fn sync_mode(&self) -> Result<SyncMode> {
-        let modes =
-            [("full_refresh", SyncMode::FullRefresh), ("incremental", SyncMode::Incremental)];
-        Ok(self.params.choice("sync_mode", &modes)?.unwrap_or(SyncMode::FullRefresh))
+        Ok(SyncMode::read(&self.params)?.0)
     }
 
     /// The cursor that it was offered, if it is left with none.

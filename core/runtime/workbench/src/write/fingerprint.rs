@@ -49,6 +49,12 @@ impl Fingerprint {
         }
     }
 
+    /// An expression that is equal for two rows exactly if [`VALUES`] and [`SIGNS`] both are.
+    pub(crate) fn digest(&self) -> String {
+        let signs = self.signs.iter().map(|signs| format!(" || {signs}"));
+        digest(&format!("{}{}", self.values, signs.collect::<String>()))
+    }
+
     /// A subquery of the `rows`, which gives the columns `kept`, [`VALUES`] and [`SIGNS`].
     pub(crate) fn select(&self, kept: &[&str], rows: &str) -> String {
         let kept: String = kept.iter().map(|column| name(column) + ", ").collect();

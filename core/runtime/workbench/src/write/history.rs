@@ -54,7 +54,13 @@ fn follow_earlier_versions(Changes { stage, same_key, .. }: &Changes<'_>) -> Res
     stage.session.run(&sql).map(drop)
 }
 
-fn close(stage: &Stage<'_>, table: &str, matches: &str, is_deleted: &str, at: &str) -> Result<u64> {
+pub(super) fn close(
+    stage: &Stage<'_>,
+    table: &str,
+    matches: &str,
+    is_deleted: &str,
+    at: &str,
+) -> Result<u64> {
     let Stage { session, target, staging, .. } = stage;
     let [from, to, current] = validity(stage)?;
     let is_closed = format!("{} AND {matches}", is_current(stage));
@@ -76,7 +82,7 @@ fn close(stage: &Stage<'_>, table: &str, matches: &str, is_deleted: &str, at: &s
     session.run(&format!("UPDATE {target} t SET {set} FROM {table} s WHERE {is_closed}"))
 }
 
-fn validity(stage: &Stage<'_>) -> Result<[String; 3]> {
+pub(super) fn validity(stage: &Stage<'_>) -> Result<[String; 3]> {
     let columns = stage.staging.added.system.validity.as_ref();
     let columns = columns.ok_or_else(|| Error::internal("the table keeps no history"))?;
     Ok(columns.each_ref().map(|column| name(column)))

@@ -7,9 +7,12 @@ use loadline_plan::{DeleteMissing, WriteMode};
 
 use crate::load::plan::selection::Selection;
 use crate::load::plan::{PlannedScan, window};
-use crate::load::resume::start::{Progress, Start};
+use crate::load::resume::start::{FeedPart, Progress, Start};
 use crate::load::stage::deletes::Inference;
-use crate::ports::write::{DoublingGuard, KeyedWrite, Overlap, Superseded, Winner, Write};
+use crate::ports::write::{
+    ChangeWrite, DeletedRows, DoublingGuard, KeyedWrite, MissingRows, Overlap, Superseded, Winner,
+    Write,
+};
 use crate::source::columns::SourceColumns;
 
 const REMEDY: &str = "restore the setting; if the source has new rows, load them before you change \
@@ -23,6 +26,9 @@ pub(super) fn choose(
 ) -> Result<Write> {
     if start.joined_target().is_none() {
         return Ok(Write::Replace);
+    }
+    if let Some(part) = start.feed_part() {
+        return Ok(of_feed(start, part, columns));
     }
     let compared = compared_columns(start, planned, columns);
     let reloads_items = reloads_items(start, planned, &compared);
@@ -49,6 +55,31 @@ pub(super) fn choose(
         WriteMode::Historic { .. } => Write::History(keyed),
         _ => Write::Merge(keyed),
     })
+}
+
+/// A feed's row is always its key's latest, and its snapshot has every row that is to stay.
+fn of_feed(start: &Start<'_>, part: FeedPart, columns: &SourceColumns) -> Write {
+    let missing = DeletedRows::Missing(MissingRows::InWindow(Filter::EVERYTHING));
+    let keyed = KeyedWrite {
+        deletes: (!part.is_changes).then_some(missing),
+        deletes_hard: start.settings().delete_missing != Some(DeleteMissing::Soft),
+        amended: amended_columns(start, columns),
+        collapses_keys: start.repairs || start.has_other_key,
+        ..KeyedWrite::default()
+    };
+    match (&start.load.mode, part.is_changes) {
+        (WriteMode::Append, true) => Write::Changes(ChangeWrite::Log { key: start.appended_key() }),
+        (WriteMode::Append, false) => Write::RestartLog,
+        (WriteMode::Historic { .. }, true) => Write::Changes(ChangeWrite::History(keyed)),
+        (WriteMode::Historic { .. }, false) => Write::History(keyed),
+        (_, true) if start.has_key() => Write::Changes(ChangeWrite::Merge(keyed)),
+        (_, false) if start.has_key() => Write::Merge(keyed),
+        (_, true) => Write::Changes(ChangeWrite::Keyless),
+        (_, false) => {
+            let superseded = Some(Superseded::Rows(Filter::EVERYTHING));
+            Write::Append { superseded, overlap: Overlap::Ignore }
+        }
+    }
 }
 
 /// The columns in which a staged row must equal a stored one to be the same row.
@@ -168,7 +199,7 @@ fn winner(start: &Start<'_>, planned: &PlannedScan, columns: &SourceColumns) -> 
 
 /// Values that were there all along, and are only now loaded, are no change to a row.
 fn amended_columns(start: &Start<'_>, columns: &SourceColumns) -> Vec<String> {
-    let earlier = start.stored_for_target().filter(|_| !start.changes.is_empty());
+    let earlier = start.stored_for_target().filter(|_| start.reconciles());
     let is_revealed = |name: &&String| {
         let is_new = |columns| start.is_database && Column::find(columns, name).is_none();
         earlier.is_some_and(|it| is_new(&it.columns) || start.is_remasked(name))

@@ -119,6 +119,7 @@ impl Extent {
 /// Whether reading the source again from its beginning doubles no row.
 pub(crate) fn is_rereadable(load: &Load) -> bool {
     load.mode != WriteMode::Append
+        || load.is_captured()
         || !load.source.settings.cursor.is_empty()
         || !load.partition.is_empty()
 }

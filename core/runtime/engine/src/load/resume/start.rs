@@ -1,5 +1,6 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
+use chrono::{DateTime, Utc};
 use loadline_model::{Column, ColumnType, Json, is_among, same_name};
 use loadline_plan::{Load, Settings, Shape, SyncMode, SystemColumns, WriteMode};
 use loadline_state::{Definition, Receipt, StreamId, StreamState, Watermark};
@@ -72,6 +73,19 @@ pub(crate) enum Tracking {
     Position,
     /// By the ledger of items, and within a new item by watermarks if there is a cursor.
     Ledger,
+    /// By a change feed, which is given the position in place of the source.
+    Feed(FeedPart),
+}
+
+/// What a load takes of a change feed's round.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct FeedPart {
+    /// If not, it takes the table's snapshot.
+    pub(crate) is_changes: bool,
+    /// Where the round's snapshots stand in the source's log.
+    pub(crate) commit: i64,
+    /// The source's clock.
+    pub(crate) at: DateTime<Utc>,
 }
 
 /// What the stored watermarks, position and ledger are still good for.
@@ -118,6 +132,15 @@ impl<'a> Start<'a> {
         matches!(self.tracking, Tracking::Backfill(_))
     }
 
+    pub(crate) fn feed_part(&self) -> Option<FeedPart> {
+        if let Tracking::Feed(part) = self.tracking { Some(part) } else { None }
+    }
+
+    /// Whether every stored row that the source still has is given all of the source's columns.
+    pub(crate) fn reconciles(&self) -> bool {
+        !self.changes.is_empty() || self.feed_part().is_some_and(|part| !part.is_changes)
+    }
+
     /// Whether the next load starts where this one ends.
     pub(crate) fn advances(&self) -> bool {
         self.load.is_incremental() && !self.is_backfill()
@@ -152,7 +175,7 @@ impl<'a> Start<'a> {
     /// The columns by which a database's appended row is known, even once its values differ.
     pub(crate) fn appended_key(&self) -> Vec<String> {
         let Settings { primary_key, cursor, rules, .. } = self.settings();
-        let is_known = self.is_database
+        let is_known = (self.is_database || self.load.is_captured())
             && self.load.mode == WriteMode::Append
             && self.load.shape == Shape::NONE
             && self.load.is_incremental()
@@ -225,7 +248,22 @@ impl<'a> Start<'a> {
     }
 
     pub(crate) fn position(&self) -> Option<Json> {
-        self.trusted()?.position.clone()
+        self.trusted().filter(|state| state.feed.is_none())?.position.clone()
+    }
+
+    /// The position that the stream's receipt has in a change feed.
+    pub(crate) fn feed_position(&self) -> Option<&Json> {
+        self.trusted().filter(|state| state.feed.is_some())?.position.as_ref()
+    }
+
+    /// A source keeps its log for a feed whether or not anyone reads it.
+    pub(crate) fn left_feed_warning(&self) -> Option<String> {
+        let feed = self.stored()?.feed.as_ref().filter(|_| !self.settings().cdc)?;
+        Some(format!(
+            "`{}` is no longer loaded by change capture; unless another table is, the source keeps \
+             its log for `{feed}` until you run the earlier load with --drop-slot",
+            self.load.target
+        ))
     }
 
     /// Whether a source that has not changed can give only rows that the target has. A lookback may
@@ -352,7 +390,10 @@ impl<'a> Start<'a> {
         }
         reasons.extend(self.changed_settings().map(Change::to_string));
         if !reasons.is_empty() {
-            let is_unguarded = self.changes.is_empty() && self.may_hold_own_rows && !self.has_key();
+            let is_unguarded = self.changes.is_empty()
+                && self.may_hold_own_rows
+                && !self.has_key()
+                && !load.is_captured();
             let risk = match is_unguarded && load.partition.is_empty() {
                 true => "; with no key, a row that now has other values is added beside its copy",
                 false => "",

@@ -74,7 +74,7 @@ fn infer_from_read_alone(
 ) -> Option<Inference> {
     use Inference::{Deleted, Nothing, Withheld};
 
-    let infers = start.settings().delete_missing.is_some();
+    let infers = start.settings().delete_missing.is_some() && start.feed_part().is_none();
     if !infers || start.is_first_into_target() || start.is_backfill() {
         return Some(Nothing);
     }
