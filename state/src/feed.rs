@@ -1,7 +1,7 @@
 //! How far a change feed has been read. This is a stored format: see `docs/architecture.md` before
 //! changing it.
 
-use loadline_model::{Error, Json, Result};
+use loadline_model::{Error, Json, Result, TableName};
 use serde::{Deserialize, Serialize};
 
 use crate::receipt::{Versioned, require_known_format};
@@ -17,6 +17,8 @@ pub struct FeedRecord {
     pub label: String,
     /// How many bytes of log the source was keeping for it when the last round began.
     pub retained_bytes: Option<u64>,
+    /// The targets that it was read for.
+    pub targets: Vec<TableName>,
     /// One for each table that has got further than its receipt says.
     pub advances: Vec<Advance>,
 }
@@ -53,7 +55,7 @@ impl FeedRecord {
 mod tests {
     use super::*;
 
-    const FORMAT_1: &str = r#"{"format":1,"name":"n","label":"l","retained_bytes":2,"advances":[{"from":"f","to":7}]}"#;
+    const FORMAT_1: &str = r#"{"format":1,"name":"n","label":"l","retained_bytes":2,"targets":[{"schema":"main","table":"t"}],"advances":[{"from":"f","to":7}]}"#;
 
     #[test]
     fn format_1_opens_and_a_newer_one_is_refused() {

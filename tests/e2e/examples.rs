@@ -82,7 +82,9 @@ fn the_stream_example_and_its_page() {
 #[test]
 fn the_change_capture_page() {
     let page = "docs/change-capture.md";
-    let p = crate::capture::Captured::with("CREATE TABLE customers (id int PRIMARY KEY, ssn text); INSERT INTO customers VALUES (1, 'x')");
+    let p = crate::capture::Captured::with(
+        "CREATE TABLE customers (id int PRIMARY KEY, ssn text); INSERT INTO customers VALUES (1, 'x')",
+    );
     p.set("SHOP_URL", &p.url_at("port", "postgres")).write("shop.sf", &blocks(page, "sql")[1]);
     run_commands(&p, page, |command| command.split('#').next().unwrap().to_owned());
     assert_eq!(p.rows("SELECT * EXCLUDE (ValidFrom, ValidTo) FROM raw.customers"), "1,true");

@@ -19,7 +19,7 @@ impl Loadline {
     pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
         options.check()?;
         let listings = self.check_and_list(plan, &options.cancellation)?;
-        if let Some(failure) = listings.sole_failure(plan) {
+        if let Some(failure) = listings.sole_failure(plan).filter(|_| !options.drop_slot) {
             // The run is made only so that `status` shows its tables as failed.
             let mut unwatched = options.clone();
             unwatched.observer = None;

@@ -10,18 +10,18 @@ use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancellation, Json, Params, Result, Source};
+use crate::{Cancellation, Json, Params, Result, Source, is_among};
 
 /// A durable place in a source's log.
 ///
 /// A round must hold whole transactions, and must bring every table to the same moment. Nothing
 /// may be forgotten until [`Self::committed`] allows it, so the same positions can be read again.
 pub trait ChangeFeed: Send + Sync {
-    /// Says how each table's changes name their rows. It changes nothing in the source.
-    fn describe(&self, tables: &[Params], cancellation: &Cancellation) -> Result<Vec<Described>>;
+    /// Says how each table's changes name their rows. The feed is to stop keeping the changes of any
+    /// other table, and of one that has an obstacle.
+    fn describe(&self, list: &TableList) -> Result<Vec<Described>>;
 
-    /// Begins a round, and first sets up what the source needs for one. The feed may stop keeping
-    /// the changes of a table that the request lacks.
+    /// Begins a round of some of those tables, and first sets up what the source needs for one.
     fn read(&self, request: &RoundRequest) -> Result<(RoundPlan, Box<dyn Round>)>;
 
     /// Says that the tables are safe at these positions, so the source may forget what lies before
@@ -47,6 +47,20 @@ pub trait Round: Send + Sync {
     fn snapshot(&self, table: usize) -> Result<Box<dyn Source>>;
 }
 
+/// All the tables that a feed is for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TableList {
+    /// The parameters that make a source of each.
+    pub tables: Vec<Params>,
+    /// Whether nothing in the source may be changed.
+    pub only_looks: bool,
+    /// Tells a slow look to stop.
+    #[serde(skip)]
+    pub cancellation: Cancellation,
+}
+
 /// What a feed says of a table.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -64,11 +78,11 @@ pub struct Described {
 #[serde(default)]
 #[non_exhaustive]
 pub struct RoundRequest {
-    /// The tables. One may be there twice.
+    /// At least one table. One may be there twice.
     pub tables: Vec<TableRequest>,
     /// Whether every table is to have a snapshot, even one whose changes can be read.
     pub wants_snapshots: bool,
-    /// Whether nothing will be committed. The feed then sets nothing up, and drops no table.
+    /// Whether nothing will be committed. The feed then sets nothing up.
     pub only_looks: bool,
     /// Tells a slow read to stop.
     #[serde(skip)]
@@ -88,8 +102,18 @@ pub struct TableRequest {
     pub position: Option<Json>,
     /// How much of each update the host needs.
     pub detail: Detail,
+    /// The only columns whose values it has a use for, if not all.
+    pub selected: Option<Vec<String>>,
     /// The columns whose values it has no use for.
-    pub unread: Vec<String>,
+    pub excluded: Vec<String>,
+}
+
+impl TableRequest {
+    /// Whether the host has a use for that column's values.
+    pub fn reads(&self, column: &str) -> bool {
+        self.selected.as_ref().is_none_or(|it| is_among(column, it))
+            && !is_among(column, &self.excluded)
+    }
 }
 
 /// How much an update tells. Each includes those before it.

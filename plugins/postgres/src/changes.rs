@@ -12,23 +12,27 @@ mod log;
 mod moment;
 mod pgoutput;
 mod position;
+mod prerequisites;
 mod publication;
 mod round;
 mod slot;
 mod source;
 mod spool;
+mod table;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use loadline_sdk::changes::{ChangeFeed, Described, Removal, Round, RoundPlan, RoundRequest};
+use loadline_sdk::changes::{
+    ChangeFeed, Described, Removal, Round, RoundPlan, RoundRequest, TableList,
+};
 use loadline_sdk::{Cancellation, Error, Json, Params, Result};
 
-use self::catalog::Captured;
 use self::connections::Connections;
 use self::position::{Lsn, Position};
 use self::publication::Publication;
 use self::round::Reader;
 use self::slot::Slot;
+use self::table::Captured;
 use crate::connection::Connection;
 use crate::options::Reading;
 use crate::server::Server;
@@ -118,15 +122,6 @@ impl Feed {
         request: &RoundRequest,
     ) -> Result<(RoundPlan, Box<dyn Round>)> {
         let readings = self.readings(request.tables.iter().map(|it| &it.params))?;
-        if readings.is_empty() {
-            if !request.only_looks && self.publication.clear(connection)? {
-                self.slot.advance(connection, &[moment::flush(connection)?.lsn], 0)?;
-            }
-            return Ok((
-                RoundPlan::default(),
-                Box::new(round::Round::empty(self.connections.clone())),
-            ));
-        }
         let found = self.slot.find(connection)?;
         // The catalog is read after the end is fixed, so that it shows all that was altered before.
         let now = moment::flush(connection)?;
@@ -151,11 +146,21 @@ impl Feed {
 }
 
 impl ChangeFeed for Feed {
-    fn describe(&self, tables: &[Params], cancellation: &Cancellation) -> Result<Vec<Described>> {
-        let readings = self.readings(tables.iter())?;
-        self.connections.with(cancellation, |connection| {
-            slot::require_server(connection)?;
-            let found = catalog::look_up(connection, &readings, &self.publication)?;
+    fn describe(&self, list: &TableList) -> Result<Vec<Described>> {
+        let readings = self.readings(list.tables.iter())?;
+        self.connections.with(&list.cancellation, |connection| {
+            prerequisites::check(connection)?;
+            let mut found = catalog::look_up(connection, &readings, &self.publication)?;
+            let served: Vec<_> = found.iter().flatten().map(|table| table.name.as_str()).collect();
+            if !list.only_looks {
+                // No round will be read, so nothing else would let the server forget.
+                if served.is_empty() {
+                    self.slot.advance(connection, &[moment::flush(connection)?.lsn], 0)?;
+                }
+                if self.publication.keep_only(connection, &served)? {
+                    found = catalog::look_up(connection, &readings, &self.publication)?;
+                }
+            }
             let describe = |table: Result<Captured, String>| {
                 let mut described = Described::default();
                 match table {

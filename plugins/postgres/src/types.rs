@@ -108,6 +108,11 @@ impl Selected {
             Type::JSONB => (format!("{value}::text"), 1),
             Type::NUMERIC if self.open.is_some() => (format!("{value}::numeric"), 0),
             _ if matches!(own.kind(), Kind::Enum(_)) => (format!("{value}::text"), 0),
+            // Only the server can tell whether each label still exists.
+            _ if matches!(own.kind(), Kind::Array(it) if matches!(base(it).kind(), Kind::Enum(_))) =>
+            {
+                return None;
+            }
             _ => (value, 0),
         };
         (self.expression == expression).then_some(prefix)

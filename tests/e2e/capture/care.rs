@@ -68,9 +68,9 @@ fn the_slot_advances_while_only_other_tables_change() {
     p.sql("SET synchronous_commit = off; INSERT INTO src VALUES (1)");
     assert_eq!(p.drain().table(), "1");
 
-    p.source(r#""table": "src""#)
+    p.capture("", "LOAD t FROM s MODE REPLACE;")
         .run()
-        .warns(&["no longer loaded by change capture", "--drop-slot"]);
+        .warns(&["no longer loaded by the change capture", "--drop-slot"]);
 }
 
 #[test]

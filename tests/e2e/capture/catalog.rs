@@ -1,6 +1,7 @@
 //! Types, and the changes to a table that its log does not tell.
 
 use super::{Captured, LARGE, MIRROR};
+use crate::project::{RUN, assert_says};
 use crate::replication::verified;
 
 /// Each column's type, and a value.
@@ -91,6 +92,10 @@ fn what_the_log_omits_means_a_new_snapshot_and_nothing_else_does() {
     p.sql("VACUUM FULL src");
     p.sql("UPDATE src SET m = 'glad'");
     p.drain().assert_mirrors("t", "id, n, m");
+
+    p.sql("ALTER TYPE mood ADD VALUE 'tpyo'");
+    p.sql("UPDATE src SET m = 'tpyo'; ALTER TYPE mood RENAME VALUE 'tpyo' TO 'typo'");
+    p.reads_again_because("label of an enum").assert_mirrors("t", "id, n, m");
 }
 
 #[test]
@@ -130,6 +135,19 @@ fn changes_are_matched_on_the_replica_identity_and_generated_columns_follow() {
     p.sql("ALTER TABLE src ADD mixed int GENERATED ALWAYS AS (length(big) + id) STORED");
     p.reads_again_because("columns");
     p.sql("UPDATE src SET id = 1 WHERE code = 'a'");
-    p.reads_again_because("REPLICA IDENTITY FULL");
+    assert_says(&p.fails(RUN), &["a large value that `mixed` needs", "REPLICA IDENTITY FULL"]);
+    p.sql("ALTER TABLE src REPLICA IDENTITY FULL");
+    p.reads_again_because("the key has changed");
     assert_eq!(verified(&p), "");
+}
+
+#[test]
+fn a_table_of_a_published_schema_may_have_been_unlogged() {
+    let p = Captured::with(
+        "CREATE TABLE src (id int PRIMARY KEY); CREATE PUBLICATION every FOR ALL TABLES",
+    );
+    p.capture(r#""publication": "every","#, MIRROR).drain();
+    p.sql("ALTER TABLE src SET UNLOGGED; INSERT INTO src VALUES (1)");
+    p.sql("ALTER TABLE src SET LOGGED");
+    assert_eq!(p.reads_again_because("unlogged").table(), "1");
 }

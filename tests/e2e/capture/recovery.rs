@@ -142,3 +142,35 @@ fn following_goes_on_after_its_connection_is_cut() {
     following.stop("-TERM");
     assert_eq!(p.rows(LOGGED), "insert,1,0 | update,1,1 | insert,2,5");
 }
+
+#[test]
+fn a_run_that_is_refused_costs_a_history_no_version() {
+    let p = Captured::with(&format!("{TABLE}; CREATE TABLE other (id int PRIMARY KEY, n int)"));
+    let url = p.url_at("port", "postgres");
+    let load = |tables| ["load", &url, "--tables", tables, "--cdc", "--mode", "historic"];
+    p.ok(&load("src,other"));
+    p.sql("UPDATE src SET n = 1");
+    p.sql("UPDATE src SET n = 2");
+    assert_says(&p.fails(&load("other")), &["no pattern matches `public.src`", "`!public.src`"]);
+    p.fails(&[&load("src,other")[..6], &["merge", "--only", "other"]].concat());
+    assert_eq!(fields(&p.json(&load("src,other")), &["warnings"]), "[] | []");
+    assert_eq!(p.rows("SELECT n FROM src ORDER BY ValidFrom"), "0 | 1 | 2");
+
+    assert_says(
+        &p.json(&load("other,!src")).to_string(),
+        &["the changes for `src` are no longer kept"],
+    );
+    p.sql("DROP TABLE other");
+    p.ok(&[&load("other,!src")[..], &["--drop-slot"]].concat());
+    assert_eq!(p.left_on_server(), "0,0");
+}
+
+#[test]
+fn a_repair_gets_past_a_bad_value_that_the_source_has_corrected() {
+    let p = Captured::with("CREATE TABLE src (id int PRIMARY KEY, n numeric(5, 2))");
+    p.capture("", MIRROR).drain();
+    p.sql("INSERT INTO src VALUES (1, 'NaN'); UPDATE src SET n = 2");
+    assert_says(&p.fails(RUN), &["NaN", "pass --repair"]);
+    p.run_with(&["--repair"]).warns(&["a change cannot be loaded"]);
+    assert_eq!(p.drain().table(), "1,2.00");
+}

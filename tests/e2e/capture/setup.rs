@@ -29,8 +29,13 @@ fn each_remedy_can_be_run_as_it_is_printed() {
     p.sql("DELETE FROM src; INSERT INTO src VALUES (2, 'b')");
     p.ok(&load);
     assert_eq!(p.table(), "2,b");
+
+    // The role now owns the publication, so it can spare the table's owner.
+    p.sql("ALTER TABLE src REPLICA IDENTITY NOTHING");
+    p.ok(&load);
+    p.sql("UPDATE src SET v = 'c'");
     p.ok(&[&load[..], &["--drop-slot"]].concat());
-    assert_eq!(p.left_on_server(), "0,1");
+    assert_eq!(p.left_on_server(), "0,0");
 }
 
 #[test]
@@ -53,6 +58,8 @@ fn a_publication_of_the_owners_is_checked_and_never_changed() {
         p.ok(RUN);
         p.drop_slots();
     }
+    p.sql("ALTER TABLE src REPLICA IDENTITY NOTHING");
+    p.run().warns(&["its updates fail while it is published", "DROP TABLE"]);
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn play(moves: &[Move]) {
     p.pipeline(&format!(
         "{} LOAD t FROM s; LOAD h FROM s MODE HISTORIC; {} LOAD l FROM small MODE APPEND;",
         p.declare("s", table),
-        p.declare("small", &format!(r#"{table}, "exclude": ["big"]"#))
+        p.declare("small", &format!(r#"{table}, "select": ["id", "n"]"#))
     ));
     let mut model = Model::default();
     model.commit(&p, &format!("INSERT INTO src VALUES (1, 0, {LARGE}), (2, 0, {LARGE})"));

@@ -83,7 +83,7 @@ fn delay(
         &script,
         format!(
             "\\set id random(1, {})
-         UPDATE source SET updated_at = clock_timestamp() AT TIME ZONE 'UTC' WHERE order_id = :id",
+         UPDATE source SET updated_at = clock_timestamp() AT TIME ZONE 'UTC' WHERE order_id = :id;\n",
             data.rows
         ),
     )?;

@@ -43,7 +43,7 @@ impl Load {
     /// With no `mode`, a full source replaces, and an incremental one merges if it has a key and
     /// appends if not. An empty `key` stands for the source's `primary_key`.
     pub fn new(
-        source: SourceSpec,
+        mut source: SourceSpec,
         target: TableName,
         mode: Option<Mode>,
         key: Vec<String>,
@@ -53,6 +53,9 @@ impl Load {
         } else {
             distinct_columns(key)?
         };
+        if source.settings.cdc && mode == Some(Mode::Replace) {
+            (source.settings.sync_mode, source.settings.cdc) = (SyncMode::FullRefresh, false);
+        }
         // A change feed tells the key once it is asked.
         let lacks_key = key.is_empty() && !source.settings.cdc;
         let mode = match (mode, source.settings.sync_mode) {

@@ -2,8 +2,10 @@
 
 use std::process;
 
-use loadline_model::changes::{self, ChangeFeed, News, Removal, Round, RoundRequest, TableRequest};
-use loadline_model::{Cancellation, Column, Error, Filter, Json, Result, ScanRequest};
+use loadline_model::changes::{
+    self, ChangeFeed, News, Removal, Round, RoundRequest, TableList, TableRequest,
+};
+use loadline_model::{Column, Error, Filter, Json, Result, ScanRequest};
 
 use crate::check::{Check, require};
 use crate::reading::{Reading, Subject};
@@ -27,8 +29,9 @@ fn open(subject: &Subject) -> Result<Box<dyn ChangeFeed>> {
 fn read(subject: &Subject, position: Option<&Json>) -> Result<(News, Json, Box<dyn Round>)> {
     let (feed, mut table) = (open(subject)?, TableRequest::default());
     table.params = subject.params.clone();
-    let described = feed.describe(std::slice::from_ref(&table.params), &Cancellation::default())?;
-    let described = described.into_iter().next().unwrap_or_default();
+    let mut list = TableList::default();
+    list.tables.push(table.params.clone());
+    let described = feed.describe(&list)?.into_iter().next().unwrap_or_default();
     if let Some(obstacle) = described.obstacle {
         return Err(Error::configuration(obstacle));
     }

@@ -95,7 +95,7 @@ pub mod method {
 
     /// Connector: [`OpenFeed`](super::OpenFeed) → a change feed.
     pub const CHANGE_FEED: &str = "change_feed";
-    /// Change feed: a list of `Params`, and a cancellation → a list of `Described`.
+    /// Change feed: `TableList` and a cancellation → a list of `Described`.
     pub const DESCRIBE_TABLES: &str = "describe_tables";
     /// Change feed: `RoundRequest` and a cancellation → `RoundPlan` and a round.
     pub const ROUND: &str = "round";
@@ -356,10 +356,12 @@ mod tests {
     #[test]
     fn the_payloads_of_a_change_feed_keep_their_shape() {
         check::<OpenFeed>(json!({"params": {"a": 1}, "name": "n"}));
+        check::<changes::TableList>(json!({"tables": [{"a": 1}], "only_looks": true}));
         check::<changes::Described>(json!({"key": ["id"], "obstacle": "o"}));
         check::<changes::RoundRequest>(json!({
             "tables": [{
-                "params": {"a": 1}, "key": ["id"], "position": 7, "detail": "both_rows", "unread": ["a"],
+                "params": {"a": 1}, "key": ["id"], "position": 7, "detail": "both_rows",
+                "selected": ["a", "b"], "excluded": ["a"],
             }],
             "wants_snapshots": true, "only_looks": true,
         }));

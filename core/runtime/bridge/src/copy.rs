@@ -3,22 +3,20 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use loadline_db::sql::{any_null, join};
+use loadline_db::sql::{any_null, join, list};
 use loadline_model::destination::{Action, ROW_ID, Read, Write};
 use loadline_model::{Column, Filter, Result};
 use loadline_sql::name;
 
 use crate::form::Form;
+use crate::keys;
 use crate::layout::{Incoming, Layout, Values, select_list};
 use crate::link::Link;
 use crate::note::{Note, NotedColumn, Role};
 use crate::stored::{StoredTable, passes_nothing, restored};
 
-const KEYS: &str = "temp.main._loadline_wanted";
-/// The most keys in one read.
-const KEYS_PER_READ: u64 = 250_000;
+const IDS: &str = "temp.main._loadline_ids";
 
 /// The stored rows that a statement may read or change.
 pub enum Wanted<'a> {
@@ -43,7 +41,7 @@ pub struct WorkingCopy<'a> {
     stored: StoredTable<'a>,
     /// The local table.
     table: String,
-    /// The id and the digests of each row as it was fetched.
+    /// The id and the digests of each row as it was fetched. One that was overwritten unseen has none.
     fetched: String,
     /// The columns that are fetched and sent. The user's others stay NULL here.
     columns: Vec<NotedColumn>,
@@ -122,25 +120,67 @@ impl<'a> WorkingCopy<'a> {
             let has_null = Filter::any(names.iter().map(|it| Filter::IsNull((*it).to_owned())));
             self.need(Wanted::Passing(Filter::all([has_null, filter.clone()])))?;
         }
-        let count = session.count(&format!(
-            "CREATE OR REPLACE TEMP TABLE {KEYS} AS
-             SELECT (row_number() OVER () - 1) // {KEYS_PER_READ} AS _loadline_page, * FROM (
-               SELECT DISTINCT {} FROM {rows} WHERE NOT ({}) ORDER BY ALL)",
-            select_list(key.iter().copied()),
-            any_null(&names)
-        ))?;
-        let schema =
-            Arc::new(Schema::new(Vec::from_iter(key.iter().map(|it| it.form.field(&it.name)))));
-        for page in 0..count.div_ceil(KEYS_PER_READ) {
-            let keys = format!(
-                "SELECT * EXCLUDE (_loadline_page) FROM {KEYS} WHERE _loadline_page = {page}"
-            );
-            let batches: Vec<RecordBatch> = self.link.stream(&keys, &schema, |it| it.collect())?;
+        keys::in_pages(self.link, &key, rows, |keys| {
             let mut read = self.read(&filter);
-            read.keys = Some(arrow_select::concat::concat_batches(&schema, &batches)?);
-            self.fetch(&read)?;
+            read.keys = Some(keys);
+            self.fetch(&read)
+        })
+    }
+
+    /// Puts each of the `rows` in place of the stored row with its key, of which it fetches only the id.
+    /// Counts those that it finds. `None` if the stored rows are needed after all.
+    pub fn overwrite(&self, key: &[String], rows: &str, columns: &[Column]) -> Result<Option<u64>> {
+        let Self { link, stored, table, fetched, .. } = self;
+        let is_given = |it: &NotedColumn| {
+            Column::find(columns, &it.name).is_some_and(|given| given.column_type == it.column_type)
+        };
+        let noted = key.iter().filter_map(|column| Some(&stored.column(column)?.noted));
+        let noted: Vec<_> = noted.filter(|it| it.form.keeps_equality(&it.column_type)).collect();
+        if self.is_complete.get()
+            || noted.len() < key.len()
+            || !self.columns.iter().all(is_given)
+            || link.session.exists(&format!("SELECT 1 FROM {rows} WHERE {}", any_null(key)))?
+        {
+            return Ok(None);
         }
-        session.run(&format!("DROP TABLE {KEYS}")).map(drop)
+
+        stored.create_empty(IDS, &noted, true)?;
+        keys::in_pages(link, &noted, rows, |keys| {
+            let mut read = stored.read(&noted, true, &Filter::EVERYTHING);
+            read.keys = Some(keys);
+            let select = |rows: &str| restored(&noted, &format!(", {ROW_ID}"), rows);
+            let insert = format!("INSERT INTO {IDS} ({}, {ROW_ID})", list(key));
+            link.fetch(&read, |rows| format!("{insert} {}", select(rows))).map(drop)
+        })?;
+        // A destination may give more rows than were asked for, and so give one twice.
+        let found = link.session.count(&format!(
+            "CREATE OR REPLACE TEMP TABLE {IDS} AS SELECT DISTINCT * FROM {IDS} SEMI JOIN {rows} USING ({})",
+            list(key)
+        ))?;
+        let statements = match self.fetched_rows.get() {
+            0 => vec![format!(
+                "CREATE OR REPLACE TEMP TABLE {fetched} (_loadline_id TEXT, _loadline_content BLOB, _loadline_identity BLOB)"
+            )],
+            _ => [(table, ROW_ID), (fetched, "_loadline_id")]
+                .map(|(local, id)| {
+                    format!("DELETE FROM {local} WHERE {id} IN (SELECT {ROW_ID} FROM {IDS})")
+                })
+                .into(),
+        };
+        let names = list(&Vec::from_iter(columns.iter().map(|it| &it.name)));
+        for statement in statements.into_iter().chain([
+            format!("INSERT INTO {fetched} (_loadline_id) SELECT {ROW_ID} FROM {IDS}"),
+            format!(
+                "INSERT INTO {table} ({names}, {ROW_ID})
+                 SELECT {names}, {ROW_ID} FROM {rows} LEFT JOIN {IDS} USING ({})",
+                list(key)
+            ),
+            format!("DROP TABLE {IDS}"),
+        ]) {
+            link.session.run(&statement)?;
+        }
+        self.fetched_rows.set(self.fetched_rows.get() + found);
+        Ok(Some(found))
     }
 
     fn read(&self, filter: &Filter) -> Read {
@@ -281,7 +321,7 @@ impl<'a> WorkingCopy<'a> {
             let is_filled = |it: &&NotedColumn| format!(" OR {} IS NOT NULL", name(&it.name));
             rows = format!(
                 "FROM {table} JOIN (FROM {fetched}) ON {ROW_ID} = _loadline_id
-                 WHERE {} <> _loadline_content{}",
+                 WHERE CASE WHEN _loadline_content IS NULL THEN TRUE ELSE {} <> _loadline_content END{}",
                 self.content_digest(),
                 added.iter().map(is_filled).collect::<String>()
             );

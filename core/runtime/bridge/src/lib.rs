@@ -11,6 +11,7 @@ mod direct;
 mod drop;
 mod form;
 mod ingest;
+mod keys;
 mod layout;
 mod link;
 mod note;

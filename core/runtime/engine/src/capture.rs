@@ -1,5 +1,6 @@
 //! Takes the loads of one change feed: round after round, until it has caught up.
 
+mod leavers;
 mod naming;
 mod tables;
 
@@ -11,10 +12,10 @@ use loadline_model::changes::{ChangeFeed, Removal};
 use loadline_model::destination::Feature;
 use loadline_model::{Error, ErrorKind, Result};
 
-use self::tables::Sorted;
+use self::tables::Tables;
 use crate::journal::stream_of;
-use crate::load::round::Rounds;
 use crate::load::round::table::Tally;
+use crate::load::round::{Rounds, further_hint};
 use crate::prepare::{Action, PreparedLoad, PreparedStep};
 use crate::report::{AnyReport, Status, StepReport};
 use crate::retry::with_retries;
@@ -40,13 +41,28 @@ pub(crate) struct Capture<'a> {
     recorded_at: Option<Instant>,
 }
 
-/// What has stopped all the tables, with the number of the one that is to blame.
-type Failure = (Option<usize>, Error);
+/// What has stopped all the tables.
+struct Failure {
+    error: Error,
+    /// The number of the one that is to blame, unless the feed itself is.
+    culprit: Option<usize>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, culprit: None }
+    }
+}
 
 impl<'a> Capture<'a> {
     pub(crate) fn new(steps: &[&'a PreparedStep]) -> Self {
-        let (opened, replaced, read_at, recorded_at) = Default::default();
-        Self { steps: steps.to_vec(), opened, replaced, read_at, recorded_at }
+        Self {
+            steps: steps.to_vec(),
+            opened: None,
+            replaced: Vec::new(),
+            read_at: None,
+            recorded_at: None,
+        }
     }
 
     pub(crate) fn steps(&self) -> &[&'a PreparedStep] {
@@ -78,13 +94,13 @@ impl<'a> Capture<'a> {
         self.read_at = outcome.is_ok().then_some(clock);
         let (unserved, failure) = match outcome {
             Ok(unserved) => (unserved, None),
-            Err(failure) => (Vec::new(), Some(self.with_way_out(failure))),
+            Err(failure) => (Vec::new(), Some(failure)),
         };
 
         for (number, (step, tally)) in self.steps.iter().zip(tallies).enumerate() {
             let (tally, report) = (tally.into_inner(), &mut reports[number]);
-            let own = failure.as_ref().filter(|(culprit, _)| culprit.unwrap_or(0) == number);
-            let error = tally.failure.as_ref().or(failure.as_ref().map(|(_, error)| error));
+            let own = failure.as_ref().filter(|it| it.culprit.unwrap_or(0) == number);
+            let error = tally.failure.as_ref().or(failure.as_ref().map(|it| &it.error));
             if let AnyReport::Load(report) = report {
                 report.counts = tally.counts;
                 report.warn(tally.warnings);
@@ -102,8 +118,8 @@ impl<'a> Capture<'a> {
                 _ => {}
             }
             let shown = match own {
-                Some((None, error)) => Some(error.clone().at(step.place())),
-                _ => own.map(|(_, it)| it.clone()).or(tally.failure).map(|it| step.blame(it)),
+                Some(failure) => Some(self.explain(failure, step)),
+                None => tally.failure.map(|error| step.blame(error)),
             };
             report.conclude(shown, clock.elapsed().as_millis() as u64);
         }
@@ -132,7 +148,7 @@ impl<'a> Capture<'a> {
             IDLE_RECORD_INTERVALS[usize::from(backend.destination.has(Feature::Versions))];
         let opened = match self.opened.take() {
             Some(opened) => opened,
-            None => naming::open(&self.steps, runner).map_err(|error| (None, error))?,
+            None => naming::open(&self.steps, runner)?,
         };
         let (feed, name) = &*self.opened.insert(opened);
         let rounds = Rounds {
@@ -145,14 +161,14 @@ impl<'a> Capture<'a> {
                 || self.recorded_at.is_none_or(|it| it.elapsed() >= interval),
             culprit: Cell::new(None),
         };
-        let sort =
-            |runner: &Runner<'_, '_>| Sorted::of(&self.steps, rebuilds, tallies, &rounds, runner);
-        let retried = |outcome: Result<_>| outcome.map_err(|error| (rounds.culprit.get(), error));
+        let describe =
+            |runner: &Runner<'_, '_>| Tables::of(&self.steps, rebuilds, tallies, &rounds, runner);
+        let blamed = |error| Failure { error, culprit: rounds.culprit.get() };
 
         if options.verify {
-            let (sorted, _) = with_retries(max_retries, &options.cancellation, || sort(runner))
-                .map_err(|error| (rounds.culprit.get(), error))?;
-            for table in sorted.served.iter().filter(|it| options.names(&it.stream.target)) {
+            let (tables, _) = with_retries(max_retries, &options.cancellation, || describe(runner))
+                .map_err(blamed)?;
+            for table in tables.served.iter().filter(|it| options.names(&it.stream.target)) {
                 let attempt =
                     || with_restarts(|learnt| rounds.verify(table, learnt, runner.journal));
                 let found = with_retries(max_retries, &options.cancellation, attempt);
@@ -160,22 +176,28 @@ impl<'a> Capture<'a> {
                 let clean = |(found, _)| require_clean(report.verify.insert(found), &table.stream);
                 table.tally.borrow_mut().failure = found.and_then(clean).err();
             }
-            return Ok(sorted.unserved);
+            return Ok(tables.unserved);
         }
 
+        // Only the first poll can have other tables than the last run had.
+        if self.recorded_at.is_none() {
+            let warnings = leavers::check(&self.steps, name, runner)?;
+            tallies[0].borrow_mut().warnings.extend(warnings);
+        }
         // A repair waits until the feed has caught up, since its round takes the whole backlog at once.
         let mut repairs = false;
         loop {
             let attempt = || {
                 with_restarts(|_| {
-                    let sorted = sort(runner)?;
-                    let ended = rounds.take(&sorted.served, repairs, runner.journal)?;
-                    sorted.describe_in(reports);
-                    Ok((ended, sorted.unserved))
+                    let tables = describe(runner)?;
+                    let ended =
+                        rounds.take(&tables.served, &tables.held, repairs, runner.journal)?;
+                    tables.describe_in(reports);
+                    Ok((ended, tables.unserved))
                 })
             };
             let ((ended, unserved), retries) =
-                retried(with_retries(max_retries, &options.cancellation, attempt))?;
+                with_retries(max_retries, &options.cancellation, attempt).map_err(blamed)?;
             tallies[0].borrow_mut().warnings.extend(retries.into_iter().chain(ended.warning));
             if ended.is_recorded {
                 self.recorded_at = Some(Instant::now());
@@ -200,12 +222,16 @@ impl<'a> Capture<'a> {
         }
     }
 
-    fn with_way_out(&self, (culprit, mut error): Failure) -> Failure {
-        if culprit.is_some() && self.steps.len() > 1 && error.kind != ErrorKind::Cancelled {
-            let own = error.hint.take().map(|hint| hint + "; ");
-            error = error.hint(own.unwrap_or_default() + LEAVE_OUT);
+    /// The error as the step's report has it.
+    fn explain(&self, Failure { error, culprit }: &Failure, step: &PreparedStep) -> Error {
+        let error = error.clone();
+        match culprit {
+            None => error.at(step.place()),
+            Some(_) if self.steps.len() == 1 || error.kind == ErrorKind::Cancelled => {
+                step.blame(error)
+            }
+            Some(_) => step.blame(further_hint(error, LEAVE_OUT)),
         }
-        (culprit, error)
     }
 
     fn warn_of_gone(&self, runner: &Runner<'_, '_>, report: &mut AnyReport) {

@@ -20,6 +20,9 @@ const FAILURES_BEFORE_PAUSE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const LONGEST_FEED_PAUSE: Duration = Duration::from_secs(20);
+/// A change feed that has been quiet for some time is next read after this share of it.
+const QUIET_SHARE: u32 = 20;
+const LONGEST_QUIET_PAUSE: Duration = Duration::from_secs(2);
 /// Recording an idle poll is a commit, so a stream's is recorded only this often.
 const IDLE_RECORD_INTERVAL: Duration = Duration::from_secs(300);
 
@@ -45,6 +48,8 @@ struct Watch<'a> {
     is_owed: bool,
     failures: u32,
     not_before: Instant,
+    /// When its change feed last had a change.
+    changed_at: Instant,
 }
 
 impl<'a> Follower<'a> {
@@ -89,6 +94,7 @@ impl<'a> Follower<'a> {
                 capture,
                 failures: 0,
                 not_before: Instant::now(),
+                changed_at: Instant::now(),
             }
         };
         let to_rebuild = steps
@@ -196,8 +202,11 @@ impl Watch<'_> {
         let started = Instant::now();
         let reports = capture.take(runner, rebuilds);
         // A server that is busy with other tables must not be kept decoding its log for nothing.
-        if !reports.iter().any(AnyReport::has_changes) {
-            self.not_before = Instant::now() + started.elapsed().min(FIRST_PAUSE);
+        if reports.iter().any(AnyReport::has_changes) {
+            self.changed_at = Instant::now();
+        } else {
+            let quiet = (self.changed_at.elapsed() / QUIET_SHARE).min(LONGEST_QUIET_PAUSE);
+            self.not_before = Instant::now() + started.elapsed().min(FIRST_PAUSE).max(quiet);
         }
         reports
     }

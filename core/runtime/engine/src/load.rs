@@ -66,7 +66,7 @@ fn take_steps(
     let snapshot = journal.refresh_into(&job.stream.target)?;
     let facts = gather_facts(job, journal.receipts())?;
     drop(snapshot);
-    report.warn(facts.erasure_warning());
+    report.warn(facts.warnings());
     if let Some(redefinition) = redefinition::of(&facts)? {
         redefine::check(job, &redefinition)?;
         report.warn(redefine::warnings(&redefinition));

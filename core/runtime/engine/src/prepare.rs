@@ -89,6 +89,9 @@ pub fn prepare(
     let Expanded { plan, mut sets, set_of_step } = Expanded::new(plan, listings, queries)?;
     let mut steps: Vec<_> =
         Preparer::new(&plan, connectors, backend)?.steps().into_iter().collect::<Result<_>>()?;
+    for set in &mut sets {
+        set.plugin = Some(connectors.connector(&set.set.source.connector)?);
+    }
     let mut streams = Vec::new();
     let mut said = HashSet::new();
     for (step, set) in steps.iter_mut().zip(set_of_step) {

@@ -86,11 +86,13 @@ fn take_together(
 }
 
 fn drop_slots(runner: &Runner<'_, '_>, steps: &[&PreparedStep]) -> Result<RunReport> {
-    if let Some(failure) = runner.plan.sets.iter().find_map(|set| set.failure.clone()) {
-        return Err(failure);
-    }
+    // A set whose last table has gone cannot be listed, and still has its slot.
+    let captures = |step: &PreparedStep| match (&step.action, step.set) {
+        (Action::Unlisted, Some(set)) => runner.plan.sets[set].set.source.settings.cdc,
+        _ => step.feed().is_some(),
+    };
     let mut report = RunReport::new(false);
-    for steps in steps.chunk_by(|a, b| go_together(a, b)).filter(|it| it[0].feed().is_some()) {
+    for steps in steps.chunk_by(|a, b| go_together(a, b)).filter(|it| captures(it[0])) {
         let removed = Capture::new(steps).remove(runner);
         runner.tell_observer(&removed);
         report.push(removed);

@@ -36,6 +36,10 @@ pub(crate) const UNCHANGED: &str = "temp.main._loadline_unchanged";
 pub(crate) const LINKS: &str = "temp.main._loadline_links";
 /// Those of them for one column, followed to a row that has a value.
 pub(crate) const GIVERS: &str = "temp.main._loadline_givers";
+/// The updates that a log shows as a delete and an insert.
+pub(crate) const PARTED: &str = "temp.main._loadline_parted";
+/// The last change of each version, and when its first committed.
+pub(crate) const SPANS: &str = "temp.main._loadline_spans";
 /// The versions that a batch of changes gives to a history.
 pub(crate) const VERSIONS: &str = "temp.main._loadline_versions";
 
@@ -51,7 +55,7 @@ pub(crate) fn drop_tables(session: &Session) -> Result<()> {
     let sql = "SELECT 'temp.main.' || table_name FROM duckdb_tables() WHERE temporary";
     let own = [
         NARROW, RAW, STAGE, CHANGES, MISSING, LEAVING, KEYS, UNMATCHED, ITEMS, SPLITS, UNCHANGED,
-        LINKS, GIVERS, VERSIONS,
+        LINKS, GIVERS, PARTED, SPANS, VERSIONS,
     ];
     let temporary = session.rows(sql, &[])?.into_iter().flatten().flatten();
     for table in temporary.filter(|table| own.contains(&table.as_str())) {

@@ -189,6 +189,8 @@ impl Stage<'_> {
         // Of equal rows, an append drops the first ones as overlap.
         self.has_ordinal |= joined.is_some();
         let columns = joined.map_or(0, |target| target.columns.len()).max(self.fields.len());
+        // Changes are read on one thread, which fills only one row group at a time.
+        let columns = if self.has_changes { columns / 2 } else { columns };
         self.session.tune_for_staging(columns, self.keeps_order)?;
 
         if delivery::pass_through(self, &feed, filter)? {

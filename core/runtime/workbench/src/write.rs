@@ -98,7 +98,7 @@ fn write_by_key(
     if let Some(guard) = &rules.guard {
         reconcile::refuse_doubles(stage, target, stage.staging.roles.key, guard)?;
     }
-    if stage.rows > 0 {
+    if stage.rows > 0 && !(rules.overwrites && merge::overwrite_copy(stage, written)?) {
         write_changes(&Changes::find(stage, target, rules)?, written)?;
     }
     if let Some(deletes) = &rules.deletes {

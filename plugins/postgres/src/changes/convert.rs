@@ -13,8 +13,8 @@ use loadline_sdk::sql::name;
 use tokio_postgres::Row;
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::catalog::{Attribute, Captured};
 use super::pgoutput::Value;
+use super::table::{Attribute, Captured};
 use crate::connection::Connection;
 
 /// The protocol counts a statement's parameters in 16 bits.

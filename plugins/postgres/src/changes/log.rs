@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::pin::pin;
 
 use futures_util::StreamExt;
+use loadline_sdk::Result;
 use loadline_sdk::changes::{Detail, Operation, TableRequest};
 use loadline_sdk::sql::name;
-use loadline_sdk::{Result, is_among};
 use tokio_postgres::error::SqlState;
 
-use super::catalog::Captured;
 use super::pgoutput::{Message, SentColumn, Tuple, Value, malformed};
 use super::position::{Lsn, Position, Visibility};
 use super::spool::{Overflow, Place, Spool};
+use super::table::Captured;
 use crate::connection::Connection;
 use crate::decode::{HEADER, TRAILER};
 use crate::literal::literal;
@@ -33,8 +33,8 @@ pub(super) struct Range<'a> {
     pub(super) limit: Option<u64>,
 }
 
-/// One table that takes changes.
-pub(super) struct Taker<'a> {
+/// The changes of one table.
+pub(super) struct TableLog<'a> {
     table: &'a Captured,
     wanted: &'a TableRequest,
     position: &'a Position,
@@ -55,10 +55,11 @@ pub(super) enum Ending {
     Busy,
 }
 
-struct Sorter<'a, 'b> {
+/// Passes each message on to the logs of its table.
+struct Router<'a, 'b> {
     range: &'a Range<'a>,
-    takers: &'a mut [Taker<'b>],
-    /// The takers of each table.
+    logs: &'a mut [TableLog<'b>],
+    /// The logs of each table.
     by_oid: HashMap<u32, Vec<usize>>,
     /// The current transaction's, unless it is left.
     transaction: Option<u32>,
@@ -70,14 +71,21 @@ struct Sorter<'a, 'b> {
 pub(super) fn read(
     connection: &Connection,
     range: &Range<'_>,
-    takers: &mut [Taker<'_>],
+    logs: &mut [TableLog<'_>],
 ) -> Result<Ending> {
     let mut by_oid: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, taker) in takers.iter().enumerate() {
-        by_oid.entry(taker.table.oid).or_default().push(index);
+    for (index, table_log) in logs.iter().enumerate() {
+        by_oid.entry(table_log.table.oid).or_default().push(index);
     }
-    let (transaction, place, messages, last_end) = Default::default();
-    let mut sorter = Sorter { range, takers, by_oid, transaction, place, messages, last_end };
+    let mut router = Router {
+        range,
+        logs,
+        by_oid,
+        transaction: None,
+        place: Place::default(),
+        messages: 0,
+        last_end: Lsn(0),
+    };
     let copy = format!(
         "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes({}, '{}', {}, 'proto_version', '1',
            'publication_names', {}, 'binary', 'true')) TO STDOUT (FORMAT binary)",
@@ -86,7 +94,7 @@ pub(super) fn read(
         range.limit.map_or("NULL".to_owned(), |limit| limit.to_string()),
         literal(&name(range.publication))
     );
-    let sort_all = async {
+    let route_all = async {
         let mut rows = pin!(connection.client.copy_out(&copy).await?);
         while let Some(row) = rows.next().await {
             let row = row?;
@@ -95,7 +103,7 @@ pub(super) fn read(
                 continue;
             }
             if let Err(error) = Message::parse(row.get(ROW_HEAD_BYTES..).unwrap_or_default())
-                .and_then(|it| sorter.take(it))
+                .and_then(|it| router.take(it))
             {
                 return Ok(Err(error));
             }
@@ -105,26 +113,26 @@ pub(super) fn read(
 
     session::begin_plain(connection)?;
     let refusal = connection
-        .wait_unless(sort_all, &[&SqlState::OBJECT_IN_USE, &SqlState::UNDEFINED_OBJECT])?;
+        .wait_unless(route_all, &[&SqlState::OBJECT_IN_USE, &SqlState::UNDEFINED_OBJECT])?;
     let refusal =
-        refusal.map_or_else(|refusal| Ok(Some(refusal)), |sorted| sorted.map(|()| None))?;
+        refusal.map_or_else(|refusal| Ok(Some(refusal)), |routed| routed.map(|()| None))?;
     connection.run("ROLLBACK")?;
-    let is_cut = range.limit.is_some_and(|limit| sorter.messages >= limit);
+    let is_cut = range.limit.is_some_and(|limit| router.messages >= limit);
     match refusal {
-        None if is_cut => Ok(Ending::At(sorter.last_end.min(range.end))),
+        None if is_cut => Ok(Ending::At(router.last_end.min(range.end))),
         None => Ok(Ending::At(range.end)),
         Some(refusal) if *refusal.code() == SqlState::OBJECT_IN_USE => Ok(Ending::Busy),
         // The slot holds a change that is older than the publication, and can never get past it.
         Some(refusal) => {
-            for taker in sorter.takers {
-                taker.gap = Some(format!("the log cannot be read ({})", refusal.message()));
+            for table_log in router.logs {
+                table_log.gap = Some(format!("the log cannot be read ({})", refusal.message()));
             }
             Ok(Ending::At(range.end))
         }
     }
 }
 
-impl Sorter<'_, '_> {
+impl Router<'_, '_> {
     fn take(&mut self, message: Message<'_>) -> Result<()> {
         self.messages += 1;
         match message {
@@ -136,17 +144,17 @@ impl Sorter<'_, '_> {
             Message::Commit { end } => self.last_end = end,
             Message::Relation { table, columns } => {
                 for &index in self.by_oid.get(&table).into_iter().flatten() {
-                    self.takers[index].describe(&columns);
+                    self.logs[index].describe(&columns);
                 }
             }
             Message::Row { table, is_update, old, new } => {
-                self.give(table, |taker, place| {
-                    taker.take_row(place, is_update, old.as_ref(), new.as_ref())
+                self.give(table, |table_log, place| {
+                    table_log.take_row(place, is_update, old.as_ref(), new.as_ref())
                 })?;
             }
             Message::Truncate { tables } => {
                 for table in tables {
-                    self.give(table, |taker, place| taker.take_truncate(place))?;
+                    self.give(table, |table_log, place| table_log.take_truncate(place))?;
                 }
             }
             Message::Other => {}
@@ -157,23 +165,23 @@ impl Sorter<'_, '_> {
     fn give(
         &mut self,
         table: u32,
-        take: impl Fn(&mut Taker<'_>, Place) -> Result<()>,
+        take: impl Fn(&mut TableLog<'_>, Place) -> Result<()>,
     ) -> Result<()> {
         // The number before each change's is kept for the old row of an update.
         self.place.sequence += 2;
         let Some(transaction) = self.transaction else { return Ok(()) };
         let commit = Lsn(self.place.commit.cast_unsigned());
         for &index in self.by_oid.get(&table).into_iter().flatten() {
-            let taker = &mut self.takers[index];
-            if taker.gap.is_none() && !taker.position.has(commit, transaction) {
-                take(taker, self.place)?;
+            let table_log = &mut self.logs[index];
+            if table_log.gap.is_none() && !table_log.position.has(commit, transaction) {
+                take(table_log, self.place)?;
             }
         }
         Ok(())
     }
 }
 
-impl<'a> Taker<'a> {
+impl<'a> TableLog<'a> {
     pub(super) fn new(
         table: &'a Captured,
         wanted: &'a TableRequest,
@@ -225,7 +233,7 @@ impl<'a> Taker<'a> {
         };
         let mut new = self.widened(new, true)?;
         if new.contains(&Value::Unchanged) {
-            self.fill(&mut new, old.as_deref());
+            self.fill(&mut new, old.as_deref())?;
         }
 
         let keeps_key =
@@ -254,8 +262,9 @@ impl<'a> Taker<'a> {
         row.collect::<Option<_>>().ok_or_else(malformed)
     }
 
-    /// Takes unchanged values from the old row, and notes a gap if one that is needed is not there.
-    fn fill<'v>(&mut self, new: &mut Tuple<'v>, old: Option<&[Value<'v>]>) {
+    /// Takes unchanged values from the old row, and fails if one that is needed is not there. A new
+    /// snapshot would mend that only until the row's next update.
+    fn fill<'v>(&self, new: &mut Tuple<'v>, old: Option<&[Value<'v>]>) -> Result<()> {
         for (value, old) in new.iter_mut().zip(old.unwrap_or_default()) {
             if *value == Value::Unchanged && *old != Value::Null {
                 *value = *old;
@@ -273,14 +282,13 @@ impl<'a> Taker<'a> {
             let must_be_whole =
                 self.wanted.detail > Detail::ChangedValues || self.table.key.contains(&column.name);
             if (is_unknown || (must_be_whole && *value == Value::Unchanged))
-                && !is_among(&column.name, &self.wanted.unread)
+                && self.wanted.reads(&column.name)
             {
-                self.gap = Some(format!(
-                    "an update has left out a large value that `{}` needs (to have the log keep those, {})",
-                    column.name,
-                    self.table.advice_to_log_whole_rows()
-                ));
+                let need =
+                    format!("an update has left out a large value that `{}` needs", column.name);
+                return Err(self.table.needs_whole_rows(&need));
             }
         }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@
 //! has made holds exactly the tables that are captured. Any other is its owner's, and is only checked.
 
 use loadline_sdk::sql::name;
-use loadline_sdk::{Error, Result};
+use loadline_sdk::{Error, Result, tracing};
 use tokio_postgres::error::SqlState;
 
 use crate::connection::Connection;
@@ -26,6 +26,8 @@ pub(super) struct Publication {
 pub(super) struct Membership {
     /// Differs once the table has been out of it.
     pub(super) token: String,
+    /// If not, it is there as one of a schema or of all tables.
+    pub(super) is_by_name: bool,
     /// Whether a row filter or a column list hides some of its changes.
     is_filtered: bool,
 }
@@ -63,6 +65,7 @@ impl Publication {
                  SELECT string_agg(objid::text, ' ' ORDER BY objid) FROM pg_depend
                  WHERE refclassid = 'pg_namespace'::regclass AND refobjid = c.relnamespace
                    AND classid = to_regclass('pg_publication_namespace') AND r.oid IS NULL)),
+               'is_by_name', r.oid IS NOT NULL,
                'is_filtered', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL) AS json
              FROM pg_publication p CROSS JOIN pg_get_publication_tables(p.pubname::text) t
                JOIN pg_class c ON c.oid = t.relid
@@ -80,17 +83,20 @@ impl Publication {
                 "CREATE PUBLICATION {own} FOR TABLE {} WITH ({OPTIONS});",
                 only(tables.iter())
             );
-            let comment = format!("COMMENT ON PUBLICATION {own} IS {};", literal(&self.comment));
-            return self.change(connection, &create, &comment).map(|()| true);
+            // Its owner may take a table out of it, and drop it, without owning the tables.
+            let [role] = connection.row("SELECT current_user")?;
+            let claim = format!(
+                "COMMENT ON PUBLICATION {own} IS {}; ALTER PUBLICATION {own} OWNER TO {};",
+                literal(&self.comment),
+                name(&role)
+            );
+            return self.change(connection, &format!("{create} {claim}")).map(|()| true);
         };
         let refuse = |fault: String, remedy: String| {
             let error = Error::configuration(format!("the publication `{}` {fault}", self.name));
             Err(connection.blame(error.hint(format!("have its owner run `{remedy}`"))))
         };
         let alter = format!("ALTER PUBLICATION {own}");
-        if found.is_ours {
-            self.keep_only(connection, &found, tables)?;
-        }
         if !found.has_all_operations
             || (!found.goes_by_root && tables.iter().any(|it| it.is_partitioned))
         {
@@ -109,47 +115,38 @@ impl Publication {
         let add = format!("{alter} ADD TABLE {lacking};");
         match (lacking.is_empty(), found.is_ours) {
             (true, _) => Ok(false),
-            (false, true) => self.change(connection, &add, "").map(|()| false),
+            (false, true) => self.change(connection, &add).map(|()| false),
             (false, false) => refuse(format!("lacks {}", lacking.replace("ONLY ", "")), add),
         }
     }
 
-    /// Leaves it with no table. Says whether there is one.
-    pub(super) fn clear(&self, connection: &Connection) -> Result<bool> {
-        let Some(found) = self.find(connection)? else { return Ok(false) };
-        if found.is_ours {
-            self.keep_only(connection, &found, &[])?;
+    /// Takes every other table out of it, if it is this feed's own. Says whether it has changed.
+    pub(super) fn keep_only(&self, connection: &Connection, tables: &[&str]) -> Result<bool> {
+        let own = self.find(connection)?.filter(|found| found.is_ours);
+        let others =
+            own.iter().flat_map(|it| &it.tables).filter(|it| !tables.contains(&it.as_str()));
+        let others: Vec<_> = others.map(|other| format!("ONLY {other}")).collect();
+        if others.is_empty() {
+            return Ok(false);
         }
-        Ok(true)
+        let alter =
+            format!("ALTER PUBLICATION {} DROP TABLE {};", name(&self.name), others.join(", "));
+        self.change(connection, &alter).map(|()| true)
     }
 
     /// Says whether it was this feed's to remove.
     pub(super) fn remove(&self, connection: &Connection) -> Result<bool> {
-        let is_ours = self.find(connection)?.is_some_and(|found| found.is_ours);
-        if is_ours {
-            self.change(
-                connection,
-                &format!("DROP PUBLICATION IF EXISTS {};", name(&self.name)),
-                "",
-            )?;
+        let drop = format!("DROP PUBLICATION {};", name(&self.name));
+        match self.find(connection)? {
+            Some(found) if found.is_ours => self.change(connection, &drop).map(|()| true),
+            Some(_) => {
+                tracing::warn!(
+                    "the publication is its owner's; if nothing else reads it, run `{drop}`"
+                );
+                Ok(false)
+            }
+            None => Ok(false),
         }
-        Ok(is_ours)
-    }
-
-    fn keep_only(
-        &self,
-        connection: &Connection,
-        found: &Found,
-        tables: &[Wanted<'_>],
-    ) -> Result<()> {
-        let others = found.tables.iter().filter(|other| tables.iter().all(|it| it.name != *other));
-        let others: Vec<_> = others.map(|other| format!("ONLY {other}")).collect();
-        if others.is_empty() {
-            return Ok(());
-        }
-        let alter =
-            format!("ALTER PUBLICATION {} DROP TABLE {};", name(&self.name), others.join(", "));
-        self.change(connection, &alter, "")
     }
 
     fn find(&self, connection: &Connection) -> Result<Option<Found>> {
@@ -175,10 +172,10 @@ impl Publication {
 
     /// Its locks keep no reader or writer of the tables waiting. If the role may not run the
     /// `statement`, the error passes it on to someone who may.
-    fn change(&self, connection: &Connection, statement: &str, further: &str) -> Result<()> {
+    fn change(&self, connection: &Connection, statement: &str) -> Result<()> {
         use SqlState as S;
         session::begin_plain(connection)?;
-        let sql = format!("SET LOCAL lock_timeout = '10s'; {statement} {further} COMMIT");
+        let sql = format!("SET LOCAL lock_timeout = '10s'; {statement} COMMIT");
         let codes = [
             &S::INSUFFICIENT_PRIVILEGE,
             &S::DUPLICATE_OBJECT,
@@ -192,7 +189,7 @@ impl Publication {
                 "the role may not publish the tables: {}",
                 refusal.message()
             ))
-            .hint(format!("have their owner or a superuser run `{statement}`")),
+            .hint(format!("have a superuser run `{statement}`")),
             false => Error::transient(format!(
                 "another run has just changed the publication: {}",
                 refusal.message()

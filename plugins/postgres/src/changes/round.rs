@@ -2,18 +2,19 @@
 
 use std::sync::{Arc, Mutex};
 
-use loadline_sdk::changes::{self, News, RoundPlan, RoundRequest, TablePlan};
-use loadline_sdk::{Error, Result, Source, to_json};
+use loadline_sdk::changes::{self, News, RoundPlan, RoundRequest, TablePlan, TableRequest};
+use loadline_sdk::{Error, Json, Result, Source, to_json};
 
-use super::catalog::{self, Captured};
+use super::catalog;
 use super::connections::Connections;
-use super::log::{self, Ending, Range, Taker};
+use super::log::{self, Ending, Range, TableLog};
 use super::moment::{Flushed, Moment};
 use super::position::{Lsn, Position, Visibility};
 use super::publication::Publication;
 use super::slot::{self, Found, Slot};
 use super::source::TableChanges;
 use super::spool::{Overflow, Spool};
+use super::table::Captured;
 use crate::connection::Connection;
 use crate::options::Reading;
 use crate::scan::PostgresSource;
@@ -28,11 +29,12 @@ pub(super) struct Reader<'a> {
     pub(super) found: &'a Found,
 }
 
-/// What a table has to start from.
-enum Footing {
-    Position(Box<Position>),
-    /// It needs a snapshot, for this reason if it had a position.
-    None(Option<String>),
+/// How a table is brought up to date.
+enum Method {
+    /// By the changes since this.
+    Changes(Box<Position>),
+    /// By a snapshot, for this reason if it had a position.
+    Snapshot(Option<String>),
 }
 
 pub(super) struct Round {
@@ -40,13 +42,6 @@ pub(super) struct Round {
     tables: Vec<(Reading, Captured, Arc<Spool>)>,
     /// The id of its snapshot, and the connection that keeps that alive.
     snapshot: Option<(String, Mutex<Connection>)>,
-}
-
-impl Round {
-    /// That of a request with no table.
-    pub(super) fn empty(connections: Arc<Connections>) -> Self {
-        Self { connections, tables: Vec::new(), snapshot: None }
-    }
 }
 
 impl Reader<'_> {
@@ -60,25 +55,27 @@ impl Reader<'_> {
         end: Lsn,
         batch: u64,
     ) -> Result<(RoundPlan, Round, Lsn)> {
-        let stored = self.request.tables.iter().map(|it| it.position.as_ref().map(Position::read));
-        let mut footings: Vec<_> = stored.map(|it| self.footing(it, loss.as_ref(), now)).collect();
-        drop_altered(&mut footings, &tables);
-        let is_placed = |footings: &[Footing]| footings.iter().all(|it| it.position().is_some());
+        let method = |(wanted, table): (&TableRequest, &Captured)| match &wanted.position {
+            Some(stored) => self.method(stored, table, loss.as_ref(), now),
+            None => Method::Snapshot(None),
+        };
+        let mut methods: Vec<_> = self.request.tables.iter().zip(&tables).map(method).collect();
+        let is_placed = |methods: &[Method]| methods.iter().all(|it| it.position().is_some());
 
-        if is_placed(&footings) && !self.request.wants_snapshots {
+        if is_placed(&methods) && !self.request.wants_snapshots {
             // What the slot gives again would count towards the limit, and might be all of a batch.
             let confirmed = self.found.confirmed();
-            let is_level = footings.iter().all(|it| it.position().map(|it| it.lsn) == confirmed);
+            let is_level = methods.iter().all(|it| it.position().map(|it| it.lsn) == confirmed);
             let range = self.range(end, None, is_level.then_some(batch));
-            let (spools, reached) = self.read_log(&range, &tables, &mut footings)?;
-            if is_placed(&footings) {
+            let (spools, reached) = self.read_log(&range, &tables, &mut methods)?;
+            if is_placed(&methods) {
                 let after = |earlier: Option<&Position>| {
                     (
                         earlier.map_or(reached, |it| it.lsn.max(reached)),
                         earlier.and_then(|it| it.snapshot.clone()),
                     )
                 };
-                let mut plan = self.plan(&tables, &footings, &spools, now, after)?;
+                let mut plan = self.plan(&tables, &methods, &spools, now, after)?;
                 plan.more = reached < end;
                 return Ok((plan, self.round(tables, spools, None), reached));
             }
@@ -99,29 +96,28 @@ impl Reader<'_> {
         if !self.request.only_looks && !tables.iter().zip(&earlier).all(is_served) {
             return Err(self.connection.blame(catalog::altered()));
         }
-        drop_altered(&mut footings, &tables);
+        drop_altered(&mut methods, &tables);
         let range = self.range(end.lsn, Some(&visibility), None);
-        let (spools, _) = self.read_log(&range, &tables, &mut footings)?;
+        let (spools, _) = self.read_log(&range, &tables, &mut methods)?;
         let mut plan =
-            self.plan(&tables, &footings, &spools, &end, |_| (floor, Some(visibility.clone())))?;
+            self.plan(&tables, &methods, &spools, &end, |_| (floor, Some(visibility.clone())))?;
         plan.commit = floor.0.cast_signed();
         Ok((plan, self.round(tables, spools, Some((id, Mutex::new(holder)))), floor))
     }
 
-    /// A `stored` position is `Some(None)` if it cannot be read.
-    fn footing(
+    fn method(
         &self,
-        stored: Option<Option<Position>>,
+        stored: &Json,
+        table: &Captured,
         loss: Option<&String>,
         now: &Flushed,
-    ) -> Footing {
-        let Some(stored) = stored else { return Footing::None(None) };
-        let Some(position) = stored else {
-            return Footing::None(Some(
+    ) -> Method {
+        let Some(position) = Position::read(stored) else {
+            return Method::Snapshot(Some(
                 "another version of Loadline has stored the position".into(),
             ));
         };
-        Footing::None(Some(if position.slot != self.slot.name {
+        Method::Snapshot(Some(if position.slot != self.slot.name {
             format!(
                 "the slot is no longer `{}` (if nothing else reads that, run `{}`)",
                 position.slot,
@@ -131,10 +127,12 @@ impl Reader<'_> {
             loss.clone()
         } else if position.timeline != now.timeline || position.lsn > now.lsn {
             "the server has been restored, or a standby has taken over".into()
+        } else if let Some(change) = table.unlogged_change(&position.catalog) {
+            change.into()
         } else if self.found.confirmed() > Some(position.lsn) {
             self.overtaken()
         } else {
-            return Footing::Position(Box::new(position));
+            return Method::Changes(Box::new(position));
         }))
     }
 
@@ -154,28 +152,28 @@ impl Reader<'_> {
         Range { slot: &self.slot.name, publication: &self.publication.name, end, snapshot, limit }
     }
 
-    /// Gives a spool for each table, and takes the footing from those that the log has failed.
+    /// Gives a spool for each table, and gives a snapshot to those that the log has failed.
     fn read_log(
         &self,
         range: &Range<'_>,
         tables: &[Captured],
-        footings: &mut [Footing],
+        methods: &mut [Method],
     ) -> Result<(Vec<Spool>, Lsn)> {
         let mut spools: Vec<_> = tables.iter().map(|_| Spool::default()).collect();
-        let placed: Vec<_> = (footings.iter().enumerate())
+        let placed: Vec<_> = (methods.iter().enumerate())
             .filter_map(|(index, it)| Some((index, it.position()?.clone())))
             .collect();
         if placed.iter().all(|(_, position)| position.lsn >= range.end) {
             return Ok((spools, range.end));
         }
         let overflow = Overflow::default();
-        let mut takers: Vec<_> = (placed.iter())
+        let mut logs: Vec<_> = (placed.iter())
             .map(|(index, position)| {
-                Taker::new(&tables[*index], &self.request.tables[*index], position, &overflow)
+                TableLog::new(&tables[*index], &self.request.tables[*index], position, &overflow)
             })
             .collect();
         let reached = loop {
-            match log::read(self.connection, range, &mut takers)? {
+            match log::read(self.connection, range, &mut logs)? {
                 Ending::At(reached) => break reached,
                 Ending::Busy => self.slot.find(self.connection)?,
             };
@@ -183,11 +181,11 @@ impl Reader<'_> {
 
         // Whoever has moved the slot meanwhile has taken changes out of this read.
         let confirmed = self.slot.find(self.connection)?.confirmed();
-        for (taker, (index, position)) in takers.into_iter().zip(&placed) {
+        for (table_log, (index, position)) in logs.into_iter().zip(&placed) {
             let is_overtaken = confirmed.is_none_or(|it| it > position.lsn);
-            match taker.gap.or_else(|| is_overtaken.then(|| self.overtaken())) {
-                Some(gap) => footings[*index] = Footing::None(Some(gap)),
-                None => spools[*index] = taker.spool,
+            match table_log.gap.or_else(|| is_overtaken.then(|| self.overtaken())) {
+                Some(gap) => methods[*index] = Method::Snapshot(Some(gap)),
+                None => spools[*index] = table_log.spool,
             }
         }
         Ok((spools, reached))
@@ -197,20 +195,20 @@ impl Reader<'_> {
     fn plan(
         &self,
         tables: &[Captured],
-        footings: &[Footing],
+        methods: &[Method],
         spools: &[Spool],
         end: &Flushed,
         after: impl Fn(Option<&Position>) -> (Lsn, Option<Visibility>),
     ) -> Result<RoundPlan> {
         let mut plan = RoundPlan::default();
         plan.at = end.at;
-        for ((table, footing), spool) in tables.iter().zip(footings).zip(spools) {
-            let news = match footing {
-                Footing::None(reason) => News::Snapshot { reason: reason.clone() },
-                Footing::Position(_) if spool.block_count() == 0 => News::Nothing,
-                Footing::Position(_) => News::Changes,
+        for ((table, method), spool) in tables.iter().zip(methods).zip(spools) {
+            let news = match method {
+                Method::Snapshot(reason) => News::Snapshot { reason: reason.clone() },
+                Method::Changes(_) if spool.block_count() == 0 => News::Nothing,
+                Method::Changes(_) => News::Changes,
             };
-            let (lsn, snapshot) = after(footing.position());
+            let (lsn, snapshot) = after(method.position());
             let position =
                 Position::new(&self.slot.name, &end.timeline, lsn, snapshot, table.fingerprint());
             plan.tables.push(TablePlan::new(news, to_json(&position)?));
@@ -231,16 +229,16 @@ impl Reader<'_> {
     }
 }
 
-impl Footing {
+impl Method {
     fn position(&self) -> Option<&Position> {
-        if let Self::Position(position) = self { Some(position) } else { None }
+        if let Self::Changes(position) = self { Some(position) } else { None }
     }
 }
 
-fn drop_altered(footings: &mut [Footing], tables: &[Captured]) {
-    for (footing, table) in footings.iter_mut().zip(tables) {
-        if let Some(change) = footing.position().and_then(|it| table.unlogged_change(&it.catalog)) {
-            *footing = Footing::None(Some(change.to_owned()));
+fn drop_altered(methods: &mut [Method], tables: &[Captured]) {
+    for (method, table) in methods.iter_mut().zip(tables) {
+        if let Some(change) = method.position().and_then(|it| table.unlogged_change(&it.catalog)) {
+            *method = Method::Snapshot(Some(change.to_owned()));
         }
     }
 }

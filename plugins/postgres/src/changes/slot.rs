@@ -1,9 +1,8 @@
-//! The replication slot, which makes the server keep its log, and what a server needs to have one.
+//! The replication slot, which makes the server keep its log.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use loadline_sdk::sql::name;
 use loadline_sdk::{Error, Result};
 use tokio_postgres::error::SqlState;
 
@@ -12,8 +11,6 @@ use crate::connection::Connection;
 use crate::literal::literal;
 use crate::session;
 
-/// Before this version, `pgoutput` gives values only as text.
-const LEAST_VERSION: u32 = 140_000;
 const LONGEST_NAME: usize = 63;
 const TURN_POLL: Duration = Duration::from_millis(25);
 /// Another run holds the slot only while it reads a batch.
@@ -42,45 +39,6 @@ impl Found {
     pub(super) fn retained_bytes(&self) -> u64 {
         if let Self::Usable { retained_bytes, .. } = self { *retained_bytes } else { 0 }
     }
-}
-
-/// Names all that the server and the role lack, so that one restart is enough.
-pub(super) fn require_server(connection: &Connection) -> Result<()> {
-    // Amazon's servers give the right through a role.
-    let [version, is_standby, level, may_replicate, role] = connection.row(
-        "SELECT current_setting('server_version_num'), pg_is_in_recovery(), current_setting('wal_level'),
-                rolsuper OR rolreplication OR pg_has_role(to_regrole('rds_replication')::oid, 'USAGE'),
-                rolname
-         FROM pg_roles WHERE rolname = current_user",
-    )?;
-    let grant = format!("run `ALTER ROLE {} REPLICATION;` as a superuser", name(&role));
-    let needs = [
-        (
-            version.parse().is_ok_and(|it: u32| it < LEAST_VERSION),
-            "the server is older than PostgreSQL 14".into(),
-            "upgrade it, or load by a cursor",
-        ),
-        (is_standby == "t", "the server is a standby".into(), "connect to the primary"),
-        (
-            level != "logical",
-            format!("`wal_level` is `{level}`"),
-            "run `ALTER SYSTEM SET wal_level = logical;` and restart the server",
-        ),
-        (may_replicate != "t", format!("the role `{role}` may not replicate"), &grant),
-    ];
-    let (faults, remedies): (Vec<String>, Vec<&str>) = needs
-        .into_iter()
-        .filter(|(lacks, ..)| *lacks)
-        .map(|(_, fault, remedy)| (fault, remedy))
-        .unzip();
-    if faults.is_empty() {
-        return Ok(());
-    }
-    let error = Error::configuration(format!(
-        "changes cannot be captured, since {}",
-        faults.join(", and ")
-    ));
-    Err(connection.blame(error.hint(remedies.join("; "))))
 }
 
 impl Slot {

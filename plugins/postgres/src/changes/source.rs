@@ -1,5 +1,6 @@
 //! One table's spooled changes as a source, with exactly the columns and types of its snapshot.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_array::builder::{ListBuilder, StringBuilder};
@@ -8,16 +9,17 @@ use loadline_sdk::arrow_array::{
 };
 use loadline_sdk::arrow_schema::{Schema, SchemaRef};
 use loadline_sdk::{
-    Cancellation, Error, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, Source, Split,
-    SplitReader, Step, changes,
+    Cancellation, Discontinuity, Error, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, Source,
+    Split, SplitReader, Step, changes,
 };
-use tokio_postgres::types::Type;
+use tokio_postgres::types::{Kind, Type};
 
-use super::catalog::{self, Captured};
+use super::catalog;
 use super::connections::Connections;
 use super::convert::{Converter, Raw};
 use super::pgoutput::Value;
 use super::spool::{Changes, Place, Spool};
+use super::table::Captured;
 use crate::connection::Connection;
 use crate::decode::RowDecoder;
 use crate::notes::History;
@@ -85,7 +87,7 @@ impl TableChanges {
         settings.begin(connection, BEGIN)?;
         let mut relation = Relation::describe(connection, &self.reading, request)?;
         if relation.table.as_ref().is_none_or(|it| it.oid != table.oid)
-            || !table.is_unaltered(connection)?
+            || !catalog::is_unaltered(connection, table)?
         {
             return Err(connection.blame(catalog::altered()));
         }
@@ -125,6 +127,25 @@ impl TableChanges {
         let cancellation = request.cancellation.clone();
         Ok((relation, Layout { columns, computed, settings, cancellation }))
     }
+
+    /// A label that was both added and renamed since the last round is in no fingerprint.
+    fn unknown_label(&self, relation: &Relation) -> Result<Option<Discontinuity>> {
+        let Shared { table, spool, .. } = &*self.shared;
+        let labels_of = |name: &str| match relation.column(name)?.server_type.as_ref()?.kind() {
+            Kind::Enum(labels) => Some(labels.iter().map(String::as_bytes).collect::<HashSet<_>>()),
+            _ => None,
+        };
+        let labels: Vec<_> = table.columns.iter().map(|column| labels_of(&column.name)).collect();
+        let is_unknown = |(value, labels): (&Value<'_>, &Option<HashSet<_>>)| matches!((value, labels), (Value::Binary(label), Some(labels)) if !labels.contains(*label));
+        for index in (0..spool.block_count()).filter(|_| labels.iter().any(Option::is_some)) {
+            let block = spool.block(index)?;
+            let values = Changes::parse(&block, labels.len())?.values;
+            if values.iter().zip(labels.iter().cycle()).any(is_unknown) {
+                return Ok(Some(Discontinuity::Rebuilt("a label of an enum was renamed".into())));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Source for TableChanges {
@@ -147,6 +168,7 @@ impl Source for TableChanges {
         let schema = Arc::new(Schema::new(Vec::from_iter(own.chain(changes::fields()))));
         let mut plan =
             ScanPlan::new(schema, vec![Split::new(Json::Null, Some(self.shared.spool.bytes()))]);
+        plan.discontinuity = self.unknown_label(&relation)?;
         plan.left_out = relation.left_out;
         Ok((plan, Box::new(Outcome::default())))
     }

@@ -1,18 +1,20 @@
 //! A change feed and its rounds, implemented by calling into a plugin.
 
-use loadline_model::changes::{ChangeFeed, Described, Removal, Round, RoundPlan, RoundRequest};
-use loadline_model::{Cancellation, Error, Json, Params, Result, Source};
+use loadline_model::changes::{
+    ChangeFeed, Described, Removal, Round, RoundPlan, RoundRequest, TableList,
+};
+use loadline_model::{Error, Json, Result, Source};
 use loadline_wire::protocol::method;
 use loadline_wire::{Message, serve};
 
 use super::Proxy;
 
 impl ChangeFeed for Proxy {
-    fn describe(&self, tables: &[Params], cancellation: &Cancellation) -> Result<Vec<Described>> {
-        let request = Message::new(&tables)?.with_handle(serve(cancellation.clone()));
+    fn describe(&self, list: &TableList) -> Result<Vec<Described>> {
+        let request = Message::new(list)?.with_handle(serve(list.cancellation.clone()));
         self.call(method::DESCRIBE_TABLES, request, |reply| {
             let described: Vec<_> = reply.body()?;
-            require_each(described.len(), tables.len()).map(|()| described)
+            require_each(described.len(), list.tables.len()).map(|()| described)
         })
     }
 

@@ -1,7 +1,7 @@
 //! The methods of a change feed and of its rounds.
 
-use loadline_model::changes::{ChangeFeed, Round, RoundRequest};
-use loadline_model::{Json, Params, Result};
+use loadline_model::changes::{ChangeFeed, Round, RoundRequest, TableList};
+use loadline_model::{Json, Result};
 use loadline_wire::protocol::method;
 use loadline_wire::{Message, Object, Remote, serve, unknown_method};
 
@@ -14,8 +14,9 @@ impl Object for ServedFeed {
     fn call(&self, method: &str, mut request: Message) -> Result<Message> {
         match method {
             method::DESCRIBE_TABLES => {
-                let cancellation = Remote::take_from(&mut request)?.into_cancellation();
-                Message::new(&self.0.describe(&request.body::<Vec<Params>>()?, &cancellation)?)
+                let mut list: TableList = request.body()?;
+                list.cancellation = Remote::take_from(&mut request)?.into_cancellation();
+                Message::new(&self.0.describe(&list)?)
             }
             method::ROUND => {
                 let mut wanted: RoundRequest = request.body()?;

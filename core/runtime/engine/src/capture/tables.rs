@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use loadline_model::changes::Described;
+use loadline_model::changes::{Described, TableList};
 use loadline_model::destination::Feature;
 use loadline_model::{Error, Result};
 use loadline_plan::{DeleteMissing, SystemColumns, WriteMode};
-use loadline_state::{RecordedMode, StreamState};
+use loadline_state::{RecordedMode, StreamId, StreamState};
 
 use crate::journal::stream_of;
 use crate::load::round::Rounds;
@@ -17,13 +17,15 @@ use crate::step::Runner;
 use crate::tables::drift;
 
 #[derive(Default)]
-pub(super) struct Sorted<'a> {
+pub(super) struct Tables<'a> {
     pub(super) served: Vec<Table<'a>>,
+    /// Their streams, and those of the tables that it would serve had they not failed.
+    pub(super) held: Vec<StreamId>,
     /// The others by their numbers, each with a load that replaces its target.
     pub(super) unserved: Vec<(usize, PreparedLoad)>,
 }
 
-impl<'a> Sorted<'a> {
+impl<'a> Tables<'a> {
     pub(super) fn of(
         steps: &[&PreparedStep],
         rebuilds: &[bool],
@@ -32,29 +34,27 @@ impl<'a> Sorted<'a> {
         runner: &Runner<'_, '_>,
     ) -> Result<Self> {
         rounds.culprit.set(None);
-        let params = steps.iter().filter_map(|step| match &step.action {
-            Action::Load(step) => Some(step.load.source.params.clone()),
-            _ => None,
-        });
-        let described =
-            rounds.feed.describe(&Vec::from_iter(params), &rounds.options.cancellation)?;
-        let mut described = described.into_iter();
+        let loads: Vec<_> = steps.iter().filter_map(|step| step.load()).collect();
+        let mut list = TableList::default();
+        list.tables = loads.iter().map(|load| load.source.params.clone()).collect();
+        list.only_looks = rounds.options.writes_nothing();
+        list.cancellation = rounds.options.cancellation.clone();
 
-        let mut sorted = Self::default();
-        for (number, step) in steps.iter().enumerate() {
-            let tally = &tallies[number];
-            let mut is_served = true;
-            let outcome = match &step.action {
+        let mut tables = Self::default();
+        for (number, described) in rounds.feed.describe(&list)?.iter().enumerate() {
+            let (tally, is_served) = (&tallies[number], described.obstacle.is_none());
+            if is_served {
+                tables.held.push(stream_of(&runner.plan.pipeline, loads[number]));
+            }
+            let outcome = match &steps[number].action {
                 Action::Load(step) => {
-                    let described = described.next().unwrap_or_default();
-                    is_served = described.obstacle.is_none();
                     let rebuilds = rebuilds[number] && !tally.borrow().has_committed;
-                    sorted.add(number, step, &described, rebuilds, tally, runner)
+                    tables.add(number, step, described, rebuilds, tally, runner)
                 }
                 Action::Refuse(_, error) => Err(error.clone()),
                 _ => Ok(()),
             };
-            // A table that has lost its identity must leave the feed, which takes a round.
+            // A table that the feed does not serve is no part of its commits, and so stops no other.
             match outcome {
                 Ok(()) => {}
                 Err(error)
@@ -68,7 +68,7 @@ impl<'a> Sorted<'a> {
                 }
             }
         }
-        Ok(sorted)
+        Ok(tables)
     }
 
     fn add(
@@ -89,13 +89,17 @@ impl<'a> Sorted<'a> {
         if let Some(obstacle) = &described.obstacle {
             let replaced = format!("so `{}` is replaced on each run", stream.target);
             step.warnings.push(format!("its changes cannot be read, {replaced}: {obstacle}"));
-            give_up_past(&mut step, stored, &format!("its changes cannot be read: {obstacle}"))?;
+            make_plain_mirror(
+                &mut step,
+                stored,
+                &format!("its changes cannot be read: {obstacle}"),
+            )?;
             step.load.mode = WriteMode::Replace;
             self.unserved.push((number, step));
             return Ok(());
         }
         if described.key.is_empty() && step.load.mode != WriteMode::Append && keeps_past(&step) {
-            give_up_past(&mut step, stored, "it has no key")?;
+            make_plain_mirror(&mut step, stored, "it has no key")?;
             step.warnings.push(format!("it has no key, so `{}` is a plain mirror", stream.target));
         }
         step.load.take_captured_key(&described.key)?;
@@ -123,7 +127,11 @@ fn keeps_past(step: &PreparedLoad) -> bool {
 
 /// Makes the load a plain mirror. That is refused if the user has asked more of this very table, or
 /// if its target has rows that would be lost.
-fn give_up_past(step: &mut PreparedLoad, stored: Option<&StreamState>, reason: &str) -> Result<()> {
+fn make_plain_mirror(
+    step: &mut PreparedLoad,
+    stored: Option<&StreamState>,
+    reason: &str,
+) -> Result<()> {
     let earlier = stored.and_then(|state| state.definition.as_ref());
     let has_past = earlier.is_some_and(|it| {
         it.soft_deletes || matches!(it.mode, RecordedMode::Append | RecordedMode::Historic)

@@ -225,7 +225,6 @@ impl PlannedScan {
         let mut warnings = Vec::new();
         if !start.is_backfill() {
             warnings.extend(start.warning());
-            warnings.extend(start.left_feed_warning());
             warnings.extend(
                 self.columns.as_ref().and_then(|it| drift::lost_columns_warning(start, it)),
             );

@@ -11,7 +11,7 @@ use std::cell::Cell;
 
 use loadline_model::changes::{ChangeFeed, News, Round, RoundPlan, RoundRequest, TablePlan};
 use loadline_model::destination::Feature;
-use loadline_model::{Error, ErrorKind, Result};
+use loadline_model::{Error, ErrorKind, Json, Result};
 use loadline_state::{FeedRecord, StreamId};
 
 use self::table::{Resumed, Table};
@@ -30,7 +30,7 @@ use crate::options::RunOptions;
 use crate::ports::destination::{Commit, Transaction};
 use crate::ports::workbench::Backend;
 use crate::prepare::PreparedLoad;
-use crate::source::restart::{Restart, Stop};
+use crate::source::restart::{Discovery, Restart, Stop};
 
 /// What the rounds of one feed have to work with.
 pub(crate) struct Rounds<'a> {
@@ -53,6 +53,9 @@ pub(crate) struct Ended {
     pub(crate) warning: Option<String>,
 }
 
+/// A table, and the position in its receipt as the round began.
+type Stored<'a> = (&'a Table<'a>, Option<Json>);
+
 /// A table that is to be loaded, with what the round has for it.
 struct Due<'a> {
     table: &'a Table<'a>,
@@ -62,11 +65,13 @@ struct Due<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    /// One pass. A round that `repairs` brings the tables to its snapshot by their changes, and then
-    /// reconciles them with that.
+    /// One pass. The source keeps its log for the `held` streams, which include those that have failed.
+    /// A round that `repairs` brings the tables to its snapshot by their changes, and then reconciles
+    /// them with that.
     pub(crate) fn take(
         &self,
         tables: &'a [Table<'a>],
+        held: &[StreamId],
         repairs: bool,
         journal: &mut Journal<'_>,
     ) -> Result<Ended, Stop> {
@@ -75,11 +80,12 @@ impl<'a> Rounds<'a> {
 
         // 1. Resume each table, and have the feed plan for them all.
         let (record, resumed) = self.resume_all(tables.iter(), journal)?;
-        if self.options.dry_run {
+        if self.options.dry_run || resumed.is_empty() {
             return Ok(Ended::default());
         }
         let (plan, round) = self.read(&resumed, record.as_ref(), repairs)?;
-        let mut progress = positions::Progress::before(&resumed, record.as_ref());
+        let stored = resumed.iter().map(|(table, start)| (*table, start.feed_position().cloned()));
+        let stored: Vec<_> = stored.collect();
 
         // 2 to 5. Load those that have news.
         let mut due = Vec::new();
@@ -89,22 +95,18 @@ impl<'a> Rounds<'a> {
         let has_news = !due.is_empty();
         self.load(due, &plan, round.as_ref(), journal)?;
         if repairs {
-            let due = self.due_for_repair(&progress, &plan, journal)?;
+            let due = self.due_for_repair(&stored, &plan, journal)?;
             self.load(due, &plan, round.as_ref(), journal)?;
         }
         drop(round);
 
         // 6. Record how far every table has got, and only then let the source forget.
-        let mut ended = Ended { has_more: plan.more, ..Ended::default() };
-        if !progress.is_empty() && (has_news || plan.more || self.records_idle) {
-            progress.advance(&plan);
-            let next = progress.record(self.name, &plan, journal);
-            ended.is_recorded = true;
-            if let Err(error) = self.acknowledge(record.as_ref(), &next, &progress) {
-                ended.warning = Some(format!(
-                    "the rows are committed, but the source could not be told so: {error}"
-                ));
-            }
+        let is_recorded = has_news || plan.more || self.records_idle;
+        let mut ended = Ended { has_more: plan.more, is_recorded, warning: None };
+        if is_recorded && let Err(error) = self.acknowledge(record, &plan, &stored, held, journal) {
+            ended.warning = Some(format!(
+                "the rows are committed, but the source could not be told so: {error}"
+            ));
         }
         Ok(ended)
     }
@@ -133,7 +135,7 @@ impl<'a> Rounds<'a> {
             let mut resume_one = || -> Result<Option<Start<'a>>, Stop> {
                 let mut facts = gather_facts(&job, journal.receipts())?;
                 facts.repairs = false;
-                table.warn(facts.erasure_warning());
+                table.warn(facts.warnings());
                 let Some(redefinition) = redefinition::of(&facts)? else {
                     return Ok(Some(resume(&facts, table.learnt().discovery.as_ref())?));
                 };
@@ -159,7 +161,9 @@ impl<'a> Rounds<'a> {
     ) -> Result<(RoundPlan, Box<dyn Round>), Stop> {
         let mut request = RoundRequest::default();
         for (table, start) in resumed {
-            request.tables.push(table.request(positions::reached(start, record)));
+            let position =
+                start.feed_position().map(|it| positions::reached(start.stream, it, record));
+            request.tables.push(table.request(position));
         }
         request.wants_snapshots = wants_snapshots;
         request.only_looks = self.options.verify;
@@ -179,12 +183,12 @@ impl<'a> Rounds<'a> {
     /// A table that has just had the round's snapshot needs no repair.
     fn due_for_repair(
         &self,
-        progress: &positions::Progress<'a>,
+        stored: &[Stored<'a>],
         plan: &RoundPlan,
         journal: &mut Journal<'_>,
     ) -> Result<Vec<Due<'a>>, Stop> {
         let mut due = Vec::new();
-        for (index, table) in progress.tables().enumerate() {
+        for (index, &(table, ref stored)) in stored.iter().enumerate() {
             let is_fresh = matches!(plan.tables[index].news, News::Snapshot { .. });
             if is_fresh || !self.options.names(&table.stream.target) || table.has_failed() {
                 continue;
@@ -199,7 +203,8 @@ impl<'a> Rounds<'a> {
             }
             for (table, mut start) in self.resume_all([table].into_iter(), journal)?.1 {
                 // Another run may have taken the table past the snapshot.
-                if !progress.has_not_passed(index, &start, plan) {
+                let own = [stored.as_ref(), Some(&plan.tables[index].position)];
+                if !own.contains(&start.feed_position()) {
                     return Err(Restart::Conflict.into());
                 }
                 start.repairs = true;
@@ -237,11 +242,16 @@ impl<'a> Rounds<'a> {
         let Some(first) = due.first() else { return Ok(()) };
         let cancellation = &self.options.cancellation;
         let mut transaction = self.backend.destination.begin(cancellation)?;
-        transaction.lock(&Vec::from_iter(due.iter().map(|it| it.table.stream.target.clone())))?;
+        // A lone table is locked once it has been read, so that its rows may go straight to a stage.
+        if due.len() > 1 {
+            transaction
+                .lock(&Vec::from_iter(due.iter().map(|it| it.table.stream.target.clone())))?;
+        }
         let mut commit = Commit { id: random_id(), ..Commit::default() };
         let mut written = Vec::new();
         for it in due {
             let pending = self.write(it, &commit.id, plan, round, transaction.as_mut());
+            let pending = pending.map_err(|stop| self.past_bad_change(it, stop));
             let Some(Pending { commit: parts, counts, warnings }) =
                 self.blame(it.table, pending)?
             else {
@@ -265,6 +275,21 @@ impl<'a> Rounds<'a> {
             table.warn(warnings);
         }
         Ok(())
+    }
+
+    /// A change stays in the log even after the source has corrected it, and only a snapshot gets past.
+    fn past_bad_change(&self, Due { table, start, .. }: &Due<'_>, stop: Stop) -> Stop {
+        let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
+        match stop {
+            Stop::Failed(error) if is_changes && error.kind == ErrorKind::Data => {
+                if self.options.repair && self.options.names(&table.stream.target) {
+                    let reason = format!("a change cannot be loaded ({})", error.message);
+                    return Restart::Discovery(Discovery::Rebuilt(reason)).into();
+                }
+                further_hint(error, "if the source has corrected that since, pass --repair").into()
+            }
+            stop => stop,
+        }
     }
 
     /// Steps 2 to 4, and the write of step 5.
@@ -302,12 +327,27 @@ impl<'a> Rounds<'a> {
     /// A run that finds the record changed leaves the source to the one that changed it.
     fn acknowledge(
         &self,
-        earlier: Option<&FeedRecord>,
-        next: &FeedRecord,
-        progress: &positions::Progress<'_>,
+        earlier: Option<FeedRecord>,
+        plan: &RoundPlan,
+        stored: &[Stored<'_>],
+        held: &[StreamId],
+        journal: &Journal<'_>,
     ) -> Result<()> {
-        if earlier == Some(next) || self.backend.destination.swap_feed_record(earlier, next)? {
-            self.feed.committed(&progress.positions())?;
+        let idle = stored.iter().zip(&plan.tables).filter(|(_, it)| it.news == News::Nothing);
+        let advance = |((table, stored), planned): (&Stored<'_>, &TablePlan)| {
+            Some(positions::advance(&table.stream, stored.as_ref()?, &planned.position))
+        };
+        let mut next = FeedRecord {
+            name: self.name.to_owned(),
+            label: plan.label.clone(),
+            retained_bytes: plan.retained_bytes,
+            targets: held.iter().map(|stream| stream.target.clone()).collect(),
+            advances: idle.filter_map(advance).collect(),
+        };
+        let (earlier, destination) = (earlier.as_ref(), self.backend.destination);
+        let positions = positions::complete(&mut next, earlier, held, journal);
+        if earlier == Some(&next) || destination.swap_feed_record(earlier, &next)? {
+            self.feed.committed(&positions)?;
         }
         Ok(())
     }
@@ -358,4 +398,10 @@ impl<'a> Due<'a> {
         start.tracking = Tracking::Feed(FeedPart { is_changes, commit: plan.commit, at: plan.at });
         Some(Self { table, start, index })
     }
+}
+
+/// The error, with more advice after its own.
+pub(crate) fn further_hint(mut error: Error, advice: &str) -> Error {
+    let own = error.hint.take().map(|hint| hint + "; ");
+    error.hint(own.unwrap_or_default() + advice)
 }

@@ -58,6 +58,8 @@ pub struct KeyedWrite {
     pub amended: Vec<String>,
     /// Whether a key that has several live rows is left with one, even if they are all right.
     pub collapses_keys: bool,
+    /// Whether each staged row is known to be a change, and so need not be compared with a stored one.
+    pub overwrites: bool,
 }
 
 /// The stored rows that the staged ones take the place of, besides those with their keys.

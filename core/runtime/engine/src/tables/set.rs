@@ -1,7 +1,9 @@
 //! What a run knows of a set as a whole, and what that means beside the stored state.
 
-use loadline_model::{Column, Error, FoundTable, Result, TableName};
-use loadline_plan::TableSet;
+use std::sync::Arc;
+
+use loadline_model::{Column, Connector, Error, FoundTable, Result, TableName};
+use loadline_plan::{TablePattern, TableSet};
 use loadline_state::{Listing, Receipt, StreamState};
 use serde_json::json;
 
@@ -11,6 +13,8 @@ use crate::ports::destination::Destination;
 
 pub(crate) struct PreparedSet {
     pub(crate) set: TableSet,
+    /// Its connector, once the plan is prepared.
+    pub(crate) plugin: Option<Arc<dyn Connector>>,
     id: String,
     /// The names of all the tables that were listed, chosen or not.
     pub(super) found: Vec<String>,
@@ -36,7 +40,7 @@ pub(super) fn full_name(table: &FoundTable) -> String {
 }
 
 /// The sets of `--tables` share a pipeline and have no names, so their parameters tell them apart.
-pub(super) fn set_id(set: &TableSet) -> String {
+pub(crate) fn set_id(set: &TableSet) -> String {
     match set.is_from_flag {
         true => fingerprint(&json!([set.source.connector, set.source.params.redacted()]), ""),
         false => json!([set.source.name, set.schema]).to_string(),
@@ -46,7 +50,15 @@ pub(super) fn set_id(set: &TableSet) -> String {
 impl PreparedSet {
     pub(super) fn new(set: &TableSet) -> Self {
         let (found, warnings, unused) = Default::default();
-        Self { set: set.clone(), id: set_id(set), found, warnings, unused, failure: None }
+        Self {
+            set: set.clone(),
+            plugin: None,
+            id: set_id(set),
+            found,
+            warnings,
+            unused,
+            failure: None,
+        }
     }
 
     /// A column that was never there is misspelt, and stops the run. One that a table has lost is a
@@ -71,18 +83,19 @@ impl PreparedSet {
         self.unused.iter().find(|it| !was_there(it)).map_or(Ok(()), |it| Err(it.error.clone()))
     }
 
+    /// The pattern that chooses a listed table, or leaves it out.
+    pub(crate) fn last_word(&self, name: &str) -> Option<&TablePattern> {
+        let (schema, table) = name.split_once('.').map_or((None, name), |it| (Some(it.0), it.1));
+        self.set.patterns.iter().filter(|it| it.matches(schema, table)).max_by_key(|it| it.rank())
+    }
+
     /// The receipts of the tables that it has loaded before, and that its patterns still choose.
     pub(crate) fn loaded<'a>(
         &'a self,
         pipeline: &'a str,
         receipts: &'a [Receipt],
     ) -> impl Iterator<Item = (&'a Receipt, &'a Listing)> {
-        let is_chosen = |name: &str| {
-            let (schema, table) =
-                name.split_once('.').map_or((None, name), |it| (Some(it.0), it.1));
-            let own = self.set.patterns.iter().filter(|it| it.matches(schema, table));
-            own.max_by_key(|it| it.rank()).is_some_and(|it| it.params.is_some())
-        };
+        let is_chosen = |name: &str| self.last_word(name).is_some_and(|it| it.params.is_some());
         receipts
             .iter()
             .filter(move |receipt| receipt.stream().pipeline == pipeline)

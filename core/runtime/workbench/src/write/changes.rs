@@ -51,7 +51,7 @@ impl<'a> Changes<'a> {
             join(&kept, "", |column| format!(", t.{column}")),
             stage.table,
             stored_rows(stage, rules),
-            differs(stage, &same_key)?,
+            if rules.overwrites { "TRUE".to_owned() } else { differs(stage, &same_key)? },
             stored_row_wins(stage, &rules.winner),
         ))?;
         let amended = if changed > 0 { amend::apply(stage, &same_key, &rules.amended)? } else { 0 };

@@ -29,3 +29,14 @@ pub(super) fn replace_rows(changes: &Changes<'_>, written: &mut Written) -> Resu
     }
     changes.insert("TRUE", replaced, written)
 }
+
+/// Spares a linked destination the sending of rows that would only be overwritten. Says whether it could.
+pub(super) fn overwrite_copy(stage: &Stage<'_>, written: &mut Written) -> Result<bool> {
+    let Some(copy) = &stage.copy else { return Ok(false) };
+    let Some(found) = copy.overwrite(stage.staging.roles.key, &stage.table, &stage.columns)? else {
+        return Ok(false);
+    };
+    written.counts.rows_updated = found;
+    written.counts.rows_inserted = stage.rows.saturating_sub(found);
+    Ok(true)
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loadline_model::{Column, Error, Filter, Result, same_name};
-use loadline_plan::{DeleteMissing, WriteMode};
+use loadline_plan::{DeleteMissing, SystemColumns, WriteMode};
 
 use crate::load::plan::selection::Selection;
 use crate::load::plan::{PlannedScan, window};
@@ -50,6 +50,7 @@ pub(super) fn choose(
         spares_stored: !start.owns_stored_keys(),
         amended: amended_columns(start, columns),
         collapses_keys: start.repairs,
+        overwrites: false,
     };
     Ok(match start.load.mode {
         WriteMode::Historic { .. } => Write::History(keyed),
@@ -65,6 +66,10 @@ fn of_feed(start: &Start<'_>, part: FeedPart, columns: &SourceColumns) -> Write 
         deletes_hard: start.settings().delete_missing != Some(DeleteMissing::Soft),
         amended: amended_columns(start, columns),
         collapses_keys: start.repairs || start.has_other_key,
+        // A change to a hidden column is none, and a history has no version for a row that is as it was.
+        overwrites: part.is_changes
+            && start.system == SystemColumns::NONE
+            && start.settings().rules.named().next().is_none(),
         ..KeyedWrite::default()
     };
     match (&start.load.mode, part.is_changes) {

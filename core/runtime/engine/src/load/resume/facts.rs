@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use loadline_model::{Column, ColumnType, Descriptor, same_name};
-use loadline_plan::Load;
+use loadline_plan::{Load, WriteMode};
 use loadline_state::{Receipt, StreamId, StreamState};
 
 use super::changes::OtherKey;
@@ -92,11 +92,23 @@ impl<'r> Facts<'_, 'r> {
         mark.flat_map(|mark| self.streams_sharing_target(mark))
     }
 
-    pub(crate) fn erasure_warning(&self) -> Option<String> {
+    /// What the load costs besides the rows that it replaces.
+    pub(crate) fn warnings(&self) -> Vec<String> {
         let (erased, table) = (self.rows.erased_versions, &self.load.target);
-        (erased > 0).then(|| {
+        let erasure = (erased > 0).then(|| {
             format!("closed versions of `{table}` that --full-refresh erases for good: {erased}")
-        })
+        });
+        // A source keeps its log for a change feed whether or not anyone reads it.
+        let own = self.stored().filter(|_| !self.load.source.settings.cdc);
+        let replaces = self.rebuilds || self.load.mode == WriteMode::Replace;
+        let ousted = own.into_iter().chain(self.other_states().filter(|_| replaces));
+        let left = ousted.filter_map(|state| state.feed.as_ref()).map(|feed| {
+            format!(
+                "`{table}` is no longer loaded by the change capture `{feed}`; unless another table is, \
+                 the source keeps its log until you run the earlier load with --drop-slot"
+            )
+        });
+        erasure.into_iter().chain(left).collect()
     }
 
     pub(super) fn other_states(&self) -> impl Iterator<Item = &'r StreamState> {

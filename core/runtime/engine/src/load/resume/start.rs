@@ -256,16 +256,6 @@ impl<'a> Start<'a> {
         self.trusted().filter(|state| state.feed.is_some())?.position.as_ref()
     }
 
-    /// A source keeps its log for a feed whether or not anyone reads it.
-    pub(crate) fn left_feed_warning(&self) -> Option<String> {
-        let feed = self.stored()?.feed.as_ref().filter(|_| !self.settings().cdc)?;
-        Some(format!(
-            "`{}` is no longer loaded by change capture; unless another table is, the source keeps \
-             its log for `{feed}` until you run the earlier load with --drop-slot",
-            self.load.target
-        ))
-    }
-
     /// Whether a source that has not changed can give only rows that the target has. A lookback may
     /// have grown since, an expression may follow the clock, and deletes are inferred from a read.
     pub(crate) fn is_caught_up(&self) -> bool {

@@ -48,8 +48,10 @@ impl Table<'_> {
             (false, false) => Detail::ChangedValues,
             _ => Detail::NewRow,
         };
-        let unread = settings.rules.exclude.iter().filter(|it| !is_among(it, &condition.columns));
-        request.unread = unread.cloned().collect();
+        let (rules, tested) = (&settings.rules, &condition.columns);
+        request.selected = (!rules.select.is_empty()).then(|| [&rules.select[..], tested].concat());
+        request.excluded =
+            rules.exclude.iter().filter(|it| !is_among(it, tested)).cloned().collect();
         request
     }
 

@@ -7,7 +7,7 @@ use loadline_model::{Error, Result};
 use loadline_sql::name;
 
 use super::operations::{is, remove};
-use crate::scratch::{LINKS, ORDINAL};
+use crate::scratch::{ORDINAL, PARTED};
 use crate::stage::Stage;
 use crate::system::{self, data_columns};
 use crate::write::append;
@@ -29,7 +29,7 @@ pub(crate) fn append(
         key => format!("{} IS NOT DISTINCT FROM {}", row("s", key), row("t", key)),
     };
     let parted = session.count(&format!(
-        "CREATE OR REPLACE TEMP TABLE {LINKS} AS
+        "CREATE OR REPLACE TEMP TABLE {PARTED} AS
          SELECT unnest([s.{ORDINAL}, t.{ORDINAL}])
          FROM (FROM {rows} WHERE {is_before}) s JOIN {rows} t ON t.{ORDINAL} = s.{ORDINAL} + 1
          WHERE NOT ({keeps_key}) OR s._loadline_fails OR t._loadline_fails"
@@ -37,7 +37,7 @@ pub(crate) fn append(
     if parted > 0 {
         let [delete, insert] = [Operation::Delete, Operation::Insert].map(|it| literal(it.name()));
         session.run(&format!(
-            "UPDATE {table} SET {change} = if({is_before}, {delete}, {insert}) WHERE {ORDINAL} IN (FROM {LINKS})"
+            "UPDATE {table} SET {change} = if({is_before}, {delete}, {insert}) WHERE {ORDINAL} IN (FROM {PARTED})"
         ))?;
     }
     let is_left_out = format!("{change} = {}", literal(Operation::Before.name()));

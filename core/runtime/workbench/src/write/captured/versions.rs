@@ -13,7 +13,7 @@ use loadline_sql::name;
 use super::operations::{has_truncate, is, is_old, remove};
 use super::unchanged;
 use crate::conditions::{current_rows, is_current, same_values};
-use crate::scratch::{LEAVING, LINKS, ORDINAL, VERSIONS};
+use crate::scratch::{LEAVING, ORDINAL, SPANS, VERSIONS};
 use crate::stage::Stage;
 use crate::system::{self, data_columns};
 use crate::write::fingerprint::{Fingerprint, SIGNS, VALUES};
@@ -51,7 +51,7 @@ pub(crate) fn set_apart(
     let kept = staging.roles.key.iter().map(String::as_str).chain([ORDINAL, COMMITTED_AT, ENDS]);
     let state = format!("if({ENDS}, NULL, row({VALUES}, {SIGNS}))");
     session.run(&format!(
-        "CREATE OR REPLACE TEMP TABLE {LINKS} AS
+        "CREATE OR REPLACE TEMP TABLE {SPANS} AS
          SELECT {key}, _loadline_number, max({ORDINAL}) AS {ORDINAL}, any_value({ENDS}) AS {ENDS},
            min(_loadline_at) AS _loadline_at
          FROM (SELECT *, sum(_loadline_opens::INT) OVER ({in_turn}) AS _loadline_number FROM (
@@ -66,12 +66,12 @@ pub(crate) fn set_apart(
 
     // A clock may step back, and two versions of a key must not overlap.
     let (columns, filter) = (staging.roles.key, current_rows(stage));
-    stage.need(Wanted::Matching { columns, rows: LINKS, filter })?;
+    stage.need(Wanted::Matching { columns, rows: SPANS, filter })?;
     session.run(&format!(
         "CREATE OR REPLACE TEMP TABLE {VERSIONS} AS
          SELECT u.* REPLACE (greatest(s._loadline_at, t._loadline_began) AS {from}), s.{ENDS},
            s._loadline_number = 1 AND NOT s.{ENDS} AS {IS_FIRST}
-         FROM {LINKS} s JOIN {table} u ON u.{ORDINAL} = s.{ORDINAL} AND {}
+         FROM {SPANS} s JOIN {table} u ON u.{ORDINAL} = s.{ORDINAL} AND {}
          LEFT JOIN (SELECT {key}, max({from}) AS _loadline_began FROM {target} t WHERE {} GROUP BY {key}) t
            ON {}",
         join(columns, " AND ", |it| format!("u.{it} IS NOT DISTINCT FROM s.{it}")),
