@@ -11,6 +11,7 @@ mod duckdb;
 mod event;
 mod failpoint;
 mod feed;
+mod parts;
 mod receipt;
 mod rules;
 #[cfg(any(feature = "duckdb", feature = "sqlite"))]
@@ -27,6 +28,7 @@ pub use event::{Counts, Event, EventKind};
 pub use failpoint::Failpoint;
 pub use feed::{Advance, FeedRecord};
 use loadline_model::Result;
+pub use parts::PartsRecord;
 pub use receipt::{Backfills, Listing, Receipt, StreamState, TargetMark, Watermark};
 pub use rules::{RecordedRules, Treatment};
 #[cfg(feature = "sqlite")]

@@ -23,6 +23,7 @@ mod entities;
 mod examples;
 mod file_identity;
 mod files;
+mod first_loads;
 mod follow;
 mod formats;
 mod into;

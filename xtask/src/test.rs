@@ -21,9 +21,12 @@ pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
 
 /// These end-to-end tests run only with DuckDB. They are of how a source is read or a plugin is
 /// built, which no destination changes, or they choose their destinations themselves.
-const RUN_ONCE: [&str; 24] = [
+const RUN_ONCE: [&str; 28] = [
     "authoring::",
     "buckets::",
+    "capture::care::",
+    "capture::catalog::",
+    "capture::setup::",
     "csv_edges::",
     "csv_forms::",
     "csv_guesses::",
@@ -32,6 +35,7 @@ const RUN_ONCE: [&str; 24] = [
     "disks::",
     "every_destination",
     "examples::",
+    "first_loads::",
     "formats::",
     "into::",
     "plugins::",

@@ -93,6 +93,8 @@ pub enum Feature {
     Versions,
     /// It has [`Destination::maintain`].
     Maintenance,
+    /// It has [`Transaction::rename`] and [`Transaction::remove`], so a first load can keep its progress.
+    Rename,
     /// One that a later version has added.
     #[serde(other)]
     Unknown,
@@ -149,6 +151,17 @@ pub trait Transaction: Send {
     /// a column with [`metadata::RESPELLS`], so that a row which is read again equals its copy.
     fn respell(&mut self, _table: &TableName, values: RecordBatch) -> Result<RecordBatch> {
         Ok(values)
+    }
+
+    /// Gives a table a name that none has, in the same schema. The host then writes its note again.
+    /// Under [`Feature::CommitPerTable`], the transaction has named only `to`.
+    fn rename(&mut self, _from: &TableName, _to: &TableName) -> Result<()> {
+        Err(Error::internal("the destination cannot rename a table"))
+    }
+
+    /// Drops a table that exists.
+    fn remove(&mut self, _table: &TableName) -> Result<()> {
+        Err(Error::internal("the destination cannot remove a table"))
     }
 
     /// Makes the changes durable. An `Err` means that nothing was committed.

@@ -21,6 +21,7 @@ mod filter;
 pub mod iso;
 mod item;
 mod params;
+pub mod parts;
 mod secrets;
 mod sink;
 mod source;

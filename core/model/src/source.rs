@@ -7,6 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{FieldRef, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use crate::parts::{Division, Portion};
 use crate::{
     Cancellation, Column, Error, Filter, Footprint, Item, ItemPage, Json, Rename, Result, TimeZone,
 };
@@ -115,6 +116,9 @@ pub struct ScanRequest {
     /// Whether the host would keep an [`Outcome::version`].
     #[serde(skip_serializing_if = "is_false")]
     pub wants_version: bool,
+    /// Set if the load can be made in [parts](crate::parts).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub portion: Option<Portion>,
     /// Tells a slow `plan` or `finish` to stop.
     #[serde(skip)]
     pub cancellation: Cancellation,
@@ -140,6 +144,7 @@ impl Default for ScanRequest {
             excluded: Vec::new(),
             condition: Filter::EVERYTHING,
             wants_version: false,
+            portion: None,
             cancellation: Cancellation::default(),
         }
     }
@@ -167,6 +172,8 @@ pub struct ScanPlan {
     pub discontinuity: Option<Discontinuity>,
     /// Those of [`ScanRequest::excluded`] that the source has, and does not deliver.
     pub left_out: Vec<String>,
+    /// The answer to a [`Portion::Whole`], if the rows are many and their key is unique.
+    pub division: Option<Division>,
 }
 
 /// Why a source cannot carry on from the last load. Each holds a clause for the user's warning,
@@ -202,6 +209,7 @@ impl ScanPlan {
             replaced_items: Vec::new(),
             discontinuity: None,
             left_out: Vec::new(),
+            division: None,
         }
     }
 }

@@ -12,6 +12,7 @@ mod edit;
 mod lake;
 mod lookup;
 mod manifest;
+mod remove;
 mod stage;
 mod stored;
 mod transaction;
@@ -67,6 +68,7 @@ impl Destination for DeltaDestination {
             Feature::CommitPerTable,
             Feature::Versions,
             Feature::Maintenance,
+            Feature::Rename,
         ])
     }
 

@@ -146,6 +146,13 @@ impl Folder {
         self.store()?.remove(&self.key(name))
     }
 
+    /// On a disk, removes it and the folders within it that have no files.
+    pub(crate) fn remove_if_empty(&self) {
+        if self.is_local() {
+            disk::remove_empty_folders(self.to_string().as_ref());
+        }
+    }
+
     /// Whether a name is that of a file which a write to the disk had yet to move into place.
     pub(crate) fn is_unfinished(name: &str) -> bool {
         name.rsplit('/').next().is_some_and(|name| name.starts_with(disk::UNFINISHED))

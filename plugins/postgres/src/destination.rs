@@ -18,7 +18,7 @@ mod write;
 use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
-use loadline_sdk::destination::{Destination, Kind, Stage, Transaction};
+use loadline_sdk::destination::{Destination, Feature, Kind, Stage, Transaction};
 use loadline_sdk::{Cancellation, Params, Result, TableName};
 
 use self::pool::Pool;
@@ -48,6 +48,10 @@ impl Destination for PostgresDestination {
             Boolean, Int16, Int32, Int64, Float, Decimal, Number, Binary, Date, Time, Timestamp,
             Interval, Uuid, Json, List,
         ])
+    }
+
+    fn features(&self) -> Result<Vec<Feature>> {
+        Ok(vec![Feature::Rename])
     }
 
     fn begin(&self, tables: &[TableName], cancel: Cancellation) -> Result<Box<dyn Transaction>> {

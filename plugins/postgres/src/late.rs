@@ -25,7 +25,7 @@ const MAX_CANDIDATES: usize = 8;
 const PATIENCE: Duration = Duration::from_millis(250);
 const POLL: Duration = Duration::from_millis(20);
 /// Transaction ids compare within half of their 32 bits.
-const COMPARABLE_IDS: u64 = 1 << 30;
+pub(crate) const COMPARABLE_IDS: u64 = 1 << 30;
 
 /// A value for each cursor column. A column with none has no bound.
 pub(crate) type Bounds = BTreeMap<String, Value>;

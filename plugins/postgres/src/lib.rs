@@ -26,6 +26,7 @@ mod notes;
 mod numeric;
 mod options;
 mod origin;
+mod parts;
 mod query;
 mod reader;
 mod relation;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use loadline_sdk::{Column, Error, Json, Params, Result};
 
+const DEFAULT_PART_MB: u64 = 4096;
+
 pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("url", "A postgres:// URL, or key=value pairs"),
     ("connection", "Another name for url"),
@@ -25,6 +27,10 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("query", "A SELECT to read in place of a table"),
     ("columns", "The columns to read, or an object of types to cast columns to"),
     ("parallel", "Whether a large table is read over several connections (default true)"),
+    (
+        "part_mb",
+        "A first load of over twice this commits in such parts (default 4096; 0 for never)",
+    ),
     ("only", "Whether to leave out the rows of the table's inheritance children (default false)"),
     ("row_security", "Whether row-level security may hide rows"),
     ("slot", "For change capture: the replication slot (default: one of the load's own)"),
@@ -44,6 +50,8 @@ pub(crate) struct Reading {
     pub(crate) selected: Vec<String>,
     pub(crate) declared: Vec<Column>,
     pub(crate) parallel: bool,
+    /// 0 if a first load is never divided.
+    pub(crate) part_bytes: u64,
     pub(crate) only: bool,
     /// `None` accepts only the policies that the stream has always had.
     pub(crate) row_security: Option<bool>,
@@ -86,6 +94,7 @@ impl Reading {
             selected,
             declared,
             parallel: params.flag("parallel")?.unwrap_or(true),
+            part_bytes: params.count("part_mb")?.unwrap_or(DEFAULT_PART_MB).saturating_mul(1 << 20),
             only: params.flag("only")?.unwrap_or(false),
             row_security: params.flag("row_security")?,
         })

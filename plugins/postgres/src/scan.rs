@@ -17,9 +17,10 @@ use crate::relation::Relation;
 use crate::server::Server;
 use crate::session::Settings;
 use crate::snapshot::Kind;
+use crate::splits::Pages;
 use crate::types::Selected;
 use crate::{
-    continuity, cursor, increment, query, row_security, snapshot, splits, survey, version,
+    continuity, cursor, increment, parts, query, row_security, snapshot, splits, survey, version,
 };
 
 const CHILDREN_STAY: &str = "the table is now read without its inheritance children, whose rows \
@@ -175,16 +176,27 @@ impl Source for PostgresSource {
         }
 
         let condition = relation.narrowed(&connection, condition, request)?;
+        let share = parts::share(&connection, &relation, &self.reading, request)?;
+        let narrowing = share.age.into_iter().chain(share.pages.map(Pages::condition));
+        let condition = narrowing.fold(condition, |all, term| format!("({all}) AND {term}"));
         survey::settle(&connection, &mut relation, &condition, request)?;
         let schema =
             Schema::new(relation.columns.iter().map(Selected::labelled_field).collect::<Vec<_>>());
         let mut plan = ScanPlan::new(
             Arc::new(schema),
-            splits::cut(&connection, settings, &relation, &condition, self.reading.parallel)?,
+            splits::cut(
+                &connection,
+                settings,
+                &relation,
+                &condition,
+                share.pages,
+                self.reading.parallel,
+            )?,
         );
         (plan.effective_filter, plan.is_current) = (Some(filter), request.incremental);
         plan.discontinuity = discontinuity;
         plan.left_out = relation.left_out;
+        plan.division = share.division;
         self.pool.put(connection);
         Ok((plan, Box::new(OpenScan { outcome, pool: self.pool.clone() })))
     }

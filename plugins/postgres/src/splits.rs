@@ -12,11 +12,43 @@ const MAX_SPLITS: u64 = 1024;
 /// A filter that leaves less than this share of a table is better served by its index.
 const SCANNED_SHARE: f64 = 0.25;
 
+/// A range of a table's pages, or of each of its partitions'.
+#[derive(Clone, Copy)]
+pub(crate) struct Pages {
+    first: u64,
+    count: u64,
+    /// Whether any later pages are among them too.
+    is_open: bool,
+}
+
+impl Pages {
+    pub(crate) fn all(count: u64) -> Self {
+        Self { first: 0, count, is_open: true }
+    }
+
+    /// One of that many equal ranges.
+    pub(crate) fn share(self, index: u64, shares: u64) -> Self {
+        let [from, to] = [index, index + 1].map(|index| self.count * index / shares);
+        let is_open = self.is_open && index + 1 == shares;
+        Self { first: self.first + from, count: to - from, is_open }
+    }
+
+    pub(crate) fn condition(self) -> String {
+        let from = format!("t.ctid >= '({},0)'", self.first);
+        match self.is_open {
+            true => from,
+            false => format!("{from} AND t.ctid < '({},0)'", self.first + self.count),
+        }
+    }
+}
+
+/// The `part` is the only pages that the condition passes, if it says so.
 pub(crate) fn cut(
     connection: &Connection,
     settings: Settings,
     relation: &Relation,
     condition: &str,
+    part: Option<Pages>,
     may_split: bool,
 ) -> Result<Vec<Split>> {
     let select = relation.select(condition);
@@ -24,19 +56,19 @@ pub(crate) fn cut(
     let [snapshot] = connection.row("SELECT pg_export_snapshot()")?;
     let split = Task { snapshot, settings, from: relation.from.clone(), select: select.clone() };
     let heap = relation.table.as_ref().filter(|table| table.is_heap && may_split);
-    let (pages, bytes) = heap.map_or(Ok((0, 0)), |table| size(connection, table.oid))?;
-    let count = (bytes / SPLIT_BYTES).min(MAX_SPLITS).min(pages);
-    if count < 2 || rows < SCANNED_SHARE * estimate(connection, &relation.select("TRUE"))?.0 {
+    let (all, bytes) = heap.map_or(Ok((0, 0)), |table| size(connection, table.oid))?;
+    let pages = part.unwrap_or(Pages::all(all));
+    let bytes = bytes / all.max(1) * pages.count;
+    let count = (bytes / SPLIT_BYTES).min(MAX_SPLITS).min(pages.count);
+    let whole_rows = || estimate(connection, &relation.select("TRUE")).map(|(rows, _)| rows);
+    if count < 2 || (part.is_none() && rows < SCANNED_SHARE * whole_rows()?) {
         return Ok(vec![Split::new(to_json(&split)?, Some((rows * width) as u64))]);
     }
 
     let range = |index: u64| {
-        let from = format!(" AND t.ctid >= '({},0)'", pages * index / count);
-        let to = (index + 1 < count)
-            .then(|| format!(" AND t.ctid < '({},0)'", pages * (index + 1) / count));
-        let task =
-            Task { select: format!("{select}{from}{}", to.unwrap_or_default()), ..split.clone() };
-        Ok(Split::new(to_json(&task)?, Some(bytes / count)))
+        // Of several bounds on one side, the server scans by the tightest.
+        let select = format!("{select} AND {}", pages.share(index, count).condition());
+        Ok(Split::new(to_json(&Task { select, ..split.clone() })?, Some(bytes / count)))
     };
     (0..count).map(range).collect()
 }
@@ -51,7 +83,7 @@ fn estimate(connection: &Connection, select: &str) -> Result<(f64, f64)> {
 
 /// The pages of the largest partition, and the bytes of all. Zero if ranges cannot be used:
 /// before PostgreSQL 14 each would scan the whole table, and a foreign partition has no pages.
-fn size(connection: &Connection, oid: u32) -> Result<(u64, u64)> {
+pub(crate) fn size(connection: &Connection, oid: u32) -> Result<(u64, u64)> {
     let sizes: [String; 2] = connection.row(&format!(
         "WITH RECURSIVE parts (oid) AS (
            SELECT {oid}::oid

@@ -16,7 +16,7 @@ fn each_destination_passes_the_conformance_checks() {
         ("sqlite", "sqlite:check.sqlite".to_owned()),
     ] {
         let findings = sqlite.json(&["plugin", "check", plugin, "--destination", &location]);
-        assert_eq!(findings.as_array().unwrap().len(), 9);
+        assert_eq!(findings.as_array().unwrap().len(), 10);
     }
 }
 

@@ -6,7 +6,7 @@ use std::thread;
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use loadline_model::destination::{
-    Action, CommitOutcome, Destination, Kind, ROW_ID, Read, Transaction, Write,
+    Action, CommitOutcome, Destination, Feature, Kind, ROW_ID, Read, Transaction, Write,
 };
 use loadline_model::{
     Cancellation, Comparison, Connector, Error, Filter, Result, TableName, Value, holds_login,
@@ -25,6 +25,7 @@ pub(crate) const ALL: &[Check<Store>] = &[
     ("race", "of racing transactions, none undoes another", race),
     ("doubt", "a transaction that follows an unanswered commit knows its outcome", doubt),
     ("stage", "staged rows appear once, and only when a write names them", stage),
+    ("rename", "if it has that feature, a table takes another name or goes, at the commit", rename),
 ];
 
 const RACERS: usize = 4;
@@ -351,4 +352,32 @@ fn stage(store: &Store) -> Result<()> {
     drop(stage);
     session.commit()?;
     store.require_rows(&after, "after a stage was published")
+}
+
+fn rename(store: &Store) -> Result<()> {
+    let (destination, rows) = (store.open()?, numbered(0..3, "a")?);
+    let features = destination.features()?;
+    if !features.contains(&Feature::Rename) {
+        return Ok(());
+    }
+    let (own, other) = (table()?, TableName::new(None, "loadline_check_renamed")?);
+    let renamed = |from: &TableName, to: &TableName| -> Result<Session> {
+        let named = if features.contains(&Feature::CommitPerTable) { 1 } else { 2 };
+        let tables = [to.clone(), from.clone()];
+        let mut session = Session(destination.begin(&tables[..named], Cancellation::default())?);
+        session.0.rename(from, to)?;
+        session.0.annotate(to, "renamed", &[]).map(|()| session)
+    };
+    store.reset(&rows)?;
+    drop(renamed(&own, &other)?);
+    store.require_rows(&rows, "after a rename that was undone")?;
+    renamed(&own, &other)?.commit()?;
+    require(store.reader()?.columns()?.is_empty(), "a table has kept its old name")?;
+    renamed(&other, &own)?.commit()?;
+    store.require_rows(&rows, "after two renames")?;
+
+    let mut session = store.writer()?;
+    session.0.remove(&own)?;
+    session.commit()?;
+    require(store.reader()?.columns()?.is_empty(), "a table that was removed is still there")
 }

@@ -158,6 +158,7 @@ impl Source for Proxy {
             plan.replaced_items = planned.replaced_items;
             plan.discontinuity = planned.discontinuity;
             plan.left_out = planned.left_out;
+            plan.division = planned.division;
             Ok((plan, self.child(reply)? as Box<dyn Scan>))
         })
     }

@@ -3,6 +3,7 @@
 //! Every name and JSON shape here is a promise to compiled plugins: add, but never change.
 
 use loadline_model::destination::{Action, Maintenance};
+use loadline_model::parts::Division;
 use loadline_model::storage::Object;
 use loadline_model::{Discontinuity, Filter, Item, Json, Params, RejectedRow, Split, TableName};
 use serde::{Deserialize, Serialize};
@@ -21,7 +22,7 @@ pub mod method {
     pub const PUT: &str = "put";
     /// Store: the same → a boolean.
     pub const PUT_NEW: &str = "put_new";
-    /// Store: a key → nothing.
+    /// Store: a key → nothing. Transaction: `TableName` → nothing.
     pub const REMOVE: &str = "remove";
     /// Cancellation: nothing → a boolean.
     pub(crate) const IS_CANCELLED: &str = "is_cancelled";
@@ -92,6 +93,8 @@ pub mod method {
     pub const ANNOTATE: &str = "annotate";
     /// Transaction: `TableName` and a batch → a batch.
     pub const RESPELL: &str = "respell";
+    /// Transaction: a list of the old and the new `TableName` → nothing.
+    pub const RENAME: &str = "rename";
 
     /// Connector: [`OpenFeed`](super::OpenFeed) → a change feed.
     pub const CHANGE_FEED: &str = "change_feed";
@@ -198,6 +201,8 @@ pub struct Planned {
     pub discontinuity: Option<Discontinuity>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub division: Option<Division>,
 }
 
 /// A `Step` without its batch.
@@ -342,6 +347,14 @@ mod tests {
             {"done": {"position": 7, "items_consumed": [item], "warnings": ["w"], "shrank": true, "new_rows_unread": 1, "more": true}},
         ]));
         check::<Committed>(json!({"position": 7}));
+    }
+
+    #[test]
+    fn the_payloads_of_parts_keep_their_shape() {
+        let division = json!({"data": 7, "parts": 2});
+        check::<Vec<loadline_model::parts::Portion>>(json!([
+            {"whole": null}, {"whole": division}, {"part": [division, 1]}, {"rest": division},
+        ]));
     }
 
     #[test]

@@ -136,6 +136,20 @@ impl Link {
         self.ask(|transaction| transaction.tables())
     }
 
+    /// Renames a table in the open transaction. Its rows will be looked up by the `key`.
+    pub fn rename(&self, from: &TableName, to: &TableName, key: &[String]) -> Result<()> {
+        self.tell(|transaction| {
+            let note = transaction.describe(from)?.and_then(|table| table.note);
+            transaction.rename(from, to)?;
+            note.map_or(Ok(()), |note| transaction.annotate(to, &note, key))
+        })
+    }
+
+    /// Drops a table in the open transaction.
+    pub fn remove(&self, table: &TableName) -> Result<()> {
+        self.tell(|transaction| transaction.remove(table))
+    }
+
     /// Asks the open transaction, or else one that lasts for this question.
     pub(crate) fn ask<T>(&self, ask: impl FnOnce(&mut dyn Transaction) -> Result<T>) -> Result<T> {
         let _snapshot = self.snapshot()?;

@@ -4,6 +4,7 @@ mod acknowledge;
 mod commit;
 mod decide;
 pub(crate) mod job;
+mod parts;
 mod plan;
 mod redefine;
 pub(crate) mod resume;
@@ -82,9 +83,15 @@ fn take_steps(
         start.read_again_for(Change::repair());
     }
     let mut warnings = Vec::from_iter(acknowledge_earlier_run(job, &start));
+    // Each part needs a transaction of its own.
+    if !learnt.locks_first {
+        parts::allow(job, &mut start)?;
+        parts::discard_unused(job, &start)?;
+    }
 
-    // 2. Plan the scan: the items, the filter and the splits.
-    let (planned, scan) = plan_scan(job, &start, learnt, backlog)?;
+    // 2. Plan the scan: the items, the filter and the splits. A large first load commits its parts here.
+    let whole = plan_scan(job, &start, learnt, backlog)?;
+    let (planned, scan) = parts::load_if_divided(job, &mut start, whole, journal, &mut warnings)?;
     let filter = planned.window.selected.clone();
     warnings.extend(planned.warnings(&start));
     if job.options.dry_run {

@@ -1,8 +1,9 @@
 //! Commits a transaction's rows with their bookkeeping, unless someone else has committed first.
 
+use loadline_db::sql::list;
 use loadline_db::{Session, catalog};
 use loadline_engine::{Commit, CommitOutcome, TableCommit, Transaction};
-use loadline_model::{Cancellation, RejectedRow, Result};
+use loadline_model::{Cancellation, RejectedRow, Result, TableName};
 use loadline_state::StreamId;
 
 use crate::books::Books;
@@ -20,6 +21,15 @@ impl<'a> OpenTransaction<'a> {
 }
 
 impl Transaction for OpenTransaction<'_> {
+    fn rename(&mut self, from: &TableName, to: &TableName, _key: &[String]) -> Result<()> {
+        let (from, to) = (self.session.table(from), list(&[to.table()]));
+        self.session.run(&format!("ALTER TABLE {from} RENAME TO {to}")).map(drop)
+    }
+
+    fn remove(&mut self, table: &TableName) -> Result<()> {
+        self.session.run(&format!("DROP TABLE {}", self.session.table(table))).map(drop)
+    }
+
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
         rejects::write(Books::of(self.session), stream, rows)
     }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use loadline_dataset::ExternalTable;
 use loadline_db::Session;
 use loadline_engine::{Destination, Ledger, Target, Transaction};
+use loadline_model::destination::Feature;
 use loadline_model::{Cancellation, Result, TableName};
 use loadline_state::{FeedRecord, Receipt, StreamId, TargetMark};
 
@@ -30,6 +31,10 @@ impl Warehouse {
 impl Destination for Warehouse {
     fn location(&self) -> Option<String> {
         self.session.database().path().map(|path| path.display().to_string())
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        feature == Feature::Rename
     }
 
     fn target(&self, table: &TableName) -> Result<Option<Target>> {

@@ -141,6 +141,14 @@ impl Transaction for LinkedTransaction<'_> {
         Ok(is_as_read)
     }
 
+    fn rename(&mut self, from: &TableName, to: &TableName, key: &[String]) -> Result<()> {
+        self.warehouse.link.rename(from, to, key)
+    }
+
+    fn remove(&mut self, table: &TableName) -> Result<()> {
+        self.warehouse.link.remove(table)
+    }
+
     fn reject(&mut self, stream: &StreamId, rows: &[RejectedRow]) -> Result<u64> {
         rejects::write(self.warehouse.books(), stream, rows)
     }

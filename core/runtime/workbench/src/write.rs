@@ -10,13 +10,13 @@ pub(crate) mod duplicates;
 mod fingerprint;
 mod history;
 mod merge;
+mod parts;
 mod reconcile;
 mod superseded;
 
 use loadline_db::catalog;
 use loadline_engine::{ChangeWrite, KeyedWrite, Target, Write, Written};
 use loadline_model::Result;
-use loadline_sql::name;
 
 use self::changes::Changes;
 pub(crate) use self::changes::is_marked_deleted;
@@ -39,6 +39,8 @@ pub(crate) fn apply(stage: &mut Stage<'_>, write: &Write) -> Result<Written> {
         (Write::History(rules), Some(target)) => {
             write_by_key(stage, target, rules, history::add_versions, &mut written)?;
         }
+        (Write::AddPart, Some(target)) => parts::add(stage, target, &mut written)?,
+        (Write::CompleteParts, Some(target)) => parts::complete(stage, target, &mut written)?,
         (Write::RestartLog, Some(target)) => captured::log::restart(stage, target, &mut written)?,
         (Write::Changes(write), Some(target)) => {
             use ChangeWrite::{History, Keyless, Log, Merge};
@@ -68,12 +70,7 @@ fn become_target(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     }
     duplicates::resolve(stage, written)?;
     dropped::discard(stage)?;
-    let system = stage.staging.added.system;
-    // A row that arrives deleted has no version to open.
-    if let Some(deleted) = system.deleted.as_ref().filter(|_| system.validity.is_some()) {
-        stage.rows -=
-            stage.session.run(&format!("DELETE FROM {} WHERE {}", stage.table, name(deleted)))?;
-    }
+    history::discard_deleted(stage)?;
     if stage.has_ordinal {
         stage.session.run(&format!("ALTER TABLE {} DROP COLUMN {ORDINAL}", stage.table))?;
     }

@@ -18,7 +18,7 @@ use uuid::Uuid;
 
 use super::{partition, stats};
 use crate::folder::Folder;
-use crate::log::actions::{Add, Texts};
+use crate::log::actions::{Add, Texts, name_in};
 use crate::parallel;
 use crate::schema::TableSchema;
 
@@ -73,6 +73,18 @@ impl NewFiles {
     pub(crate) fn adopt(&self, other: &Self) {
         let names = std::mem::take(&mut *other.names());
         self.names().extend(names);
+    }
+
+    /// Copies a data file of another table. Its new name is unique, since a racing run copies it too.
+    pub(crate) fn copy(&self, from: &Folder, file: &Add) -> Result<Add> {
+        self.cancellation.check()?;
+        let old = name_in(from, &file.path)?;
+        let folders = &old[..old.rfind('/').map_or(0, |slash| slash + 1)];
+        let name = format!("{folders}{}-{}.parquet", self.prefix, Uuid::new_v4());
+        self.names().push((name.clone(), SystemTime::now()));
+        self.folder.put(&name, from.read(&old, file.size, 0..file.size)?.into())?;
+        let stats = file.stats.clone().unwrap_or_default();
+        Ok(Add::new(&name, file.partition_values.clone(), file.size, stats))
     }
 
     /// Fails if a vacuum may soon take any of them for litter.

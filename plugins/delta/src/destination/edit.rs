@@ -13,7 +13,10 @@ use super::manifest::{OWN_FOLDER, OwnTable};
 use super::stage::Staged;
 use super::stored::{Stored, key_of};
 use crate::data::writer::{DATA_PREFIX, NewFiles};
+use crate::log::actions::Add;
 use crate::log::features::is_append_only;
+use crate::log::snapshot::Snapshot;
+use crate::parallel;
 use crate::schema::TableSchema;
 
 /// A table that a transaction can see.
@@ -152,6 +155,20 @@ impl Edit {
                 Action::Replace => Operation::Overwrite,
             }));
         }
+        Ok(())
+    }
+
+    /// Makes the table a copy of another, since a bucket cannot rename a folder.
+    pub(super) fn copy(&mut self, from: &Stored) -> Result<()> {
+        let is_plain = |it: &&Snapshot| it.files.iter().all(|file| file.deletion_vector.is_none());
+        let snapshot = from.snapshot.as_ref().filter(is_plain);
+        let snapshot =
+            snapshot.ok_or_else(|| Error::transient(format!("`{}` has changed", from.folder)))?;
+        let draft = &mut self.get_for_writing(&self.name.clone())?.draft;
+        let copy = |file: &Add| draft.new_files.copy(&from.folder, file);
+        let files = parallel::map(&snapshot.files, parallel::cores(), copy)?;
+        draft.schema = snapshot.schema.clone();
+        draft.add_files(files);
         Ok(())
     }
 

@@ -16,9 +16,10 @@ use super::lake::{Lake, Place};
 use super::manifest::OWN_FOLDER;
 use super::stage::Stages;
 use super::stored::{Stored, key_of};
-use super::{lookup, values};
+use super::{lookup, remove, values};
 use crate::data::prune::required_text;
 use crate::data::writer::NewFiles;
+use crate::folder::Folder;
 use crate::parallel;
 
 /// The column in which a row of Loadline's own names the table that it is kept with.
@@ -29,6 +30,8 @@ pub(super) struct DeltaTransaction {
     stages: Stages,
     cancellation: Cancellation,
     edit: Option<Edit>,
+    /// The tables that go once it has committed.
+    removed: Vec<Folder>,
     /// By name, in lower case.
     seen: HashMap<String, (TableName, Arc<Stored>)>,
     /// Whether that has every table that Loadline has written.
@@ -48,6 +51,7 @@ impl DeltaTransaction {
             stages,
             cancellation,
             edit: None,
+            removed: Vec::new(),
             seen: HashMap::new(),
             has_seen_all: false,
         };
@@ -204,7 +208,23 @@ impl Transaction for DeltaTransaction {
         self.edit()?.annotate(table, note)
     }
 
+    fn rename(&mut self, from: &TableName, _to: &TableName) -> Result<()> {
+        let stored = self.see(from)?.ok_or_else(|| Error::internal("there is no such table"))?;
+        self.edit()?.copy(&stored)?;
+        self.remove(from)
+    }
+
+    fn remove(&mut self, table: &TableName) -> Result<()> {
+        self.lake.place(table).map(|place| self.removed.push(place.folder))
+    }
+
     fn commit(self: Box<Self>) -> Result<CommitOutcome> {
-        self.edit.map_or(Ok(CommitOutcome::Done), Edit::commit)
+        let outcome = self.edit.map_or(Ok(CommitOutcome::Done), Edit::commit)?;
+        for folder in self.removed.iter().filter(|_| matches!(outcome, CommitOutcome::Done)) {
+            if let Err(error) = remove::table(folder) {
+                tracing::warn!("`{folder}` is no longer needed, but could not be removed: {error}");
+            }
+        }
+        Ok(outcome)
     }
 }

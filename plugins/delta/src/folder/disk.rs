@@ -90,6 +90,14 @@ fn create_folder(folder: &Path) -> io::Result<()> {
     File::open(parent)?.sync_all()
 }
 
+/// A folder that stays does no harm, so a failure is ignored.
+pub(super) fn remove_empty_folders(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let within = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+    within.for_each(|entry| remove_empty_folders(&entry.path()));
+    let _ = fs::remove_dir(folder);
+}
+
 /// Writes the bytes under another name, and has `publish` give them their own.
 fn write(
     path: &Path,

@@ -44,3 +44,12 @@ pub(super) fn write(connection: &Connection, table: &Found, note: &str) -> Resul
         literal(note)
     ))
 }
+
+pub(super) fn remove(connection: &Connection, table: &Found) -> Result<()> {
+    match exists(connection)? {
+        true => {
+            connection.run(&format!("DELETE FROM {TABLE} WHERE name = {}", literal(&table.name)))
+        }
+        false => Ok(()),
+    }
+}

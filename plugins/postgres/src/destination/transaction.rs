@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::destination::{CommitOutcome, Deliver, Read, Rows, Table, Transaction, Write};
+use loadline_sdk::sql::name;
 use loadline_sdk::{Cancellation, Error, ErrorKind, Result, TableName, tracing};
 
 use super::changes::{self, Change};
@@ -170,6 +171,23 @@ impl Transaction for OpenTransaction {
 
     fn respell(&mut self, table: &TableName, values: RecordBatch) -> Result<RecordBatch> {
         self.on(table, |connection| read::respell(connection, table, values))
+    }
+
+    fn rename(&mut self, from: &TableName, to: &TableName) -> Result<()> {
+        self.on(to, |connection| {
+            alter::require_names([to.table()])?;
+            let found = tables::get(connection, from)?;
+            notes::remove(connection, &found)?;
+            connection.run(&format!("ALTER TABLE {} RENAME TO {}", found.name, name(to.table())))
+        })
+    }
+
+    fn remove(&mut self, table: &TableName) -> Result<()> {
+        self.on(table, |connection| {
+            let found = tables::get(connection, table)?;
+            notes::remove(connection, &found)?;
+            connection.run(&format!("DROP TABLE {}", found.name))
+        })
     }
 
     fn commit(mut self: Box<Self>) -> Result<CommitOutcome> {

@@ -105,6 +105,14 @@ impl Transaction for Proxy {
         self.call(method::RESPELL, Message::new(table)?.with_batch(values), |reply| reply.batch())
     }
 
+    fn rename(&mut self, from: &TableName, to: &TableName) -> Result<()> {
+        self.tell(method::RENAME, Message::new(&[from, to])?)
+    }
+
+    fn remove(&mut self, table: &TableName) -> Result<()> {
+        self.tell(method::REMOVE, Message::new(table)?)
+    }
+
     fn commit(self: Box<Self>) -> Result<CommitOutcome> {
         match self.call(method::COMMIT, Message::default(), |reply| reply.body()) {
             // A plugin may have panicked after its commit.

@@ -96,6 +96,11 @@ fn answer(
             let Annotate { table, note, key } = request.body()?;
             Message::new(&transaction.annotate(&table, &note, &key)?)
         }
+        method::RENAME => {
+            let [from, to] = request.body()?;
+            Message::new(&transaction.rename(&from, &to)?)
+        }
+        method::REMOVE => Message::new(&transaction.remove(&request.body()?)?),
         method::RESPELL => {
             let values = transaction.respell(&request.body()?, request.batch()?)?;
             Ok(Message::default().with_batch(values))

@@ -40,6 +40,7 @@ impl Object for ServedSource {
                     replaced_items: plan.replaced_items,
                     discontinuity: plan.discontinuity,
                     left_out: plan.left_out,
+                    division: plan.division,
                 };
                 let scan = serve(ServedScan(Mutex::new(scan)));
                 let mut reply = Message::new(&planned)?;

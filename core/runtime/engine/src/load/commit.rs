@@ -82,6 +82,10 @@ pub(super) fn write(
         }
         counts = written.counts;
         counts.rows_skipped = staged.facts.rows_skipped;
+        if let Some((_, parts)) = start.loaded_parts() {
+            counts += parts.counts;
+            counts.rows_inserted -= std::mem::take(&mut counts.rows_deleted);
+        }
         counts.rows_rejected = transaction.reject(job.stream, &staged.facts.rejected)?;
         warnings.extend(check_rejects(start.load, counts.rows_rejected, &staged.facts.rejected)?);
         warnings.extend(overlap_warning(start.load, &written, decision.reason_to_doubt_overlap));

@@ -11,6 +11,7 @@ use loadline_state::{Listing, StreamState, TargetMark};
 use super::plan::selection::Selection;
 use super::plan::{PlannedScan, ruled};
 use super::resume::changes::is_rereadable;
+use super::resume::parts::Parts;
 use super::resume::start::Start;
 use super::stage::StageFacts;
 use super::stage::deletes::Inference;
@@ -108,7 +109,9 @@ fn next_state(
     staged: &StageFacts,
 ) -> StreamState {
     let outcome = &staged.outcome;
-    let watermarks = watermarks::advance(start.watermarks(), &staged.greatest);
+    let parts = start.parts.as_ref().and_then(Parts::joined);
+    let earlier = parts.map_or(start.watermarks(), |parts| &parts.watermarks);
+    let watermarks = watermarks::advance(earlier, &staged.greatest);
     let unmoved = start
         .stored()
         .filter(|stored| stored.watermarks == watermarks && outcome.items_consumed.is_empty());

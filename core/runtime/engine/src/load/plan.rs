@@ -11,6 +11,7 @@ use loadline_state::Failpoint;
 use self::selection::Selection;
 use self::window::Window;
 use super::job::Job;
+use super::resume::parts::Parts;
 use super::resume::start::{Start, Tracking};
 use crate::ports::destination::{Ledger, LedgerChange};
 use crate::source::backlog::Backlog;
@@ -139,9 +140,10 @@ fn ask_source<'a>(
     // A stored row leaves only if the row that has stopped passing is seen.
     let only_adds = !start.has_key() && start.load.partition.is_empty();
     let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
-    if start.joined_target().is_none() || (only_adds && !is_changes) {
+    if start.joined_target().is_none() || start.is_part() || (only_adds && !is_changes) {
         request.condition = job.step.condition.filter.clone();
     }
+    request.portion = start.parts.as_ref().map(Parts::portion);
     request.items = items.map(|items| items.chosen.clone()).unwrap_or_default();
     let (mut plan, scan) = job.scanner().plan(request)?;
     if scan.has_changes() != is_changes {

@@ -5,6 +5,7 @@
 pub(crate) mod changes;
 mod earlier;
 pub(crate) mod facts;
+pub(crate) mod parts;
 pub(crate) mod redefinition;
 pub(crate) mod start;
 pub(crate) mod survey;
@@ -131,6 +132,7 @@ fn as_stored<'a>(facts: &Facts<'a, '_>) -> Start<'a> {
         is_database: facts.source.iter().any(|it| it.connector.can(capability::TABLES)),
         repairs: facts.repairs,
         table: TableCommit::new(&load.target, facts.target.clone(), facts.receipts),
+        parts: None,
         mark,
         rebuilds,
         may_hold_own_rows: has_rows && !was_rebuilt_by_another,

@@ -19,12 +19,12 @@ use super::commit::{self, Pending};
 use super::decide::decide_write;
 use super::job::Job;
 use super::plan::plan_scan;
-use super::redefine;
 use super::resume::changes::Change;
 use super::resume::start::{FeedPart, Progress, Start, Tracking};
 use super::resume::survey::gather_facts;
 use super::resume::{redefinition, resume};
-use super::stage::stage_rows;
+use super::stage::{locked_tables, stage_rows};
+use super::{parts, redefine};
 use crate::journal::{Journal, Settled, random_id};
 use crate::options::RunOptions;
 use crate::ports::destination::{Commit, Transaction};
@@ -79,9 +79,12 @@ impl<'a> Rounds<'a> {
         tables.iter().for_each(|table| table.tally.borrow_mut().failure = None);
 
         // 1. Resume each table, and have the feed plan for them all.
-        let (record, resumed) = self.resume_all(tables.iter(), journal)?;
+        let (record, mut resumed) = self.resume_all(tables.iter(), journal)?;
         if self.options.dry_run || resumed.is_empty() {
             return Ok(Ended::default());
+        }
+        for (table, start) in &mut resumed {
+            parts::allow(&self.job(table, &table.step), start)?;
         }
         let (plan, round) = self.read(&resumed, record.as_ref(), repairs)?;
         let stored = resumed.iter().map(|(table, start)| (*table, start.feed_position().cloned()));
@@ -93,6 +96,10 @@ impl<'a> Rounds<'a> {
             due.extend(Due::of(table, start, index, &plan.tables[index].news, &plan));
         }
         let has_news = !due.is_empty();
+        for it in &mut due {
+            self.blame(it.table, self.load_parts(it, round.as_ref(), journal))?;
+        }
+        due.retain(|it| !it.table.has_failed());
         self.load(due, &plan, round.as_ref(), journal)?;
         if repairs {
             let due = self.due_for_repair(&stored, &plan, journal)?;
@@ -215,6 +222,28 @@ impl<'a> Rounds<'a> {
         Ok(due)
     }
 
+    /// Commits the parts of a large first load, which cannot wait for the round's own transaction.
+    fn load_parts(
+        &self,
+        Due { table, start, index }: &mut Due<'a>,
+        round: &dyn Round,
+        journal: &mut Journal<'_>,
+    ) -> Result<(), Stop> {
+        if start.parts.is_none() {
+            return Ok(parts::discard_unused(&self.job(table, &table.step), start)?);
+        }
+        let step = table.step.reading(round.snapshot(*index)?.into());
+        let job = self.job(table, &step);
+        if parts::would_be_divided(&job, start)? {
+            self.options.observer.iter().for_each(|observer| observer.started(&step.load));
+            let (whole, mut warnings) =
+                (plan_scan(&job, start, &table.learnt(), None)?, Vec::new());
+            parts::load_if_divided(&job, start, whole, journal, &mut warnings)?;
+            table.warn(warnings);
+        }
+        Ok(())
+    }
+
     fn load(
         &self,
         due: Vec<Due<'a>>,
@@ -244,8 +273,9 @@ impl<'a> Rounds<'a> {
         let mut transaction = self.backend.destination.begin(cancellation)?;
         // A lone table is locked once it has been read, so that its rows may go straight to a stage.
         if due.len() > 1 {
-            transaction
-                .lock(&Vec::from_iter(due.iter().map(|it| it.table.stream.target.clone())))?;
+            let locked =
+                |it: &Due<'a>| locked_tables(&self.job(it.table, &it.table.step), &it.start);
+            transaction.lock(&Vec::from_iter(due.iter().flat_map(locked)))?;
         }
         let mut commit = Commit { id: random_id(), ..Commit::default() };
         let mut written = Vec::new();

@@ -5,7 +5,8 @@ pub(crate) mod deletes;
 mod items;
 
 use chrono::SubsecRound;
-use loadline_model::{Outcome, RejectedRow};
+use loadline_model::destination::Feature;
+use loadline_model::{Outcome, RejectedRow, TableName};
 use loadline_plan::{NullCursor, OnBadRow};
 
 use self::cursors::Greatest;
@@ -50,9 +51,7 @@ pub(super) fn stage_rows<'a>(
     let workbench = job.backend.workbench;
     // Other runs are kept waiting only once the source has been read.
     let mut claim_target = |outcome: &Outcome| -> Result<(), Stop> {
-        if !transaction.claim(&start.table)? {
-            return Err(Restart::Conflict.into());
-        }
+        claim(job, start, transaction)?;
         items::follow_ledger(workbench, start, planned)?;
         Ok(items::forget_emptied(workbench, start, planned, outcome)?)
     };
@@ -95,9 +94,33 @@ pub(super) fn stage_rows<'a>(
     Ok(Staged { rows: Some(rows), facts })
 }
 
+/// The tables that a load's transaction must lock.
+pub(super) fn locked_tables(job: &Job<'_>, start: &Start<'_>) -> Vec<TableName> {
+    let locks_several = !job.backend.destination.has(Feature::CommitPerTable);
+    let parts = start.loaded_parts().filter(|_| locks_several).map(|(table, _)| table);
+    [&start.table].into_iter().chain(parts).map(|table| table.name.clone()).collect()
+}
+
+/// Locks the target. A table of parts that this load completes takes its place first.
+fn claim(job: &Job<'_>, start: &Start<'_>, transaction: &mut dyn Transaction) -> Result<(), Stop> {
+    transaction.lock(&locked_tables(job, start))?;
+    let parts = start.loaded_parts().map(|(table, _)| table);
+    for table in [&start.table].into_iter().chain(parts) {
+        if !transaction.claim(table)? {
+            return Err(Restart::Conflict.into());
+        }
+    }
+    if let Some(parts) = parts {
+        transaction.rename(&parts.name, &start.table.name, start.load.mode.key())?;
+    }
+    Ok(())
+}
+
 pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
     let load = start.load;
     let (key, on_tie) = match load.business_key.as_slice() {
+        // The source vouches for the keys of its parts.
+        _ if start.is_part() => (&[][..], OnTie::LastWins),
         [] => (load.mode.key(), OnTie::LastWins),
         business_key => (business_key, OnTie::Fail),
     };
@@ -107,7 +130,7 @@ pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
     let earlier = start.stored().and_then(|state| state.definition.as_ref());
     let earlier = earlier.filter(|_| !start.changes.is_empty());
     Staging {
-        table: &load.target,
+        table: &start.table.name,
         placement: start.placement(),
         shape: &load.shape,
         added: AddedColumns {
@@ -144,7 +167,7 @@ fn may_pass_through(start: &Start<'_>, learnt: &Learnt) -> bool {
         !start.has_key() && !has_overlap && start.changes.is_empty() && load.partition.is_empty();
     let repeats_keys = learnt.repeats_keys || start.stored().is_some_and(|it| it.repeats_keys);
     let only_adds = only_adds && load.business_key.is_empty() && !load.is_captured();
-    (start.joined_target().is_none() || only_adds)
+    (start.joined_target().is_none() || start.is_part() || only_adds)
         && settings.on_bad_row == OnBadRow::Fail
         && settings.null_cursor != NullCursor::Skip
         && !repeats_keys

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use loadline_dataset::ExternalTable;
 use loadline_model::destination::{CommitOutcome, Feature};
-use loadline_model::{Cancellation, Column, Item, RejectedRow, Rename, Result, TableName};
+use loadline_model::{Cancellation, Column, Error, Item, RejectedRow, Rename, Result, TableName};
 use loadline_state::{FeedRecord, Receipt, StreamId, TargetMark};
 
 /// Holds the targets, and each stream's latest receipt and ledger.
@@ -80,6 +80,17 @@ pub trait Transaction {
     /// rows only afterwards.
     fn claim(&mut self, _table: &TableCommit) -> Result<bool> {
         Ok(true)
+    }
+
+    /// Gives a claimed table the name of another that was claimed, and is absent. Its rows will be
+    /// looked up by the `key`. This and [`Self::remove`] need [`Feature::Rename`].
+    fn rename(&mut self, _from: &TableName, _to: &TableName, _key: &[String]) -> Result<()> {
+        Err(Error::internal("the destination cannot rename a table"))
+    }
+
+    /// Drops a claimed table.
+    fn remove(&mut self, _table: &TableName) -> Result<()> {
+        Err(Error::internal("the destination cannot remove a table"))
     }
 
     /// Keeps the rows that could not be read, once each, and counts the new ones.

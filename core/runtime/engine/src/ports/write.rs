@@ -6,7 +6,7 @@ use loadline_state::Counts;
 /// What to write.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Write {
-    /// The staged rows become the table. Every first load is one of these.
+    /// The staged rows become the table. Every first load begins with one of these.
     Replace,
     /// They are added.
     Append {
@@ -19,6 +19,11 @@ pub enum Write {
     Merge(KeyedWrite),
     /// Each that differs closes its key's version, and opens the next.
     History(KeyedWrite),
+    /// They are added to the earlier parts of a first load.
+    AddPart,
+    /// They are too, in place of the rows that have their keys or the keys on the stage's list. No
+    /// reader has seen those rows, so they leave no version or mark behind.
+    CompleteParts,
     /// They are added to a log of changes, after a `truncate` that voids all that it has so far.
     RestartLog,
     /// They are a feed's changes, in their order.

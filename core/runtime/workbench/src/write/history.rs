@@ -26,6 +26,16 @@ pub(super) fn add_versions(changes: &Changes<'_>, written: &mut Written) -> Resu
     changes.insert(&format!("NOT {is_deleted}"), closed, written)
 }
 
+/// In a first load, a row that arrives deleted has no version to open or to close.
+pub(super) fn discard_deleted(stage: &mut Stage<'_>) -> Result<()> {
+    let system = stage.staging.added.system;
+    if let Some(deleted) = system.deleted.as_ref().filter(|_| system.validity.is_some()) {
+        stage.rows -=
+            stage.session.run(&format!("DELETE FROM {} WHERE {}", stage.table, name(deleted)))?;
+    }
+    Ok(())
+}
+
 /// Closes each current row `t` that `matches` a row `s` of `table` as deleted, and counts them.
 pub(super) fn end(stage: &Stage<'_>, table: &str, matches: &str) -> Result<u64> {
     let [from, ..] = validity(stage)?;

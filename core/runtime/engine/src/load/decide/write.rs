@@ -27,6 +27,12 @@ pub(super) fn choose(
     if start.joined_target().is_none() {
         return Ok(Write::Replace);
     }
+    if start.is_part() {
+        return Ok(Write::AddPart);
+    }
+    if start.loaded_parts().is_some() {
+        return Ok(Write::CompleteParts);
+    }
     if let Some(part) = start.feed_part() {
         return Ok(of_feed(start, part, columns));
     }

@@ -3,15 +3,17 @@
 use chrono::{DateTime, Utc};
 use loadline_model::{Column, ColumnType, Json, is_among, same_name};
 use loadline_plan::{Load, Settings, Shape, SyncMode, SystemColumns, WriteMode};
-use loadline_state::{Definition, Receipt, StreamId, StreamState, Watermark};
+use loadline_state::{Definition, PartsRecord, Receipt, StreamId, StreamState, Watermark};
 
 use super::changes::Change;
+use super::parts::Parts;
 use crate::clock::Clock;
 use crate::options::Backfill;
 use crate::ports::destination::{TableCommit, Target};
 use crate::ports::staging::{Label, Placement};
 use crate::source::columns::SourceColumns;
 
+#[derive(Clone)]
 pub(crate) struct Start<'a> {
     pub(crate) load: &'a Load,
     pub(crate) stream: &'a StreamId,
@@ -46,6 +48,8 @@ pub(crate) struct Start<'a> {
     pub(crate) location: Option<String>,
     /// The target as it was read.
     pub(crate) table: TableCommit,
+    /// Set if it is a first load that can keep its progress.
+    pub(crate) parts: Option<Parts>,
     /// The target's mark after this load. A new one tells every other stream to fall back.
     pub(crate) mark: String,
     pub(crate) rebuilds: bool,
@@ -199,8 +203,21 @@ impl<'a> Start<'a> {
         self.rebuilds || self.load.mode == WriteMode::Replace
     }
 
+    pub(crate) fn is_part(&self) -> bool {
+        matches!(self.parts, Some(Parts::Next(_)))
+    }
+
+    /// The parts that this load completes, and their table.
+    pub(crate) fn loaded_parts(&self) -> Option<(&TableCommit, &PartsRecord)> {
+        if let Some(Parts::Loaded(table, record)) = &self.parts {
+            Some((table, record))
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn placement(&self) -> Placement<'_> {
-        match &self.table.as_read {
+        match &self.loaded_parts().map_or(&self.table, |(table, _)| table).as_read {
             Some(target) if !self.replaces() => Placement::Joins(target),
             Some(target) if !self.rebuilds => Placement::Replaces(target),
             _ => Placement::NewTable,
@@ -310,6 +327,9 @@ impl<'a> Start<'a> {
 
     /// Types that a source which infers them must start from, by its own names.
     pub(crate) fn known_columns(&self) -> Vec<Column> {
+        if let Some(parts) = self.parts.as_ref().and_then(Parts::joined) {
+            return parts.columns.clone();
+        }
         let rules = &self.settings().rules;
         let hidden = self.stored_for_target().map_or(&[][..], |state| &state.hidden_columns);
         let unruled = |column: Column| {

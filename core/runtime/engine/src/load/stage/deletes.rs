@@ -43,6 +43,9 @@ pub(super) fn infer(
     read: &ReadFacts,
     rows: &mut dyn ShapedRows,
 ) -> Result<Inference, Stop> {
+    if start.loaded_parts().is_some() {
+        return list_keys_gone_from_parts(job, start, columns, rows);
+    }
     if let Some(inference) = infer_from_read_alone(start, planned, read) {
         return Ok(inference);
     }
@@ -64,6 +67,19 @@ pub(super) fn infer(
         0 => Inference::Withheld(IS_EMPTY),
         _ => Inference::Deleted(DeletedRows::Listed),
     })
+}
+
+/// A first load has only rows that the source has at its end, whatever `delete_missing` says.
+fn list_keys_gone_from_parts(
+    job: &Job<'_>,
+    start: &Start<'_>,
+    columns: &SourceColumns,
+    rows: &mut dyn ShapedRows,
+) -> Result<Inference, Stop> {
+    rows.list_missing_keys(&MissingRows::InWindow(Filter::EVERYTHING))?;
+    let (plan, scan) = job.scanner().plan(request_for_keys(job, start, columns, false))?;
+    scan.read(&plan, |feed, _| rows.unlist_present_keys(feed, None))?;
+    Ok(Inference::Deleted(DeletedRows::Listed))
 }
 
 /// `None` if only the source's keys can tell.
