@@ -1,7 +1,7 @@
 //! Captures pgbench's changes while Loadline is killed and the server crashes, at random moments.
 //!
 //! Each of pgbench's transactions adds one amount to an account, a teller and a branch. So the three
-//! sums agree in any copy that has only whole transactions.
+//! sums agree in any copy that has only whole transactions. The accounts' first load is made in parts.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -53,7 +53,7 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
         fs::write(
             folder.path().join("p.sf"),
             format!(
-                r#"SOURCE bank TYPE POSTGRES PARAMS {{"url": "{}", "sync_mode": "cdc",
+                r#"SOURCE bank TYPE POSTGRES PARAMS {{"url": "{}", "sync_mode": "cdc", "part_mb": 2,
                  "tables": {{"pgbench_*": {{}}, "pgbench_history": {{"mode": "append"}}}}}};
                LOAD * FROM bank; {}"#,
                 servers.url("postgres"),
@@ -85,7 +85,8 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
             drop(follower);
             let said = fs::read_to_string(&log)?;
             ensure!(!has_ended && !said.contains(DISAGREE), "in {place}: {said}");
-            ensure!(!said.contains("read again"), "in {place}, a snapshot was taken again: {said}");
+            let has_lost_progress = said.contains("read again") || said.contains("begun again");
+            ensure!(!has_lost_progress, "in {place}, a snapshot was taken again: {said}");
             let answer = loadline(&["query", SUMS_AGREE]).output()?.stderr;
             ensure!(
                 !commits_together || !String::from_utf8_lossy(&answer).contains(DISAGREE),
