@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use crate::capture::Captured;
 use crate::destination::{Destination, Kind};
-use crate::project::{Project, RUN, stdout};
+use crate::project::{Project, RUN, assert_says, stdout};
 use crate::replication::verified;
 use crate::server::{connect, rows};
 
@@ -80,7 +80,7 @@ fn a_killed_load_goes_on_and_ends_as_the_source_then_is() {
         (Kind::Postgres, &ruled, "HISTORIC", "n < 2"),
         (Kind::Postgres, CAPTURED, "MERGE", "TRUE"),
         (Kind::Delta, &ruled, "MERGE", "n < 2"),
-        (Kind::Delta, CAPTURED, "MERGE", "TRUE"),
+        (Kind::Delta, &format!(r#"{CAPTURED}, "where": "n < 2""#), "MERGE", "n < 2"),
     ] {
         let p = large_table(kind);
         declare(&p, params, mode);
@@ -124,7 +124,6 @@ fn parts_that_no_longer_hold_are_read_again_or_removed() {
             });
         }
 
-        let p = large_table(kind);
         declare(&p, BY_CURSOR, "MERGE");
         kill(&p, "AfterCommit");
         p.run_with(&["--full-refresh"]);
@@ -140,6 +139,18 @@ fn a_table_that_is_rewritten_between_two_parts_is_loaded_whole() {
     let rewrite = || drop(p.sql("DELETE FROM src WHERE id < 99; CLUSTER src USING src_pkey"));
     stdout(&p.run_paused("AfterCommit", rewrite));
     assert_equal(&p, "TRUE");
+}
+
+#[test]
+fn a_value_that_needs_a_wider_type_costs_the_parts_only_if_its_row_is_loaded() {
+    for (n, warning) in [(5, "went on after part 1"), (0, "has begun again")] {
+        let p = large_table(Kind::DuckDb);
+        declare(&p, &format!(r#"{BY_CURSOR}, "where": "n < 2""#), "MERGE");
+        let widen = || drop(p.sql(&format!("UPDATE src SET price = 2.125, n = {n} WHERE id = 1")));
+        kill(&p, "AfterCommit");
+        assert_says(&stdout(&p.run_paused("AfterCommit", widen)), &[warning]);
+        assert_equal(&p, "n < 2");
+    }
 }
 
 #[test]

@@ -48,10 +48,14 @@ pub(crate) fn share(
 ) -> Result<Share> {
     let table = relation.table.as_ref().filter(|table| table.is_heap);
     let stored = |division: &Division| {
-        let now = table.map(|table| Layout::now(connection, table, 0)).transpose()?;
-        now.and_then(|now| now.continued(division)).ok_or_else(|| {
-            connection.blame(Error::transient("it was rewritten or altered during its first load"))
-        })
+        let layout = match table {
+            Some(table) if !has_policy(connection, table)? => {
+                Layout::now(connection, table, 0)?.continued(division)
+            }
+            _ => None,
+        };
+        let altered = || Error::transient("it was rewritten or altered during its first load");
+        layout.ok_or_else(|| connection.blame(altered()))
     };
     Ok(match (&request.portion, table) {
         (None, _) | (Some(Portion::Whole(_)), None) => Share::default(),
@@ -86,10 +90,9 @@ fn divide(
     if reading.part_bytes == 0 || bytes / 2 <= reading.part_bytes {
         return Ok(None);
     }
-    // A cast may make two keys equal, and a policy may show an old row that it used to hide.
+    // A cast may make two keys equal.
     let is_cast = key.iter().any(|name| Column::find(&reading.declared, name).is_some());
-    let [is_hidden] = connection.row(&format!("SELECT row_security_active({}::oid)", table.oid))?;
-    if is_cast || is_hidden == "t" || !catalog::is_unique(connection, table, key)? {
+    if is_cast || has_policy(connection, table)? || !catalog::is_unique(connection, table, key)? {
         return Ok(None);
     }
     let now = Layout::now(connection, table, pages)?;
@@ -97,6 +100,11 @@ fn divide(
         Some(earlier) => earlier.clone(),
         None => Division::new(to_json(&now)?, bytes.div_ceil(reading.part_bytes).min(pages)),
     }))
+}
+
+/// A policy may come to show an old row that it hid from its part.
+fn has_policy(connection: &Connection, table: &Table) -> Result<bool> {
+    Ok(connection.row(&format!("SELECT row_security_active({}::oid)", table.oid))? == ["t"])
 }
 
 impl Layout {

@@ -83,15 +83,17 @@ fn take_steps(
         start.read_again_for(Change::repair());
     }
     let mut warnings = Vec::from_iter(acknowledge_earlier_run(job, &start));
-    // Each part needs a transaction of its own.
+    // A load that has lost races holds the lock throughout, and so is one transaction with no parts.
     if !learnt.locks_first {
         parts::allow(job, &mut start)?;
-        parts::discard_unused(job, &start)?;
     }
 
     // 2. Plan the scan: the items, the filter and the splits. A large first load commits its parts here.
     let whole = plan_scan(job, &start, learnt, backlog)?;
     let (planned, scan) = parts::load_if_divided(job, &mut start, whole, journal, &mut warnings)?;
+    if !learnt.locks_first {
+        warnings.extend(parts::discard_unused(job, &start));
+    }
     let filter = planned.window.selected.clone();
     warnings.extend(planned.warnings(&start));
     if job.options.dry_run {

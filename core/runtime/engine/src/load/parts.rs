@@ -19,10 +19,11 @@ use super::stage::stage_rows;
 use crate::definition::{self, fingerprint};
 use crate::journal::{Journal, Settled, random_id};
 use crate::ports::destination::{Commit, TableCommit};
+use crate::ports::workbench::Condition;
 use crate::source::restart::{Learnt, Restart, Stop};
-use crate::source::scan::OpenScan;
+use crate::source::scan::{OpenScan, Scanner};
 
-/// A PostgreSQL source leaves a table whose name begins so out of its patterns.
+/// The `postgres` connector lists no table whose name begins with `_loadline_stage_`.
 const PREFIX: &str = "_loadline_stage_first_";
 
 /// Lets a first load be made in parts, if it can be. A change feed must call this before it takes its
@@ -45,11 +46,17 @@ pub(super) fn allow(job: &Job<'_>, start: &mut Start<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Removes the parts that a stream's first loads find, and have no use for.
-pub(super) fn discard_unused(job: &Job<'_>, start: &Start<'_>) -> Result<()> {
-    if start.parts.is_some() || start.next_sequence() > 2 || !may_have_parts(job, start) {
-        return Ok(());
-    }
+/// Removes parts that the load has no use for. It looks when it makes the target anew, and once more
+/// after a stream's first load, which may have been killed before it could remove them.
+pub(super) fn discard_unused(job: &Job<'_>, start: &Start<'_>) -> Option<String> {
+    let is_due = start.table.as_read.is_none() || start.rebuilds || start.next_sequence() == 2;
+    let is_used = start.loaded_parts().is_some();
+    let failure =
+        (is_due && !is_used && may_have_parts(job, start)).then(|| discard(job).err())??;
+    Some(format!("the parts of an earlier first load could not be removed: {failure}"))
+}
+
+fn discard(job: &Job<'_>) -> Result<()> {
     let table = table_of_parts(job)?;
     if table.as_read.is_some() {
         let mut transaction = job.backend.destination.begin(&job.options.cancellation)?;
@@ -62,13 +69,13 @@ pub(super) fn discard_unused(job: &Job<'_>, start: &Start<'_>) -> Result<()> {
 }
 
 /// Asks whether the source would divide the load, at less cost than a plan of all its columns.
-pub(super) fn would_be_divided(job: &Job<'_>, start: &Start<'_>) -> Result<bool> {
-    let Some(parts) = &start.parts else { return Ok(false) };
-    let mut request = job.scanner().request(&[]);
+pub(super) fn would_be_divided(job: &Job<'_>, start: &Start<'_>, parts: &Parts) -> Result<bool> {
+    let scanner = Scanner { condition: &Condition::default(), ..job.scanner() };
+    let mut request = scanner.request(&[]);
     request.key = start.load.source_key();
     request.projection = Some(request.key.clone());
     request.portion = Some(parts.portion());
-    Ok(job.scanner().plan(request)?.0.division.is_some())
+    Ok(scanner.plan(request)?.0.division.is_some())
 }
 
 /// If the source has divided the scan, loads the parts that are missing and plans the rest in its place.
@@ -91,18 +98,18 @@ pub(super) fn load_if_divided<'a>(
         is_as_defined && it.division == *division && it.columns == columns.given
     });
     let mut record = earlier.unwrap_or_else(|| new_record(job, start, division, &columns.given));
-    let warning = earlier_parts_warning(start, &table, &record);
+    warnings.extend(earlier_parts_warning(start, &table, &record));
     while record.loaded < record.division.parts {
-        (table, record) = load_next(job, start, table, record, journal)?;
+        if job.backend.destination.target(&start.load.target)?.is_some() {
+            discard(job)?;
+            return Err(Restart::Conflict.into());
+        }
+        (table, record) = load_next(job, start, table, record, journal, warnings)?;
     }
 
     start.parts = Some(Parts::Loaded(table, record));
     let (rest, scan) = plan_scan(job, start, &Learnt::default(), None)?;
-    // A hash of a value follows its type, so the rest must have the types of the parts.
-    if rest.columns.as_ref().is_none_or(|it| it.given != columns.given) {
-        return Err(Restart::Conflict.into());
-    }
-    warnings.extend(warning);
+    rest.columns.iter().try_for_each(|rest| columns.require_types(&rest.given))?;
     Ok((rest, scan))
 }
 
@@ -113,6 +120,7 @@ fn load_next(
     table: TableCommit,
     mut record: PartsRecord,
     journal: &mut Journal<'_>,
+    warnings: &mut Vec<String>,
 ) -> Result<(TableCommit, PartsRecord), Stop> {
     let (learnt, cancellation) = (Learnt::default(), &job.options.cancellation);
     let parts = Some(Parts::Next(record.clone()));
@@ -132,6 +140,7 @@ fn load_next(
 
     record.counts += rows.write(&write)?.counts;
     record.counts.rows_skipped += staged.facts.rows_skipped;
+    warnings.extend(staged.facts.warnings);
     record.watermarks = state.watermarks;
     record.loaded += 1;
     let tables = vec![TableCommit { mark: Some(record.to_mark()?), ..start.table.clone() }];
@@ -139,7 +148,7 @@ fn load_next(
     let settled =
         journal.commit(transaction, commit, start.settings().max_retries, cancellation)?;
 
-    // Another run's part may be newer than this run's snapshot.
+    // A part that another run has added since may be newer than this run's snapshot, and cannot be used.
     let table = table_of_parts(job)?;
     if matches!(settled, Settled::Conflict) || Parts::record_of(&table).as_ref() != Some(&record) {
         return Err(Restart::Conflict.into());
@@ -155,7 +164,8 @@ fn may_have_parts(job: &Job<'_>, start: &Start<'_>) -> bool {
 
 /// It lies in the target's schema, and so gets the same default grants.
 fn table_of_parts(job: &Job<'_>) -> Result<TableCommit> {
-    let own = format!("{PREFIX}{:.16}", fingerprint(&json!(job.stream.key()), ""));
+    let [.., target] = job.stream.key();
+    let own = format!("{PREFIX}{:.16}", fingerprint(&target.into(), ""));
     let name = TableName::new(Some(job.stream.target.schema()), &own)?;
     Ok(TableCommit::new(&name, job.backend.destination.target(&name)?, &[]))
 }
@@ -182,7 +192,13 @@ fn new_record(
 fn shaping(job: &Job<'_>, start: &Start<'_>, salt: &str) -> String {
     let (load, settings) = (start.load, start.settings());
     let parameters = definition::shaping_parameters(&load.source.params, &job.step.connector, salt);
-    let own = json!([start.identity, start.system, settings.valid_from, settings.partition_by]);
+    let own = json!([
+        start.identity,
+        start.label().map(|it| it.source),
+        start.system,
+        settings.valid_from,
+        settings.partition_by
+    ]);
     fingerprint(&json!([definition::of(load, salt.to_owned()), parameters, own]), salt)
 }
 

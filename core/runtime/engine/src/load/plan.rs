@@ -137,10 +137,10 @@ fn ask_source<'a>(
     request.infers_deletes = start.settings().delete_missing.is_some();
     request.wants_version =
         start.load.listed.is_some() && !start.is_backfill() && !start.load.is_captured();
-    // A stored row leaves only if the row that has stopped passing is seen.
+    // A stored row leaves only if the row that has stopped passing is seen, or by the keys that follow parts.
     let only_adds = !start.has_key() && start.load.partition.is_empty();
     let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
-    if start.joined_target().is_none() || start.is_part() || (only_adds && !is_changes) {
+    if start.joined_target().is_none() || start.parts.is_some() || (only_adds && !is_changes) {
         request.condition = job.step.condition.filter.clone();
     }
     request.portion = start.parts.as_ref().map(Parts::portion);

@@ -229,18 +229,18 @@ impl<'a> Rounds<'a> {
         round: &dyn Round,
         journal: &mut Journal<'_>,
     ) -> Result<(), Stop> {
-        if start.parts.is_none() {
-            return Ok(parts::discard_unused(&self.job(table, &table.step), start)?);
+        let mut warnings = Vec::new();
+        if let Some(possible) = &start.parts {
+            let step = table.step.reading(round.snapshot(*index)?.into());
+            let job = self.job(table, &step);
+            if parts::would_be_divided(&job, start, possible)? {
+                self.options.observer.iter().for_each(|observer| observer.started(&step.load));
+                let whole = plan_scan(&job, start, &table.learnt(), None)?;
+                parts::load_if_divided(&job, start, whole, journal, &mut warnings)?;
+            }
         }
-        let step = table.step.reading(round.snapshot(*index)?.into());
-        let job = self.job(table, &step);
-        if parts::would_be_divided(&job, start)? {
-            self.options.observer.iter().for_each(|observer| observer.started(&step.load));
-            let (whole, mut warnings) =
-                (plan_scan(&job, start, &table.learnt(), None)?, Vec::new());
-            parts::load_if_divided(&job, start, whole, journal, &mut warnings)?;
-            table.warn(warnings);
-        }
+        warnings.extend(parts::discard_unused(&self.job(table, &table.step), start));
+        table.warn(warnings);
         Ok(())
     }
 

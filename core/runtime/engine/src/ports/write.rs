@@ -21,8 +21,8 @@ pub enum Write {
     History(KeyedWrite),
     /// They are added to the earlier parts of a first load.
     AddPart,
-    /// They are too, in place of the rows that have their keys or the keys on the stage's list. No
-    /// reader has seen those rows, so they leave no version or mark behind.
+    /// They end a first load in parts, whose rows go if they have a staged key or one on the stage's
+    /// list. No reader has seen those rows, so they leave no version or mark behind.
     CompleteParts,
     /// They are added to a log of changes, after a `truncate` that voids all that it has so far.
     RestartLog,

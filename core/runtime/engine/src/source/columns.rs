@@ -6,6 +6,8 @@ use arrow_schema::Schema;
 use loadline_model::{Column, ColumnType, Error, Result, ScanPlan, same_name};
 use loadline_plan::{Load, Shape, SourceSpec};
 
+use super::restart::{Restart, Stop};
+
 const RESERVED_PREFIX: &str = "_loadline_";
 
 /// The columns that a scan delivers.
@@ -80,6 +82,15 @@ impl SourceColumns {
             .iter()
             .all(|column| column.column_type != ColumnType::Null)
             .then_some(&self.cursor)
+    }
+
+    /// Restarts the load if a `later` scan has other types, since the hash of a value follows its type.
+    pub(crate) fn require_types(&self, later: &[Column]) -> Result<(), Stop> {
+        let Some(other) = later.iter().find(|column| !self.given.contains(column)) else {
+            return Ok(());
+        };
+        let reason = format!("`{}` has changed its type during the first load", other.name);
+        Err(Restart::Misfit { columns: later.to_vec(), reason }.into())
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &String> {

@@ -1,6 +1,7 @@
 //! Infers which of the target's rows have left the source.
 
-use loadline_model::{Column, Comparison, Filter, ScanRequest, Value, same_name};
+use loadline_model::parts::{Division, Portion};
+use loadline_model::{Column, Comparison, Error, Filter, ScanRequest, Value, same_name};
 use loadline_plan::{DeleteScope, SystemColumns};
 
 use super::cursors::Greatest;
@@ -43,8 +44,8 @@ pub(super) fn infer(
     read: &ReadFacts,
     rows: &mut dyn ShapedRows,
 ) -> Result<Inference, Stop> {
-    if start.loaded_parts().is_some() {
-        return list_keys_gone_from_parts(job, start, columns, rows);
+    if let Some((_, parts)) = start.loaded_parts() {
+        return list_keys_gone_from_parts(job, start, &parts.division, columns, rows);
     }
     if let Some(inference) = infer_from_read_alone(start, planned, read) {
         return Ok(inference);
@@ -73,11 +74,19 @@ pub(super) fn infer(
 fn list_keys_gone_from_parts(
     job: &Job<'_>,
     start: &Start<'_>,
+    division: &Division,
     columns: &SourceColumns,
     rows: &mut dyn ShapedRows,
 ) -> Result<Inference, Stop> {
     rows.list_missing_keys(&MissingRows::InWindow(Filter::EVERYTHING))?;
-    let (plan, scan) = job.scanner().plan(request_for_keys(job, start, columns, false))?;
+    let mut request = request_for_keys(job, start, columns, false);
+    request.portion = Some(Portion::Whole(Some(division.clone())));
+    let (plan, scan) = job.scanner().plan(request)?;
+    // The keys of a table that has been emptied or swapped say nothing of the parts.
+    if plan.division.as_ref() != Some(division) {
+        return Err(Error::transient("the source was rewritten during its first load").into());
+    }
+    columns.require_types(&Vec::from_iter(scan.given.fields().iter().map(|it| Column::of(it))))?;
     scan.read(&plan, |feed, _| rows.unlist_present_keys(feed, None))?;
     Ok(Inference::Deleted(DeletedRows::Listed))
 }
