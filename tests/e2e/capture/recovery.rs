@@ -69,6 +69,14 @@ fn a_restored_destination_gets_a_new_snapshot_and_a_copy_its_own_slot() {
 }
 
 #[test]
+fn each_table_of_one_commit_has_its_load_in_the_history() {
+    let p = Captured::with(&format!("{TABLE}; CREATE TABLE other (id int PRIMARY KEY)"));
+    p.capture_set(r#"["src", "other"]"#).drain();
+    assert_eq!(p.json(&["state", "history"]).as_array().unwrap().len(), 2);
+    assert_says(&p.ok(&["status", "--max-age", "1h"]), &["src", "other"]);
+}
+
+#[test]
 fn a_publication_that_was_dropped_is_made_again() {
     let p = Captured::with(TABLE);
     p.capture("", MIRROR).drain();

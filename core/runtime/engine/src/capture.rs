@@ -249,7 +249,10 @@ impl<'a> Capture<'a> {
         let clock = Instant::now();
         let removed = naming::open(&self.steps, runner).and_then(|(it, _)| it.remove(Removal::All));
         let names = removed.as_ref().ok().filter(|it| !it.is_empty()).map(|it| it.join(" and "));
-        let mut report = StepReport::skipped("drop", names.unwrap_or("nothing".to_owned()));
+        let mut report = StepReport::skipped(
+            "drop",
+            names.unwrap_or("no slot or publication was there".to_owned()),
+        );
         report.status = Status::Success;
         let mut report = AnyReport::Other(report);
         report.conclude(removed.err(), clock.elapsed().as_millis() as u64);

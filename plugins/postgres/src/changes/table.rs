@@ -119,7 +119,7 @@ impl Captured {
             _ if self.is_full => return Ok(()),
             Detail::BothRows => "a log of changes with `where` needs its whole old rows",
             Detail::NewRow if may_lack_values && !has_toast()?.is_empty() => {
-                "an update leaves out its large values, which `where` and a log of changes need"
+                "an update leaves out its large values, which a log of changes or a `where` needs"
             }
             _ => return Ok(()),
         };

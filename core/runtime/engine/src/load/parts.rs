@@ -154,7 +154,7 @@ fn load_next(
         return Err(Restart::Conflict.into());
     }
     let (target, PartsRecord { loaded, division, .. }) = (&whole.load.target, &record);
-    tracing::info!("part {loaded} of {} of `{target}` is committed", division.parts);
+    tracing::info!("part {loaded} of {} of `{target}` is in `{}`", division.parts, table.name);
     Ok((table, record))
 }
 

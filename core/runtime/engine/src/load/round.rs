@@ -280,7 +280,7 @@ impl<'a> Rounds<'a> {
         let mut commit = Commit { id: random_id(), ..Commit::default() };
         let mut written = Vec::new();
         for it in due {
-            let pending = self.write(it, &commit.id, plan, round, transaction.as_mut());
+            let pending = self.write(it, plan, round, transaction.as_mut());
             let pending = pending.map_err(|stop| self.past_bad_change(it, stop));
             let Some(Pending { commit: parts, counts, warnings }) =
                 self.blame(it.table, pending)?
@@ -326,7 +326,6 @@ impl<'a> Rounds<'a> {
     fn write(
         &self,
         Due { table, start, index }: &Due<'a>,
-        id: &str,
         plan: &RoundPlan,
         round: &dyn Round,
         transaction: &mut dyn Transaction,
@@ -347,7 +346,9 @@ impl<'a> Rounds<'a> {
         state.position = Some(plan.tables[*index].position.clone());
         state.feed = Some(self.name.to_owned());
 
-        let mut pending = commit::write(&job, id, start, &mut staged, decision, transaction)?;
+        // A history keeps an id once, so the tables of one commit cannot share it.
+        let mut pending =
+            commit::write(&job, &random_id(), start, &mut staged, decision, transaction)?;
         let earlier =
             [planned.warnings(start), staged.facts.outcome.warnings, staged.facts.warnings];
         pending.warnings.splice(0..0, earlier.concat());
