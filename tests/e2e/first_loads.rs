@@ -118,7 +118,11 @@ fn parts_that_no_longer_hold_are_read_again_or_removed() {
         };
         begins_again(&|| declare(&p, &format!(r#"{BY_CURSOR}, "mask": {{"n": "null"}}"#), "MERGE"));
         if kind == Kind::DuckDb {
-            begins_again(&|| drop(p.sql("ALTER TABLE src ADD more int DEFAULT 7")));
+            p.sql("CREATE TYPE mood AS ENUM ('sad'); ALTER TABLE src ADD more mood DEFAULT 'sad'");
+            begins_again(&|| drop(p.sql("ALTER TYPE mood RENAME VALUE 'sad' TO 'glad'")));
+            begins_again(&|| {
+                drop(p.sql("ALTER TABLE src DROP more, ADD more mood DEFAULT 'glad'"))
+            });
             begins_again(&|| {
                 drop(p.sql("DELETE FROM src WHERE id < 99; CLUSTER src USING src_pkey"))
             });

@@ -27,7 +27,6 @@ use loadline_sdk::changes::{
 };
 use loadline_sdk::{Cancellation, Error, Json, Params, Result};
 
-pub(crate) use self::catalog::fingerprint;
 use self::connections::Connections;
 use self::position::{Lsn, Position};
 use self::publication::Publication;

@@ -5,11 +5,10 @@
 //! other can appear. So the parts may be read in any later snapshots, and the rest is the new rows.
 
 use loadline_sdk::parts::{Division, Portion};
-use loadline_sdk::{Column, Error, Json, Result, ScanRequest, from_json, to_json};
+use loadline_sdk::{Column, Error, Result, ScanRequest, from_json, to_json};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{self, Table};
-use crate::changes;
 use crate::connection::Connection;
 use crate::late::COMPARABLE_IDS;
 use crate::options::Reading;
@@ -26,7 +25,7 @@ struct Layout {
     pages: u64,
     /// A standby that was promoted may give out the ids below the horizon again.
     timeline: String,
-    catalog: Json,
+    catalog: String,
 }
 
 /// What a scan reads of its table.
@@ -107,6 +106,25 @@ fn has_policy(connection: &Connection, table: &Table) -> Result<bool> {
     Ok(connection.row(&format!("SELECT row_security_active({}::oid)", table.oid))? == ["t"])
 }
 
+/// Differs once rows have moved, or have changed with no new version of them, as by a column's default
+/// or an enum's label.
+fn fingerprint(connection: &Connection, table: &Table) -> Result<String> {
+    let oid = table.oid;
+    let has_own_type =
+        format!("EXISTS (SELECT FROM pg_attribute WHERE attrelid = {oid} AND atttypid >= 16384)");
+    let [fingerprint] = connection.row(&format!(
+        "SELECT encode(sha256(textsend(string_agg(line, ',' ORDER BY line))), 'hex') FROM (
+           SELECT concat_ws(' ', c.oid, relfilenode, i.xmin)
+           FROM pg_class c LEFT JOIN pg_inherits i ON inhrelid = c.oid
+           WHERE c.oid = {oid} OR c.oid IN (SELECT relid FROM pg_partition_tree({oid}))
+           UNION ALL SELECT concat_ws(' ', attrelid, attnum, attname, atttypid, atttypmod)
+           FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+           WHERE attnum > 0 AND (c.oid = {oid} OR relkind = 'c' AND {has_own_type})
+           UNION ALL SELECT concat_ws(' ', oid, enumlabel) FROM pg_enum WHERE {has_own_type}) lines (line)"
+    ))?;
+    Ok(fingerprint)
+}
+
 impl Layout {
     fn now(connection: &Connection, table: &Table, pages: u64) -> Result<Self> {
         let [horizon] = connection.row("SELECT txid_snapshot_xmin(txid_current_snapshot())")?;
@@ -116,10 +134,8 @@ impl Layout {
             [timeline] = connection.row("SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)")?;
             Ok(())
         })?;
-        let (horizon, catalog) = (
-            horizon.parse().map_err(Error::internal)?,
-            changes::fingerprint(connection, table.oid)?,
-        );
+        let (horizon, catalog) =
+            (horizon.parse().map_err(Error::internal)?, fingerprint(connection, table)?);
         Ok(Self { format: FORMAT_VERSION, horizon, pages, timeline, catalog })
     }
 
@@ -148,7 +164,7 @@ mod tests {
     #[test]
     fn a_layout_of_format_1_holds_until_anything_but_the_horizon_moves() {
         let stored =
-            json!({"format": 1, "horizon": 10, "pages": 4, "timeline": "00000001", "catalog": 7});
+            json!({"format": 1, "horizon": 10, "pages": 4, "timeline": "00000001", "catalog": "c"});
         let (earlier, division): (Layout, _) =
             (from_json(&stored).unwrap(), Division::new(stored, 2));
         let holds = |now: Layout| now.continued(&division).is_some_and(|it| it == earlier);
@@ -156,6 +172,6 @@ mod tests {
         assert!(!holds(Layout { horizon: 9, ..earlier.clone() }));
         assert!(!holds(Layout { horizon: COMPARABLE_IDS, ..earlier.clone() }));
         assert!(!holds(Layout { timeline: "00000002".into(), ..earlier.clone() }));
-        assert!(!holds(Layout { catalog: 8.into(), ..earlier.clone() }));
+        assert!(!holds(Layout { catalog: "d".into(), ..earlier.clone() }));
     }
 }

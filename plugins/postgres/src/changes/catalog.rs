@@ -2,7 +2,7 @@
 
 use loadline_sdk::changes::{RoundRequest, TableRequest};
 use loadline_sdk::sql::name;
-use loadline_sdk::{Error, Json, Result, serde_json, to_json};
+use loadline_sdk::{Error, Result, serde_json};
 
 use super::publication::Publication;
 use super::table::Captured;
@@ -10,8 +10,6 @@ use crate::catalog::{self, RELATIONS};
 use crate::connection::Connection;
 use crate::literal::literal;
 use crate::options::{Reading, What};
-
-const NO_MEMBERS: &str = "SELECT 0::oid AS oid, NULL::json AS json";
 
 /// Each table, or else why it cannot be captured.
 pub(super) fn look_up(
@@ -58,13 +56,8 @@ pub(super) fn for_round(
 
 /// Whether the table still has its columns.
 pub(super) fn is_unaltered(connection: &Connection, table: &Captured) -> Result<bool> {
-    let now = of_tables(connection, &[table.oid], NO_MEMBERS)?;
+    let now = of_tables(connection, &[table.oid], "SELECT 0::oid AS oid, NULL::json AS json")?;
     Ok(now.first().is_some_and(|now| now.name == table.name && now.shape() == table.shape()))
-}
-
-/// Differs once a table's rows have moved, or have changed with no new version of them.
-pub(crate) fn fingerprint(connection: &Connection, oid: u32) -> Result<Json> {
-    to_json(&of_tables(connection, &[oid], NO_MEMBERS)?.first().map(Captured::fingerprint))
 }
 
 pub(super) fn altered() -> Error {

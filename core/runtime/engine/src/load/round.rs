@@ -3,9 +3,11 @@
 //! The feed plans for them all between steps 1 and 2, and they share step 5 unless the destination
 //! commits each table by itself.
 
+mod due;
 mod positions;
 pub(crate) mod table;
 mod verify;
+mod write;
 
 use std::cell::Cell;
 
@@ -14,23 +16,18 @@ use loadline_model::destination::Feature;
 use loadline_model::{Error, ErrorKind, Json, Result};
 use loadline_state::{FeedRecord, StreamId};
 
+use self::due::Due;
 use self::table::{Resumed, Table};
-use super::commit::{self, Pending};
-use super::decide::decide_write;
 use super::job::Job;
-use super::plan::plan_scan;
 use super::resume::changes::Change;
-use super::resume::start::{FeedPart, Progress, Start, Tracking};
 use super::resume::survey::gather_facts;
 use super::resume::{redefinition, resume};
-use super::stage::{locked_tables, stage_rows};
 use super::{parts, redefine};
-use crate::journal::{Journal, Settled, random_id};
+use crate::journal::Journal;
 use crate::options::RunOptions;
-use crate::ports::destination::{Commit, Transaction};
 use crate::ports::workbench::Backend;
 use crate::prepare::PreparedLoad;
-use crate::source::restart::{Discovery, Restart, Stop};
+use crate::source::restart::{Restart, Stop};
 
 /// What the rounds of one feed have to work with.
 pub(crate) struct Rounds<'a> {
@@ -55,14 +52,6 @@ pub(crate) struct Ended {
 
 /// A table, and the position in its receipt as the round began.
 type Stored<'a> = (&'a Table<'a>, Option<Json>);
-
-/// A table that is to be loaded, with what the round has for it.
-struct Due<'a> {
-    table: &'a Table<'a>,
-    start: Start<'a>,
-    /// Its place in the round.
-    index: usize,
-}
 
 impl<'a> Rounds<'a> {
     /// One pass. The source keeps its log for the `held` streams, which include those that have failed.
@@ -139,7 +128,7 @@ impl<'a> Rounds<'a> {
         let mut resumed = Vec::new();
         for table in tables {
             let job = self.job(table, &table.step);
-            let mut resume_one = || -> Result<Option<Start<'a>>, Stop> {
+            let mut resume_one = || -> Result<Option<_>, Stop> {
                 let mut facts = gather_facts(&job, journal.receipts())?;
                 facts.repairs = false;
                 table.warn(facts.warnings());
@@ -222,139 +211,6 @@ impl<'a> Rounds<'a> {
         Ok(due)
     }
 
-    /// Commits the parts of a large first load, which cannot wait for the round's own transaction.
-    fn load_parts(
-        &self,
-        Due { table, start, index }: &mut Due<'a>,
-        round: &dyn Round,
-        journal: &mut Journal<'_>,
-    ) -> Result<(), Stop> {
-        let mut warnings = Vec::new();
-        if let Some(possible) = &start.parts {
-            let step = table.step.reading(round.snapshot(*index)?.into());
-            let job = self.job(table, &step);
-            if parts::would_be_divided(&job, start, possible)? {
-                self.options.observer.iter().for_each(|observer| observer.started(&step.load));
-                let whole = plan_scan(&job, start, &table.learnt(), None)?;
-                parts::load_if_divided(&job, start, whole, journal, &mut warnings)?;
-            }
-        }
-        warnings.extend(parts::discard_unused(&self.job(table, &table.step), start));
-        table.warn(warnings);
-        Ok(())
-    }
-
-    fn load(
-        &self,
-        due: Vec<Due<'a>>,
-        plan: &RoundPlan,
-        round: &dyn Round,
-        journal: &mut Journal<'_>,
-    ) -> Result<(), Stop> {
-        if !self.commits_apart() {
-            return self.commit(&due, plan, round, journal);
-        }
-        for one in due.chunks(1) {
-            self.blame(one[0].table, self.commit(one, plan, round, journal))?;
-        }
-        Ok(())
-    }
-
-    /// Writes the tables in one transaction.
-    fn commit(
-        &self,
-        due: &[Due<'a>],
-        plan: &RoundPlan,
-        round: &dyn Round,
-        journal: &mut Journal<'_>,
-    ) -> Result<(), Stop> {
-        let Some(first) = due.first() else { return Ok(()) };
-        let cancellation = &self.options.cancellation;
-        let mut transaction = self.backend.destination.begin(cancellation)?;
-        // A lone table is locked once it has been read, so that its rows may go straight to a stage.
-        if due.len() > 1 {
-            let locked =
-                |it: &Due<'a>| locked_tables(&self.job(it.table, &it.table.step), &it.start);
-            transaction.lock(&Vec::from_iter(due.iter().flat_map(locked)))?;
-        }
-        let mut commit = Commit { id: random_id(), ..Commit::default() };
-        let mut written = Vec::new();
-        for it in due {
-            let pending = self.write(it, plan, round, transaction.as_mut());
-            let pending = pending.map_err(|stop| self.past_bad_change(it, stop));
-            let Some(Pending { commit: parts, counts, warnings }) =
-                self.blame(it.table, pending)?
-            else {
-                return Ok(());
-            };
-            let (table, stream) = parts.unzip();
-            commit.tables.extend(table);
-            commit.streams.extend(stream);
-            written.push((it.table, counts, warnings));
-        }
-
-        let max_retries = first.start.settings().max_retries;
-        let Settled::Done(receipts) =
-            journal.commit(transaction, commit, max_retries, cancellation)?
-        else {
-            return Err(Restart::Conflict.into());
-        };
-        receipts.iter().for_each(|receipt| journal.copy_to_store(receipt));
-        for (table, counts, warnings) in written {
-            table.has_committed(counts);
-            table.warn(warnings);
-        }
-        Ok(())
-    }
-
-    /// A change stays in the log even after the source has corrected it, and only a snapshot gets past.
-    fn past_bad_change(&self, Due { table, start, .. }: &Due<'_>, stop: Stop) -> Stop {
-        let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
-        match stop {
-            Stop::Failed(error) if is_changes && error.kind == ErrorKind::Data => {
-                if self.options.repair && self.options.names(&table.stream.target) {
-                    let reason = format!("a change cannot be loaded ({})", error.message);
-                    return Restart::Discovery(Discovery::Rebuilt(reason)).into();
-                }
-                further_hint(error, "if the source has corrected that since, pass --repair").into()
-            }
-            stop => stop,
-        }
-    }
-
-    /// Steps 2 to 4, and the write of step 5.
-    fn write(
-        &self,
-        Due { table, start, index }: &Due<'a>,
-        plan: &RoundPlan,
-        round: &dyn Round,
-        transaction: &mut dyn Transaction,
-    ) -> Result<Pending, Stop> {
-        let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
-        let source = if is_changes { round.changes(*index)? } else { round.snapshot(*index)? };
-        let step = table.step.reading(source.into());
-        let (job, learnt) = (self.job(table, &step), table.learnt());
-        if let Some(observer) = &self.options.observer {
-            observer.started(&step.load);
-        }
-
-        let (planned, scan) = plan_scan(&job, start, &learnt, None)?;
-        let mut staged = stage_rows(&job, start, &planned, scan, &learnt, transaction)?;
-        let mut decision = decide_write(start, &planned, &staged.facts, false)?;
-        let state = decision.state.as_mut().filter(|_| decision.write.is_some());
-        let state = state.ok_or_else(|| Error::internal("a change feed gave no columns"))?;
-        state.position = Some(plan.tables[*index].position.clone());
-        state.feed = Some(self.name.to_owned());
-
-        // A history keeps an id once, so the tables of one commit cannot share it.
-        let mut pending =
-            commit::write(&job, &random_id(), start, &mut staged, decision, transaction)?;
-        let earlier =
-            [planned.warnings(start), staged.facts.outcome.warnings, staged.facts.warnings];
-        pending.warnings.splice(0..0, earlier.concat());
-        Ok(pending)
-    }
-
     /// A run that finds the record changed leaves the source to the one that changed it.
     fn acknowledge(
         &self,
@@ -406,28 +262,6 @@ impl<'a> Rounds<'a> {
             }
         }
         result.map(Some)
-    }
-}
-
-impl<'a> Due<'a> {
-    /// `None` if there is nothing to load.
-    fn of(
-        table: &'a Table<'a>,
-        mut start: Start<'a>,
-        index: usize,
-        news: &News,
-        plan: &RoundPlan,
-    ) -> Option<Self> {
-        match news {
-            News::Nothing => return None,
-            News::Snapshot { reason: Some(it) } => {
-                start.progress = Progress::SourceRebuilt(it.clone())
-            }
-            News::Snapshot { reason: None } | News::Changes => {}
-        }
-        let is_changes = *news == News::Changes;
-        start.tracking = Tracking::Feed(FeedPart { is_changes, commit: plan.commit, at: plan.at });
-        Some(Self { table, start, index })
     }
 }
 
