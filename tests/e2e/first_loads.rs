@@ -147,13 +147,13 @@ fn a_table_that_is_rewritten_between_two_parts_is_loaded_whole() {
 
 #[test]
 fn a_value_that_needs_a_wider_type_costs_the_parts_only_if_its_row_is_loaded() {
-    for (n, warning) in [(5, "went on after part 1"), (0, "has begun again")] {
+    for (price, warning) in [(20.125, "went on after part 1"), (2.125, "has begun again")] {
         let p = large_table(Kind::DuckDb);
-        declare(&p, &format!(r#"{BY_CURSOR}, "where": "n < 2""#), "MERGE");
-        let widen = || drop(p.sql(&format!("UPDATE src SET price = 2.125, n = {n} WHERE id = 1")));
+        declare(&p, &format!(r#"{BY_CURSOR}, "where": "price < 10""#), "MERGE");
+        let widen = || drop(p.sql(&format!("UPDATE src SET price = {price} WHERE id = 1")));
         kill(&p, "AfterCommit");
         assert_says(&stdout(&p.run_paused("AfterCommit", widen)), &[warning]);
-        assert_equal(&p, "n < 2");
+        assert_equal(&p, "price < 10");
     }
 }
 
@@ -167,6 +167,14 @@ fn a_row_whose_transaction_was_open_at_the_first_part_is_not_lost() {
     writer.batch_execute("COMMIT").unwrap();
     p.run().warns(&["went on after part 1"]);
     assert_equal(&p, "TRUE");
+}
+
+#[test]
+fn parts_that_subscribers_would_get_are_refused() {
+    let p = large_table(Kind::Postgres);
+    declare(&p, BY_CURSOR, "MERGE");
+    p.tamper("RESET ROLE; CREATE PUBLICATION everything FOR ALL TABLES");
+    assert_says(&p.fails(RUN), &["publication", "`part_mb` to 0"]);
 }
 
 #[test]

@@ -91,9 +91,6 @@ fn take_steps(
     // 2. Plan the scan: the items, the filter and the splits. A large first load commits its parts here.
     let whole = plan_scan(job, &start, learnt, backlog)?;
     let (planned, scan) = parts::load_if_divided(job, &mut start, whole, journal, &mut warnings)?;
-    if !learnt.locks_first {
-        warnings.extend(parts::discard_unused(job, &start));
-    }
     let filter = planned.window.selected.clone();
     warnings.extend(planned.warnings(&start));
     if job.options.dry_run {
@@ -112,6 +109,7 @@ fn take_steps(
 
     // 6. Acknowledge the commit to the state store and the source.
     let untold = acknowledge(job, &start, committed.receipt.as_ref(), journal);
+    warnings.extend(parts::discard_unused(job, &start));
 
     warnings.extend(staged.facts.warnings.into_iter().chain(committed.warnings).chain(untold));
     Ok(Loaded { filter, counts: committed.counts, outcome: staged.facts.outcome, warnings })

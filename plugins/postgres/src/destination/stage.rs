@@ -29,6 +29,10 @@ const PART_BYTES: usize = 4 << 20;
 /// The stage of a run that has died is removed by the next commit to its target, or after this long.
 const MAX_AGE_SECONDS: u64 = 7 * 24 * 3600;
 
+/// A publication that lists no table may be of whole schemas.
+const PUBLISHES_NEW_TABLES: &str = "EXISTS (SELECT FROM pg_publication p
+    WHERE puballtables OR NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid))";
+
 pub(super) struct TableStage {
     pool: Arc<Pool>,
     target: TableName,
@@ -70,8 +74,7 @@ impl TableStage {
             Some(namespace) => connection.table(&format!(
                 "SELECT concat_ws('_', {}, extract(epoch FROM now())::bigint, txid_current())
                  WHERE has_schema_privilege({}::regnamespace::oid, 'CREATE')
-                   AND NOT EXISTS (SELECT FROM pg_publication p
-                     WHERE puballtables OR NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid))",
+                   AND NOT {PUBLISHES_NEW_TABLES}",
                 prefix(target),
                 literal(namespace)
             ))?,
@@ -156,6 +159,17 @@ impl Drop for TableStage {
             discard(&self.pool, &self.name);
         }
     }
+}
+
+/// Fails if the table holds a first load's parts and subscribers would get them, since they would lack it.
+pub(super) fn require_unpublished(connection: &Connection, table: &TableName) -> Result<()> {
+    if !table.table().starts_with(STAGE_PREFIX)
+        || connection.row(&format!("SELECT {PUBLISHES_NEW_TABLES}"))? == ["f"]
+    {
+        return Ok(());
+    }
+    Err(Error::configuration("a publication would send this table of parts to its subscribers")
+        .hint("set the source's `part_mb` to 0, which makes the first load one transaction"))
 }
 
 /// An expression for how the names of a target's stages begin.

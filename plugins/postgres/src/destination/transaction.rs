@@ -6,7 +6,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use loadline_sdk::arrow_array::RecordBatch;
-use loadline_sdk::destination::{CommitOutcome, Deliver, Read, Rows, Table, Transaction, Write};
+use loadline_sdk::destination::{
+    Action, CommitOutcome, Deliver, Read, Rows, Table, Transaction, Write,
+};
 use loadline_sdk::sql::name;
 use loadline_sdk::{Cancellation, Error, ErrorKind, Result, TableName, tracing};
 
@@ -145,6 +147,11 @@ impl Transaction for OpenTransaction {
     }
 
     fn write(&mut self, write: &Write, rows: &mut Rows<'_>) -> Result<()> {
+        if write.action == Action::Replace {
+            self.on(&write.table, |connection| {
+                stage::require_unpublished(connection, &write.table)
+            })?;
+        }
         let staged = write.stage.as_ref().and_then(|it| lock(&self.pool.stages).remove_entry(it));
         self.stages.extend(staged.iter().map(|(name, _)| name.clone()));
         let own = self.waiting.take_if(|(table, _)| *table == write.table && write.stage.is_none());

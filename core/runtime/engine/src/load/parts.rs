@@ -3,6 +3,7 @@
 //! The load itself then reads only what the parts lack, and renames that table in its own commit. So a
 //! run that is killed loses one part, and the target still appears whole.
 
+use chrono::Utc;
 use loadline_model::destination::Feature;
 use loadline_model::parts::Division;
 use loadline_model::{Column, Error, Result, TableName};
@@ -29,7 +30,7 @@ const PREFIX: &str = "_loadline_stage_first_";
 /// Lets a first load be made in parts, if it can be. A change feed must call this before it takes its
 /// snapshot, which no part may be newer than.
 pub(super) fn allow(job: &Job<'_>, start: &mut Start<'_>) -> Result<()> {
-    let Load { shape, partition, .. } = start.load;
+    let Load { shape, partition, business_key, .. } = start.load;
     let settings = start.settings();
     let is_possible = may_have_parts(job, start)
         && start.table.as_read.is_none()
@@ -38,6 +39,8 @@ pub(super) fn allow(job: &Job<'_>, start: &mut Start<'_>) -> Result<()> {
         && !start.replaces()
         && *shape == Shape::NONE
         && partition.is_empty()
+        && business_key.is_empty()
+        && start.system.key_hash.is_none()
         && settings.watermark.is_none()
         && settings.on_bad_row == OnBadRow::Fail;
     if is_possible {
@@ -108,6 +111,8 @@ pub(super) fn load_if_divided<'a>(
     }
 
     start.parts = Some(Parts::Loaded(table, record));
+    // The parts may have taken hours, and a row written meanwhile does not lie in the future.
+    start.clock.now = Utc::now();
     let (rest, scan) = plan_scan(job, start, &Learnt::default(), None)?;
     rest.columns.iter().try_for_each(|rest| columns.require_types(&rest.given))?;
     Ok((rest, scan))

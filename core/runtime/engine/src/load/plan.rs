@@ -40,7 +40,10 @@ pub(super) fn plan_scan<'a>(
     backlog: Option<&mut Backlog>,
 ) -> Result<(PlannedScan, OpenScan<'a>), Stop> {
     let (items, skipped_items) = select_items(job, start, backlog)?;
-    let known_columns = learnt.columns.clone().unwrap_or_else(|| start.known_columns());
+    let known_columns = match start.parts.as_ref().and_then(Parts::joined) {
+        Some(parts) => parts.columns.clone(),
+        None => learnt.columns.clone().unwrap_or_else(|| start.known_columns()),
+    };
     let ask = |window: &Window| ask_source(job, start, items.as_ref(), window, &known_columns);
 
     // The filter depends on the cursor's type, which only a plan tells, so this may plan twice.

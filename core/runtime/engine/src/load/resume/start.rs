@@ -327,9 +327,6 @@ impl<'a> Start<'a> {
 
     /// Types that a source which infers them must start from, by its own names.
     pub(crate) fn known_columns(&self) -> Vec<Column> {
-        if let Some(parts) = self.parts.as_ref().and_then(Parts::joined) {
-            return parts.columns.clone();
-        }
         let rules = &self.settings().rules;
         let hidden = self.stored_for_target().map_or(&[][..], |state| &state.hidden_columns);
         let unruled = |column: Column| {

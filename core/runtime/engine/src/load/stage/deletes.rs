@@ -80,6 +80,7 @@ fn list_keys_gone_from_parts(
 ) -> Result<Inference, Stop> {
     rows.list_missing_keys(&MissingRows::InWindow(Filter::EVERYTHING))?;
     let mut request = request_for_keys(job, start, columns, false);
+    request.condition = job.step.condition.filter.clone();
     request.portion = Some(Portion::Whole(Some(division.clone())));
     let (plan, scan) = job.scanner().plan(request)?;
     // The keys of a table that has been emptied or swapped say nothing of the parts.
