@@ -17,6 +17,7 @@ use crate::samples::{lines, numbered, of_kind, texts};
 
 pub(crate) const ALL: &[Check<Store>] = &[
     ("identity", "it names itself alike each time, with no secret", identity),
+    ("rename", "if it has that feature, a table takes another name or goes, at the commit", rename),
     ("types", "every kind that it holds comes back exactly", types),
     ("changes", "rows are inserted, updated and deleted by id, and columns change", changes),
     ("lookups", "a read by keys or by a filter drops no row", lookups),
@@ -25,7 +26,6 @@ pub(crate) const ALL: &[Check<Store>] = &[
     ("race", "of racing transactions, none undoes another", race),
     ("doubt", "a transaction that follows an unanswered commit knows its outcome", doubt),
     ("stage", "staged rows appear once, and only when a write names them", stage),
-    ("rename", "if it has that feature, a table takes another name or goes, at the commit", rename),
 ];
 
 const RACERS: usize = 4;
