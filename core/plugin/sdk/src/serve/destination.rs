@@ -7,6 +7,8 @@ use loadline_model::{Error, Result, TableName};
 use loadline_wire::protocol::{Annotate, Described, Maintain, ReadRequest, WriteRequest, method};
 use loadline_wire::{Message, Object, Remote, borrowed_rows, serve, unknown_method};
 
+use super::objects::lock;
+
 pub(crate) struct ServedDestination(pub(crate) Box<dyn Destination>);
 
 impl Object for ServedDestination {
@@ -42,7 +44,7 @@ struct ServedTransaction(Mutex<Option<Box<dyn Transaction>>>);
 
 impl Object for ServedTransaction {
     fn call(&self, method: &str, request: Message) -> Result<Message> {
-        let mut open = self.0.lock().map_err(|_| Error::internal("called again after a panic"))?;
+        let mut open = lock(&self.0)?;
         let ended = || Error::internal("the transaction has already ended");
         match method {
             method::COMMIT => Message::new(&open.take().ok_or_else(ended)?.commit()?),

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 
 use loadline_model::changes::{Described, TableList};
-use loadline_model::destination::Feature;
 use loadline_model::{Error, Result};
 use loadline_plan::{DeleteMissing, SystemColumns, WriteMode};
 use loadline_state::{RecordedMode, StreamId, StreamState};
@@ -57,9 +56,7 @@ impl<'a> Tables<'a> {
             // A table that the feed does not serve is no part of its commits, and so stops no other.
             match outcome {
                 Ok(()) => {}
-                Err(error)
-                    if !is_served || rounds.backend.destination.has(Feature::CommitPerTable) =>
-                {
+                Err(error) if !is_served || rounds.commits_apart() => {
                     tally.borrow_mut().failure = Some(error);
                 }
                 Err(error) => {

@@ -4,7 +4,7 @@
 
 use std::sync::PoisonError;
 
-use loadline_model::Json;
+use loadline_model::{Error, Json};
 use loadline_state::Receipt;
 
 use super::job::Job;
@@ -40,8 +40,10 @@ fn tell_source(job: &Job<'_>, position: &Json) -> Option<String> {
             *acknowledged = Some(position.clone());
             None
         }
-        Err(error) => {
-            Some(format!("the rows are committed, but the source could not be told so: {error}"))
-        }
+        Err(error) => Some(untold_warning(&error)),
     }
+}
+
+pub(super) fn untold_warning(error: &Error) -> String {
+    format!("the rows are committed, but the source could not be told so: {error}")
 }

@@ -142,7 +142,7 @@ fn ask_source<'a>(
         start.load.listed.is_some() && !start.is_backfill() && !start.load.is_captured();
     // A stored row leaves only if the row that has stopped passing is seen, or by the keys that follow parts.
     let only_adds = !start.has_key() && start.load.partition.is_empty();
-    let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
+    let is_changes = start.takes_changes();
     if start.joined_target().is_none() || start.parts.is_some() || (only_adds && !is_changes) {
         request.condition = job.step.condition.filter.clone();
     }

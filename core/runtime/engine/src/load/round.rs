@@ -18,6 +18,7 @@ use loadline_state::{FeedRecord, StreamId};
 
 use self::due::Due;
 use self::table::{Resumed, Table};
+use super::acknowledge::untold_warning;
 use super::job::Job;
 use super::resume::changes::Change;
 use super::resume::survey::gather_facts;
@@ -100,9 +101,7 @@ impl<'a> Rounds<'a> {
         let is_recorded = has_news || plan.more || self.records_idle;
         let mut ended = Ended { has_more: plan.more, is_recorded, warning: None };
         if is_recorded && let Err(error) = self.acknowledge(record, &plan, &stored, held, journal) {
-            ended.warning = Some(format!(
-                "the rows are committed, but the source could not be told so: {error}"
-            ));
+            ended.warning = Some(untold_warning(&error));
         }
         Ok(ended)
     }
@@ -239,7 +238,7 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
-    fn commits_apart(&self) -> bool {
+    pub(crate) fn commits_apart(&self) -> bool {
         self.backend.destination.has(Feature::CommitPerTable)
     }
 

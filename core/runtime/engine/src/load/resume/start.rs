@@ -140,6 +140,11 @@ impl<'a> Start<'a> {
         if let Tracking::Feed(part) = self.tracking { Some(part) } else { None }
     }
 
+    /// Whether its rows are a feed's changes, and no snapshot.
+    pub(crate) fn takes_changes(&self) -> bool {
+        self.feed_part().is_some_and(|part| part.is_changes)
+    }
+
     /// Whether every stored row that the source still has is given all of the source's columns.
     pub(crate) fn reconciles(&self) -> bool {
         !self.changes.is_empty() || self.feed_part().is_some_and(|part| !part.is_changes)

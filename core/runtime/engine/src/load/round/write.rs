@@ -102,9 +102,8 @@ impl<'a> Rounds<'a> {
 
     /// A change stays in the log even after the source has corrected it, and only a snapshot gets past.
     fn past_bad_change(&self, Due { table, start, .. }: &Due<'_>, stop: Stop) -> Stop {
-        let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
         match stop {
-            Stop::Failed(error) if is_changes && error.kind == ErrorKind::Data => {
+            Stop::Failed(error) if start.takes_changes() && error.kind == ErrorKind::Data => {
                 if self.options.repair && self.options.names(&table.stream.target) {
                     let reason = format!("a change cannot be loaded ({})", error.message);
                     return Restart::Discovery(Discovery::Rebuilt(reason)).into();
@@ -123,8 +122,8 @@ impl<'a> Rounds<'a> {
         round: &dyn Round,
         transaction: &mut dyn Transaction,
     ) -> Result<Pending, Stop> {
-        let is_changes = start.feed_part().is_some_and(|part| part.is_changes);
-        let source = if is_changes { round.changes(*index)? } else { round.snapshot(*index)? };
+        let source =
+            if start.takes_changes() { round.changes(*index)? } else { round.snapshot(*index)? };
         let step = table.step.reading(source.into());
         let (job, learnt) = (self.job(table, &step), table.learnt());
         if let Some(observer) = &self.options.observer {
