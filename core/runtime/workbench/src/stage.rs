@@ -96,6 +96,12 @@ impl Stage<'_> {
         })
     }
 
+    /// Drops the staged rows that meet a condition.
+    pub(crate) fn remove(&mut self, rows: &str) -> Result<()> {
+        self.rows -= self.session.run(&format!("DELETE FROM {} WHERE {rows}", self.table))?;
+        Ok(())
+    }
+
     pub(crate) fn is_dropped(&self) -> &'static str {
         if self.has_dropped { DROPPED } else { "FALSE" }
     }

@@ -92,8 +92,7 @@ impl<'a> RawRows<'a> for Stage<'a> {
 
     fn discard(&mut self, filter: &Filter) -> Result<u64> {
         let counted = self.count(filter)?;
-        self.rows -=
-            self.session.run(&format!("DELETE FROM {} WHERE {}", self.table, condition(filter)))?;
+        self.remove(&condition(filter))?;
         Ok(counted)
     }
 

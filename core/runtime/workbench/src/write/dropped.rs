@@ -45,7 +45,7 @@ pub(super) fn remove_stored(
 
 pub(crate) fn discard(stage: &mut Stage<'_>) -> Result<()> {
     if std::mem::take(&mut stage.has_dropped) {
-        stage.rows -= stage.session.run(&format!("DELETE FROM {} WHERE {DROPPED}", stage.table))?;
+        stage.remove(DROPPED)?;
         stage.session.run(&format!("ALTER TABLE {} DROP COLUMN {DROPPED}", stage.table))?;
     }
     Ok(())

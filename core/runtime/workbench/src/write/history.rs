@@ -30,8 +30,7 @@ pub(super) fn add_versions(changes: &Changes<'_>, written: &mut Written) -> Resu
 pub(super) fn discard_deleted(stage: &mut Stage<'_>) -> Result<()> {
     let system = stage.staging.added.system;
     if let Some(deleted) = system.deleted.as_ref().filter(|_| system.validity.is_some()) {
-        stage.rows -=
-            stage.session.run(&format!("DELETE FROM {} WHERE {}", stage.table, name(deleted)))?;
+        stage.remove(&name(deleted))?;
     }
     Ok(())
 }

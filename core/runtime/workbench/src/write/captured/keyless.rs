@@ -5,7 +5,7 @@ use loadline_db::sql::list;
 use loadline_engine::Written;
 use loadline_model::Result;
 
-use super::operations::{drop_truncated, is_old, remove};
+use super::operations::{drop_truncated, is_old};
 use crate::scratch::{CHANGES, ORDINAL, UNMATCHED};
 use crate::stage::Stage;
 use crate::system::data_columns;
@@ -23,8 +23,8 @@ pub(crate) fn apply(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> 
     if stage.session.exists(&format!("SELECT 1 FROM {} WHERE {}", stage.table, is_old()))? {
         remove_old(stage, written)?;
     }
-    let Stage { session, table, target, .. } = stage;
-    let columns = list(&stage.columns.iter().map(|it| &it.name).collect::<Vec<_>>());
+    let Stage { session, table, target, .. } = &*stage;
+    let columns = list(&stage.names());
     written.counts.rows_inserted =
         session.run(&format!("INSERT INTO {target} ({columns}) SELECT {columns} FROM {table}"))?;
     Ok(())
@@ -63,5 +63,5 @@ fn remove_old(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     let gained = format!(
         "SELECT {ORDINAL} FROM {CHANGES} WHERE NOT _loadline_old AND _loadline_copy <= _loadline_gain"
     );
-    remove(stage, &format!("{ORDINAL} NOT IN ({gained})"))
+    stage.remove(&format!("{ORDINAL} NOT IN ({gained})"))
 }

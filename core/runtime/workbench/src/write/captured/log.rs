@@ -6,7 +6,7 @@ use loadline_model::changes::Operation;
 use loadline_model::{Error, Result};
 use loadline_sql::name;
 
-use super::operations::{is, remove};
+use super::operations::is;
 use crate::scratch::{ORDINAL, PARTED};
 use crate::stage::Stage;
 use crate::system::{self, data_columns};
@@ -41,7 +41,8 @@ pub(crate) fn append(
         ))?;
     }
     let is_left_out = format!("{change} = {}", literal(Operation::Before.name()));
-    remove(stage, &format!("{is_left_out} OR ({is_dropped} AND NOT {})", is(Operation::Truncate)))?;
+    stage
+        .remove(&format!("{is_left_out} OR ({is_dropped} AND NOT {})", is(Operation::Truncate)))?;
     append::write(stage, target, &Overlap::Ignore, written)
 }
 

@@ -6,7 +6,7 @@ use loadline_model::changes::Operation;
 use loadline_model::{Filter, Result};
 use loadline_sql::name;
 
-use super::operations::{drop_truncated, has_truncate, is, is_old, remove};
+use super::operations::{drop_truncated, has_truncate, is, is_old};
 use super::unchanged;
 use crate::scratch::{LEAVING, ORDINAL};
 use crate::stage::Stage;
@@ -34,10 +34,9 @@ pub(crate) fn fold(
     }
     let (table, key) = (stage.table.clone(), list(stage.staging.roles.key));
     if duplicates::has_any(stage)? {
-        remove(
-            stage,
-            &format!("{ORDINAL} NOT IN (SELECT max({ORDINAL}) FROM {table} GROUP BY {key})"),
-        )?;
+        stage.remove(&format!(
+            "{ORDINAL} NOT IN (SELECT max({ORDINAL}) FROM {table} GROUP BY {key})"
+        ))?;
     }
 
     let is_old = is_old();
@@ -47,7 +46,7 @@ pub(crate) fn fold(
     if stage.session.count(&leaving)? > 0 {
         stage.need_matching(stage.staging.roles.key, LEAVING)?;
         written.counts.rows_deleted += deletes::remove(stage, LEAVING, rules.deletes_hard)?;
-        remove(stage, &is_old)?;
+        stage.remove(&is_old)?;
     }
     Ok(rules)
 }
@@ -66,5 +65,5 @@ fn mark_deleted(stage: &mut Stage<'_>, mark: &str) -> Result<()> {
     let has_values = format!(
         "SELECT {ORDINAL} FROM {table} QUALIFY bool_or(NOT {is_old}) OVER (PARTITION BY {key})"
     );
-    remove(stage, &format!("{is_truncate} OR ({is_old} AND {ORDINAL} IN ({has_values}))"))
+    stage.remove(&format!("{is_truncate} OR ({is_old} AND {ORDINAL} IN ({has_values}))"))
 }

@@ -26,13 +26,7 @@ pub(crate) fn has_truncate(stage: &Stage<'_>) -> Result<bool> {
 pub(super) fn drop_truncated(stage: &mut Stage<'_>) -> Result<bool> {
     let last = stage.extreme("max", ORDINAL, &is(Operation::Truncate))?;
     if let Some(last) = &last {
-        remove(stage, &format!("{ORDINAL} <= {last}"))?;
+        stage.remove(&format!("{ORDINAL} <= {last}"))?;
     }
     Ok(last.is_some())
-}
-
-/// Drops the staged rows that meet a condition.
-pub(super) fn remove(stage: &mut Stage<'_>, rows: &str) -> Result<()> {
-    stage.rows -= stage.session.run(&format!("DELETE FROM {} WHERE {rows}", stage.table))?;
-    Ok(())
 }

@@ -10,7 +10,7 @@ use loadline_model::changes::{COMMIT, COMMITTED_AT, OPERATION, Operation};
 use loadline_model::{Result, is_among};
 use loadline_sql::name;
 
-use super::operations::{has_truncate, is, is_old, remove};
+use super::operations::{has_truncate, is, is_old};
 use super::unchanged;
 use crate::conditions::{current_rows, is_current, same_values};
 use crate::scratch::{LEAVING, ORDINAL, SPANS, VERSIONS};
@@ -100,7 +100,7 @@ fn spell_out_truncates(stage: &mut Stage<'_>) -> Result<()> {
         literal(Operation::Delete.name()),
         is_current(stage)
     ))?;
-    remove(stage, &is_truncate)
+    stage.remove(&is_truncate)
 }
 
 /// Closes each key's current version where the next of [`VERSIONS`] begins, and adds those.
