@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod archives;
 mod authoring;
 mod bad_input;
 mod buckets;
@@ -21,25 +22,31 @@ mod destination;
 mod disks;
 mod entities;
 mod examples;
+mod excel;
 mod file_identity;
 mod files;
 mod first_loads;
 mod follow;
 mod formats;
+mod http;
 mod into;
+mod json;
 mod keys;
 mod language;
 mod ledger;
 mod matrix;
 mod model;
+mod mysql;
 mod outputs;
 mod parquet;
+mod pipes;
 mod plugins;
 mod postgres;
 mod project;
 mod python;
 mod recovery;
 mod replication;
+mod rest;
 mod schema;
 mod server;
 mod sizes;

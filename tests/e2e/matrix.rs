@@ -3,100 +3,41 @@
 //!
 //! `cargo xtask test` prints a table of the cells, from the files that they leave.
 
+mod sources;
+
+use std::cell::RefCell;
 use std::path::Path;
 
+use self::sources::{Csv, Excel, Json, Parquet, Rest, Source};
 use crate::destination::Kind;
+use crate::mysql::{Mysql, shared};
 use crate::postgres::Postgres;
 use crate::project::{Project, RUN};
-
-/// A source of rows `(id, n)`, where `n` is the cursor.
-trait Source {
-    fn project(&self) -> &Project;
-    /// What follows `TYPE`, up to the engine's parameters.
-    fn definition(&self) -> String;
-    fn add(&self, id: u32);
-    /// Makes the next load fail, or lets it succeed again.
-    fn set_broken(&self, is_broken: bool);
-}
-
-struct Csv(Project);
-
-impl Source for Csv {
-    fn project(&self) -> &Project {
-        &self.0
-    }
-
-    fn definition(&self) -> String {
-        self.0.csv("id,n\n");
-        r#"CSV PARAMS {"path": "in.csv""#.to_owned()
-    }
-
-    fn add(&self, id: u32) {
-        self.0.add(&format!("{id},{}\n", id / 2));
-    }
-
-    fn set_broken(&self, is_broken: bool) {
-        let text = std::fs::read_to_string(self.0.path("in.csv")).unwrap();
-        self.0.csv(&if is_broken { text + "0,0,0\n" } else { text.replace("0,0,0\n", "") });
-    }
-}
-
-struct Parquet(Project);
-
-impl Source for Parquet {
-    fn project(&self) -> &Project {
-        &self.0
-    }
-
-    fn definition(&self) -> String {
-        r#"PARQUET PARAMS {"path": "in""#.to_owned()
-    }
-
-    fn add(&self, id: u32) {
-        self.0.parquet(
-            &format!("in/{id:02}.parquet"),
-            &format!("SELECT {id} AS id, {} AS n", id / 2),
-        );
-    }
-
-    fn set_broken(&self, is_broken: bool) {
-        self.0.write("in/broken.parquet", "junk");
-        if !is_broken {
-            std::fs::remove_file(self.0.path("in/broken.parquet")).unwrap();
-        }
-    }
-}
-
-impl Source for Postgres {
-    fn project(&self) -> &Project {
-        self
-    }
-
-    fn definition(&self) -> String {
-        format!(r#"POSTGRES PARAMS {{"url": "{}", "table": "src""#, self.url())
-    }
-
-    fn add(&self, id: u32) {
-        self.sql(&format!("INSERT INTO src VALUES ({id}, {})", id / 2));
-    }
-
-    fn set_broken(&self, is_broken: bool) {
-        self.sql(if is_broken {
-            "REVOKE SELECT ON src FROM PUBLIC"
-        } else {
-            "GRANT SELECT ON src TO PUBLIC"
-        });
-    }
-}
 
 fn cell(connector: &str, state: &'static str, mode: &str) {
     let project =
         Project::with_state(if state == "sqlite" { "sqlite:state.sqlite" } else { state });
-    let source: Box<dyn Source> = match connector {
-        "csv" => Box::new(Csv(project)),
-        "parquet" => Box::new(Parquet(project)),
-        _ => Box::new(Postgres::in_project(project, "CREATE TABLE src (id int, n int)")),
-    };
+    let table = "CREATE TABLE src (id int, n int)";
+    let live = |source: &dyn Source| live(source, state, mode);
+    match connector {
+        "csv" => live(&Csv(project)),
+        "parquet" => live(&Parquet(project)),
+        "json" => live(&Json(project)),
+        "excel" => live(&Excel(project, RefCell::default())),
+        "rest" => live(&Rest::new(project)),
+        "mysql" => {
+            let server = if ["replace", "merge"].contains(&mode) { "mysql" } else { "mariadb" };
+            shared(|| live(&Mysql::new(project, server, table)));
+        }
+        _ => live(&Postgres::in_project(project, table)),
+    }
+    if let Some(results) = std::env::var_os("LOADLINE_TEST_MATRIX") {
+        let name = format!("{}_{connector}_{state}_{mode}", Kind::under_test().name());
+        std::fs::write(Path::new(&results).join(name), "").unwrap();
+    }
+}
+
+fn live(source: &dyn Source, state: &str, mode: &str) {
     let (p, key) = (source.project(), if mode == "append" { "" } else { r#""primary_key": "id""# });
     p.pipeline(&format!(r#"SOURCE s TYPE {}, "sync_mode": "incremental", "cursor_field": "n", {key}}}; LOAD t FROM s MODE {mode};"#, source.definition()));
     let inserts = |new: u64, all: u64| {
@@ -136,21 +77,16 @@ fn cell(connector: &str, state: &'static str, mode: &str) {
         inserts(0, last.into());
     }
     assert_eq!(p.column("id"), "1 | 2 | 3 | 4 | 5");
-    if let Some(results) = std::env::var_os("LOADLINE_TEST_MATRIX") {
-        std::fs::write(
-            Path::new(&results).join(format!("{}_{connector}_{state}_{mode}", destination.name())),
-            "",
-        )
-        .unwrap();
-    }
 }
 
 macro_rules! cells {
-    ($($connector:ident),*) => { $(mod $connector { cells!($connector: duckdb, sqlite); })* };
-    ($connector:ident: $($state:ident),*) => { $(mod $state { cells!($connector $state: replace, append, merge, historic); })* };
+    ($($connector:ident),* on $states:tt) => { $(mod $connector { cells!($connector: $states); })* };
+    ($connector:ident: [$($state:ident),*]) => { $(mod $state { cells!($connector $state: replace, append, merge, historic); })* };
     ($connector:ident $state:ident: $($mode:ident),*) => {
         $(#[test] fn $mode() { crate::matrix::cell(stringify!($connector), stringify!($state), stringify!($mode)); })*
     };
 }
 
-cells!(csv, parquet, postgres);
+cells!(csv, parquet, postgres on [duckdb, sqlite]);
+// No connector sees the state store, so these are tried with only one.
+cells!(json, excel, rest, mysql on [duckdb]);

@@ -175,6 +175,22 @@ impl Project {
         self.pipeline(&format!("{}\nLOAD t FROM s;", incremental_source("s", "in.csv", params)))
     }
 
+    /// Makes `p.sf` load `t` from a connector. In the parameters, `'` stands for `"`.
+    pub(crate) fn load_from(&self, connector: &str, params: &str) -> &Self {
+        let params = params.replace('\'', "\"");
+        self.pipeline(&format!("SOURCE s TYPE {connector} PARAMS {{{params}}};\nLOAD t FROM s;"))
+    }
+
+    /// Has a connector with these parameters pass the conformance checks, and give so many rows.
+    #[track_caller]
+    pub(crate) fn assert_conforms(&self, connector: &str, params: &Value, rows: u64) {
+        let library = BUILT.join(format!("{DLL_PREFIX}loadline_{connector}{DLL_SUFFIX}"));
+        let flags = [format!("--params={params}"), format!("--rows={rows}")];
+        let findings =
+            self.ok(&["plugin", "check", library.to_str().unwrap(), &flags[0], &flags[1]]);
+        assert_says(&findings, &["pushdown", "position", "rows"]);
+    }
+
     /// Lets the binary find a plugin from `tests/plugins`.
     pub(crate) fn with_plugin(&self, name: &str) -> &Self {
         let library = format!("{DLL_PREFIX}{name}{DLL_SUFFIX}");
@@ -296,6 +312,8 @@ impl Project {
     }
 }
 
+/// The parameter, for [`Project::load_from`].
+pub(crate) const INCREMENTAL: &str = "'sync_mode': 'incremental'";
 pub(crate) const RUN: &[&str] = &["pipeline", "run", "p.sf"];
 
 pub(crate) fn incremental_source(name: &str, path: &str, params: &str) -> String {

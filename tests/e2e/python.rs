@@ -1,16 +1,32 @@
-//! Python, with the other Delta tools that `cargo xtask test` installs.
+//! Python, with the other Delta tools and the writers of workbooks that `cargo xtask test` installs.
 
 use std::path::Path;
 use std::process::Command;
 
+use crate::project::Project;
+
 /// Runs code that has all the names of `delta/peer.py`. The indentation of its lines is ignored.
 pub(crate) fn peer(folder: &Path, code: &str) -> Command {
+    let mut command = python(folder, &format!("from peer import *\n{code}"));
+    command.env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/delta"));
+    command
+}
+
+/// Runs code that has all the names of `files.py`, and gives what it prints.
+#[track_caller]
+pub(crate) fn make(project: &Project, code: &str) -> Vec<u8> {
+    let mut command = python(&project.path(""), &format!("from files import *\n{code}"));
+    let output =
+        command.env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/e2e")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+fn python(folder: &Path, code: &str) -> Command {
     let python = std::env::var("LOADLINE_TEST_PYTHON")
-        .expect("this test needs Python's Delta tools: run it with `cargo xtask test`");
+        .expect("this test needs Python's tools: run it with `cargo xtask test`");
     let lines: Vec<_> = code.lines().map(str::trim).collect();
     let mut command = Command::new(python);
-    command.args(["-B", "-c", &format!("from peer import *\n{}", lines.join("\n"))]);
-    command.current_dir(folder).env_clear();
-    command.env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/delta"));
+    command.args(["-B", "-c", &lines.join("\n")]).current_dir(folder).env_clear();
     command
 }

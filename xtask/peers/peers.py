@@ -142,9 +142,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
-    parser.add_argument("source", help="a path, a glob or a PostgreSQL URL")
+    parser.add_argument("source", help="a path, a glob or a database's URL")
     parser.add_argument("database", help="a DuckDB file, a PostgreSQL URL or delta:PATH")
-    parser.add_argument("--table", help="the table in PostgreSQL")
+    parser.add_argument("--table", help="the table in the database")
     parser.add_argument("--key", type=lambda names: names.split(","))
     parser.add_argument("--merge", action="store_true")
     load = parser.parse_args()

@@ -5,6 +5,7 @@ mod chart;
 mod cost;
 mod data;
 mod delta;
+mod mysql;
 mod replication;
 mod results;
 mod servers;
@@ -48,6 +49,10 @@ enum Suite {
     /// From one PostgreSQL server into another
     Servers,
     Parquet,
+    /// From lines of JSON
+    Json,
+    /// From MySQL and from MariaDB
+    Mysql,
     /// From CSV into Delta Lake
     Delta,
     /// `--verify`, and an idle run over 300 tables
@@ -83,6 +88,18 @@ pub(crate) fn run(options: Options) -> Result<()> {
             replication::verify(&bench, "CSV, verified", &data, &file, &mut results)?;
             let table = Source::table(&data, &url);
             replication::verify(&bench, "PostgreSQL, verified", &data, &table, &mut results)?;
+        }
+        if has(Suite::Json) {
+            against_duckdb(
+                &bench,
+                "JSON lines, first load",
+                &data,
+                data.json_lines()?,
+                &mut results,
+            )?;
+        }
+        if has(Suite::Mysql) {
+            mysql::compare(&bench, &data, &mut results)?;
         }
         if has(Suite::Parquet) {
             against_duckdb(&bench, "Parquet, first load", &data, data.parquet()?, &mut results)?;

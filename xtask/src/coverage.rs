@@ -7,9 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::cargo::{self, cargo, root};
-use crate::postgres::Servers;
-use crate::stores::Stores;
-use crate::test;
+use crate::test::{self, Services};
 
 /// The crates that exactly-once rests on.
 const GUARDED: [&str; 5] =
@@ -37,11 +35,10 @@ pub(crate) fn run() -> Result<()> {
     };
 
     cargo::run(&mut instrumented(&["clean", "--profraw-only"]))?;
-    let servers = Servers::start()?;
-    let stores = Stores::start(servers.folder())?;
+    let services = Services::start()?;
     // Those that build crates outside the workspace would add minutes, and no line.
     cargo::run(
-        test::command(&servers, &stores, &["--tests", "--no-fail-fast"], &["--skip", "apart_"])?
+        test::command(&services, &["--tests", "--no-fail-fast"], &["--skip", "apart_"])?
             .envs(instrumenting.iter().copied())
             // Thousands of processes add to a few files, in place of one each.
             .env("LLVM_PROFILE_FILE", folder.join("%4m.profraw"))

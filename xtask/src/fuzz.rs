@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::cargo::{self, cargo, root};
 
-const TARGETS: [&str; 5] = ["csv", "ddl", "expression", "pipeline", "postgres"];
+const TARGETS: [&str; 6] = ["csv", "ddl", "expression", "json", "pipeline", "postgres"];
 
 #[derive(Args)]
 pub(crate) struct Fuzzing {

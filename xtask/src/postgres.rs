@@ -13,6 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::cargo;
+use crate::install::{self, find};
 use crate::ports::free_ports;
 
 /// Tells the tests where the servers are.
@@ -73,7 +74,7 @@ impl Servers {
             .tempdir_in("/tmp")?;
         let is_root = folder.path().metadata()?.uid() == 0;
         let [port, standby_port, bouncer_port, spare_port, tls_port, crowded_port] = free_ports()?;
-        let binaries = binaries(is_root)?;
+        let binaries = binaries()?;
         let servers = Self {
             folder,
             binaries,
@@ -202,7 +203,7 @@ impl Drop for Servers {
 }
 
 /// The folder of PostgreSQL's programs, which are installed first if need be and if possible.
-fn binaries(is_root: bool) -> Result<PathBuf> {
+fn binaries() -> Result<PathBuf> {
     let found = || {
         let debians = Path::new("/usr/lib/postgresql").read_dir().into_iter().flatten().flatten();
         let initdb = debians
@@ -214,17 +215,8 @@ fn binaries(is_root: bool) -> Result<PathBuf> {
             .and(find("openssl"))
             .and(Some(initdb.canonicalize().ok()?.parent()?.to_owned()))
     };
-    if found().is_none() && find("apt-get").is_some() {
-        let as_root: &[&str] = if is_root { &["env"] } else { &["sudo", "-n", "env"] };
-        let apt = |arguments: &[&str]| {
-            Command::new(as_root[0])
-                .args(&as_root[1..])
-                .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-y"])
-                .args(arguments)
-                .status()
-        };
-        let _ = apt(&["update"])
-            .and_then(|_| apt(&[&["install", "--no-install-recommends"], &PACKAGES[..]].concat()));
+    if found().is_none() {
+        install::from_debian(&PACKAGES);
     }
     match found() {
         Some(folder) => Ok(folder),
@@ -234,12 +226,4 @@ fn binaries(is_root: bool) -> Result<PathBuf> {
             PACKAGES.join(" ")
         ),
     }
-}
-
-fn find(program: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path)
-        .chain(["/usr/sbin".into(), "/sbin".into()])
-        .map(|folder| folder.join(program))
-        .find(|file| file.is_file())
 }

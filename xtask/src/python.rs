@@ -11,6 +11,10 @@ use crate::cargo;
 pub(crate) const DELTA_TOOLS: [&str; 4] =
     ["deltalake==1.7.0", "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0"];
 
+/// They write the workbooks that the tests read.
+pub(crate) const WORKBOOK_WRITERS: [&str; 4] =
+    ["odfpy==1.4.1", "openpyxl==3.1.5", "xlsxwriter==3.2.9", "xlwt==1.3.0"];
+
 /// The `bin` folder of an environment that has these packages.
 pub(crate) fn environment(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = cargo::target_folder().join(format!("python-{name}"));

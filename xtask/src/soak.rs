@@ -16,13 +16,15 @@ use tempfile::TempDir;
 
 use crate::postgres::Servers;
 use crate::stores::Stores;
-use crate::test::{CONNECTORS, MODES};
-use crate::{cargo, dist};
+use crate::test::MODES;
+use crate::{cargo, dist, mysql};
 
 const BATCH_ROWS: u32 = 500;
 /// With a key, each batch also updates this many rows of the one before.
 const UPDATED_ROWS: u32 = 50;
 const KILLS_BETWEEN_CHECKS: u32 = 7;
+
+const CONNECTORS: [&str; 5] = ["csv", "json", "parquet", "postgres", "mysql"];
 
 /// A DuckDB file that is its own store, one with a SQLite store, and the other destinations.
 pub(crate) const PLACES: [&str; 5] = ["duckdb", "sqlite", "postgres", "delta", "bucket"];
@@ -31,6 +33,7 @@ pub(crate) const PLACES: [&str; 5] = ["duckdb", "sqlite", "postgres", "delta", "
 struct Cell<'a> {
     binary: &'a Path,
     servers: &'a Servers,
+    mysql: &'a mysql::Server,
     /// They lead to the bucket.
     variables: &'a [(&'a str, String)],
     folder: TempDir,
@@ -44,6 +47,7 @@ struct Cell<'a> {
 pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Result<()> {
     let (binary, servers) = (dist::binary(binary)?, Servers::start()?);
     let stores = Stores::start(servers.folder())?;
+    let mysql = mysql::Server::mariadb(&[])?;
     let (bucket, variables) = stores.bucket();
     let cells: Vec<_> = CONNECTORS
         .iter()
@@ -57,6 +61,7 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
         let mut cell = Cell {
             binary: &binary,
             servers: &servers,
+            mysql: &mysql,
             variables: &variables,
             folder: tempfile::tempdir()?,
             connector,
@@ -124,6 +129,11 @@ impl Cell<'_> {
                 r#"CSV PARAMS {"path": "in.csv", "split_size": 16384"#.to_owned(),
                 r#", "cursor_field": "n""#,
             ),
+            "json" => (r#"JSON PARAMS {"path": "in.jsonl", "split_size": 16384"#.to_owned(), ""),
+            "mysql" => (
+                format!(r#"MYSQL PARAMS {{"url": "{}", "table": "src""#, self.mysql.url("soak")),
+                r#", "cursor_field": "n""#,
+            ),
             "parquet" => {
                 (r#"PARQUET PARAMS {"path": "in", "max_files_per_batch": 2"#.to_owned(), "")
             }
@@ -142,7 +152,11 @@ impl Cell<'_> {
         );
         fs::write(self.folder.path().join("p.sf"), pipeline)?;
         fs::write(self.folder.path().join("in.csv"), "id,n\n")?;
+        fs::write(self.folder.path().join("in.jsonl"), "")?;
         fs::create_dir(self.folder.path().join("in"))?;
+        self.mysql.sql(
+            "CREATE OR REPLACE DATABASE soak; CREATE TABLE soak.src (id int PRIMARY KEY, n int)",
+        )?;
         self.servers.sql("DROP TABLE IF EXISTS src; CREATE TABLE src (id int PRIMARY KEY, n int)")
     }
 
@@ -153,13 +167,15 @@ impl Cell<'_> {
             ((batch * BATCH_ROWS).saturating_sub(overlap), (batch + 1) * BATCH_ROWS, batch / 2);
         self.batches += 1;
         match self.connector {
-            "csv" => {
-                let rows: String = (first..end).map(|id| format!("{id},{cursor}\n")).collect();
-                Ok(OpenOptions::new()
-                    .append(true)
-                    .open(self.folder.path().join("in.csv"))?
-                    .write_all(rows.as_bytes())?)
-            }
+            "csv" => self.append("in.csv", (first..end).map(|id| format!("{id},{cursor}\n"))),
+            "json" => self.append(
+                "in.jsonl",
+                (first..end).map(|id| format!("{{\"id\": {id}, \"n\": {cursor}}}\n")),
+            ),
+            "mysql" => self.mysql.sql(&format!(
+                "USE soak; REPLACE src SELECT seq, {cursor} FROM seq_{first}_to_{}",
+                end - 1
+            )),
             "parquet" => {
                 let copy = format!(
                     "COPY (SELECT range AS id, {cursor} AS n FROM range({first}, {end})) TO \
@@ -172,6 +188,11 @@ impl Cell<'_> {
                  (id) DO UPDATE SET n = excluded.n"
             )),
         }
+    }
+
+    fn append(&self, file: &str, lines: impl Iterator<Item = String>) -> Result<()> {
+        let mut file = OpenOptions::new().append(true).open(self.folder.path().join(file))?;
+        Ok(file.write_all(lines.collect::<String>().as_bytes())?)
     }
 
     /// Runs to the end, compares the target with what the source must hold, and gives the run's time.

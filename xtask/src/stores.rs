@@ -12,8 +12,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::cargo;
 use crate::ports::free_ports;
+use crate::{cargo, install};
 
 /// Tells the tests where the stores are.
 pub(crate) const VARIABLE: &str = "LOADLINE_TEST_STORES";
@@ -36,7 +36,9 @@ pub(crate) struct Stores {
 impl Stores {
     /// `certificates` is the folder of those that PostgreSQL's tests use.
     pub(crate) fn start(certificates: &Path) -> Result<Self> {
-        let (weed, azurite) = (seaweedfs()?, azurite()?);
+        let weed = install::find("weed")
+            .map_or_else(|| install::from_conda_forge(SEAWEEDFS, "weed"), Ok)?;
+        let azurite = azurite()?;
         let [s3_port, tls_port, azure_port, inner @ ..] = free_ports::<10>()?;
         let mut stores = Self {
             folder: tempfile::tempdir()?,
@@ -141,23 +143,6 @@ fn put(port: u16, path: &str, body: &str) -> Option<String> {
         format!("PUT {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {length}\r\n\r\n{body}");
     stream.write_all(request.as_bytes()).and_then(|()| stream.read_exact(&mut start)).ok()?;
     Some(String::from_utf8_lossy(&start[9..]).into_owned())
-}
-
-/// One on the `PATH` serves too.
-fn seaweedfs() -> Result<PathBuf> {
-    let folder = cargo::target_folder().join(SEAWEEDFS.replace('=', "-"));
-    let weed = folder.join("bin/weed");
-    if weed.exists() {
-        return Ok(weed);
-    }
-    if cargo::output(Command::new("weed").arg("version")).is_ok() {
-        return Ok("weed".into());
-    }
-    let mut install = Command::new("micromamba");
-    install.args(["create", "--quiet", "--yes", "-c", "conda-forge", SEAWEEDFS, "-p"]).arg(folder);
-    cargo::run(&mut install)
-        .context("the tests need SeaweedFS: put `micromamba` or `weed` on the PATH")?;
-    Ok(weed)
 }
 
 fn azurite() -> Result<PathBuf> {

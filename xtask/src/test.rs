@@ -2,8 +2,10 @@
 //! connectors, state backends and write modes.
 
 use std::ffi::OsStr;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Command;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -11,17 +13,20 @@ use clap::builder::PossibleValuesParser;
 
 use crate::cargo::{self, cargo};
 use crate::postgres::{self, Servers};
-use crate::python;
 use crate::stores::{self, Stores};
+use crate::{mysql, python};
 
 const DESTINATIONS: [&str; 4] = ["duckdb", "postgres", "delta", "sqlite"];
-pub(crate) const CONNECTORS: [&str; 3] = ["csv", "parquet", "postgres"];
+const CONNECTORS: [&str; 7] = ["csv", "parquet", "postgres", "json", "excel", "rest", "mysql"];
+/// No connector sees the state store, so only the first few are tried with both.
+const CONNECTORS_ON_BOTH_STATES: usize = 3;
 const STATES: [&str; 2] = ["duckdb", "sqlite"];
 pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
 
 /// These end-to-end tests run only with DuckDB. They are of how a source is read or a plugin is
 /// built, which no destination changes, or they choose their destinations themselves.
-const RUN_ONCE: [&str; 28] = [
+const RUN_ONCE: [&str; 36] = [
+    "archives::",
     "authoring::",
     "buckets::",
     "capture::care::",
@@ -35,9 +40,14 @@ const RUN_ONCE: [&str; 28] = [
     "disks::",
     "every_destination",
     "examples::",
+    "excel::",
     "first_loads::",
     "formats::",
     "into::",
+    "json::reading::",
+    "mysql::connections::",
+    "mysql::late_commits::",
+    "mysql::reading::",
     "plugins::",
     "postgres::connections::",
     "postgres::continuity::",
@@ -48,6 +58,8 @@ const RUN_ONCE: [&str; 28] = [
     "postgres::row_security::",
     "postgres::settings::",
     "replication::pushdown::",
+    "rest::paging::",
+    "rest::requests::",
     "sizes::",
     "surroundings::",
 ];
@@ -130,16 +142,18 @@ impl Selection {
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
-    CONNECTORS.into_iter().flat_map(|connector| STATES.map(|state| (connector, state)))
+    CONNECTORS.into_iter().enumerate().flat_map(|(index, connector)| {
+        let count = if index < CONNECTORS_ON_BOTH_STATES { STATES.len() } else { 1 };
+        STATES.into_iter().take(count).map(move |state| (connector, state))
+    })
 }
 
 pub(crate) fn run(selection: &Selection) -> Result<()> {
-    let (servers, results) = (Servers::start()?, tempfile::tempdir()?);
-    let (stores, mut failed) = (Stores::start(servers.folder())?, Vec::new());
+    let (services, results, mut failed) = (Services::start()?, tempfile::tempdir()?, Vec::new());
     for destination in selection.destinations() {
         eprintln!("The destination is {destination}");
         let [for_cargo, for_tests] = selection.arguments_for(destination);
-        let mut command = command(&servers, &stores, &for_cargo, &for_tests)?;
+        let mut command = command(&services, &for_cargo, &for_tests)?;
         command.env("LOADLINE_TEST_INTO", destination).env("LOADLINE_TEST_MATRIX", results.path());
         if !command.status()?.success() {
             failed.push(destination);
@@ -173,24 +187,47 @@ fn print_matrix(selection: &Selection, results: &Path) {
     }
 }
 
+/// The servers that the tests need. They stop when this is dropped.
+pub(crate) struct Services {
+    stores: Stores,
+    mysql: mysql::Servers,
+    /// Its folder has the others' certificates, so it goes last.
+    postgres: Servers,
+}
+
+impl Services {
+    pub(crate) fn start() -> Result<Self> {
+        let postgres = Servers::start()?;
+        // Each spends most of its start waiting.
+        let (stores, mysql) = thread::scope(|scope| {
+            let stores = scope.spawn(|| Stores::start(postgres.folder()));
+            let mysql = mysql::Servers::start(postgres.folder());
+            (stores.join(), mysql)
+        });
+        Ok(Self {
+            stores: stores.unwrap_or_else(|panic| resume_unwind(panic))?,
+            mysql: mysql?,
+            postgres,
+        })
+    }
+}
+
 /// `cargo test` on the workspace, with all that the tests need.
 pub(crate) fn command<T: AsRef<OsStr>>(
-    servers: &Servers,
-    stores: &Stores,
+    services: &Services,
     for_cargo: &[T],
     for_tests: &[T],
 ) -> Result<Command> {
+    let packages = [&python::DELTA_TOOLS[..], &python::WORKBOOK_WRITERS].concat();
     let mut command = cargo(["test", "--workspace", "--locked"]);
     command
         .args(for_cargo)
         .arg("--")
         .args(for_tests)
-        .env(postgres::VARIABLE, servers.description())
-        .env(stores::VARIABLE, stores.description())
-        .env(
-            "LOADLINE_TEST_PYTHON",
-            python::environment("delta", &python::DELTA_TOOLS)?.join("python"),
-        );
+        .env(postgres::VARIABLE, services.postgres.description())
+        .env(mysql::VARIABLE, services.mysql.description())
+        .env(stores::VARIABLE, services.stores.description())
+        .env("LOADLINE_TEST_PYTHON", python::environment("delta", &packages)?.join("python"));
     let mut probe = Command::new("unshare");
     probe
         .args(["--map-root-user", "--mount", "mount", "-t", "tmpfs", "tmpfs"])

@@ -12,6 +12,10 @@ use crate::{Decimal, Error, Result};
 /// with no trailing zeros, so that a decimal column loaded earlier may turn into text to hold them.
 pub const NUMBERS_AS_TEXT: &str = "loadline:numbers_as_text";
 
+/// A key in a text field's metadata, at any depth. It says that each value is a JSON text, and gives
+/// the column or member the type `JSON`.
+pub const JSON_AS_TEXT: &str = "loadline:json_as_text";
+
 /// Whether two names mean one column or table. Like DuckDB, this ignores only ASCII case.
 pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b)
@@ -20,6 +24,24 @@ pub fn same_name(a: &str, b: &str) -> bool {
 /// Whether a name is one of these, by [`same_name`].
 pub fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
     names.iter().any(|other| same_name(name, other.as_ref()))
+}
+
+/// Whether a name matches a pattern with `*` and `?`, in any case.
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
+    let name: Vec<_> = name.to_lowercase().chars().collect();
+    // For each length, whether the pattern so far matches that much of the name.
+    let mut reached: Vec<_> = (0..=name.len()).map(|length| length == 0).collect();
+    for wanted in pattern.to_lowercase().chars() {
+        let mut next = vec![wanted == '*' && reached[0]];
+        for (at, own) in name.iter().enumerate() {
+            next.push(match wanted {
+                '*' => next[at] || reached[at + 1],
+                _ => reached[at] && (wanted == '?' || wanted == *own),
+            });
+        }
+        reached = next;
+    }
+    reached[name.len()]
 }
 
 /// A named, typed column.

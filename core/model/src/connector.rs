@@ -23,6 +23,8 @@ pub mod capability {
     pub const TABLES: &str = "tables";
     /// Its position alone says what is new, so an incremental load needs no cursor.
     pub const RESUMES: &str = "resumes";
+    /// Its parameter `path` may be `-`, for standard input.
+    pub const STANDARD_INPUT: &str = "standard_input";
     /// It reads a log of changes, for `sync_mode: cdc`.
     pub const CHANGES: &str = "changes";
 }
@@ -127,6 +129,19 @@ impl Descriptor {
         let (name, summary) = (name.into(), summary.into());
         self.parameters.push(Parameter { name, summary, shapes_values: false });
         self
+    }
+
+    /// Adds parameters, each with its summary.
+    #[must_use]
+    pub fn parameters(self, parameters: &[(&str, &str)]) -> Self {
+        parameters.iter().fold(self, |all, (name, summary)| all.parameter(name, summary))
+    }
+
+    /// Adds parameters that [shape values](Parameter::shapes_values), each with its summary.
+    #[must_use]
+    pub fn shaping_parameters(self, parameters: &[(&str, &str)]) -> Self {
+        let names: Vec<_> = parameters.iter().map(|(name, _)| *name).collect();
+        self.parameters(parameters).shaping_values(&names)
     }
 
     /// Sets [`Parameter::shapes_values`] for these parameters, which must have been added.

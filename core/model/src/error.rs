@@ -76,12 +76,16 @@ pub struct Error {
     pub place: Option<Box<Place>>,
     /// The remedy.
     pub hint: Option<String>,
+    /// See [`Error::retried`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_retried: bool,
 }
 
 impl Error {
     /// An error with no place or hint yet.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: mask_passwords(&message.to_string()), place: None, hint: None }
+        let message = mask_passwords(&message.to_string());
+        Self { kind, message, place: None, hint: None, was_retried: false }
     }
 
     /// See [`ErrorKind::Configuration`].
@@ -120,6 +124,13 @@ impl Error {
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self
+    }
+
+    /// Marks a transient error that has had its retries, so that the host adds none of its own.
+    #[must_use]
+    pub fn retried(mut self) -> Self {
+        self.was_retried = true;
         self
     }
 

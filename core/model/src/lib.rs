@@ -32,7 +32,10 @@ mod value;
 pub use bounds::Bounds;
 pub use cancel::Cancellation;
 pub use chrono_tz::Tz as TimeZone;
-pub use column::{Column, ColumnType, NUMBERS_AS_TEXT, Precision, is_among, same_name};
+pub use column::{
+    Column, ColumnType, JSON_AS_TEXT, NUMBERS_AS_TEXT, Precision, is_among, matches_pattern,
+    same_name,
+};
 pub use connector::{Connector, Descriptor, FoundTable, Parameter, capability};
 pub use decimal::Decimal;
 pub use error::{Error, ErrorKind, Place, Result};

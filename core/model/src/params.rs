@@ -80,6 +80,23 @@ impl Params {
             .collect()
     }
 
+    /// An object of further parameters. If any are `known`, it may have no others.
+    pub fn nested(&self, name: &str, known: &[&str]) -> Result<Option<Self>> {
+        let nested = self.read(name, "an object", |value| value.as_object().cloned().map(Self))?;
+        let is_unknown = |own: &&str| !known.is_empty() && !known.contains(own);
+        match nested.as_ref().and_then(|it| it.names().find(is_unknown).map(str::to_owned)) {
+            Some(unknown) => Err(Error::configuration(format!("`{name}` has no `{unknown}`"))
+                .hint(format!("it may have: {}", known.join(", ")))),
+            None => Ok(nested),
+        }
+    }
+
+    /// A number that is not negative, and may have a fraction.
+    pub fn amount(&self, name: &str) -> Result<Option<f64>> {
+        let amount = |value: &Json| scalar(value)?.trim().parse().ok();
+        self.read(name, "a number", |value| amount(value).filter(|it| (0.0..1e15).contains(it)))
+    }
+
     /// `true` or `false`.
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {
         self.read(name, "true or false", |value| scalar(value)?.to_ascii_lowercase().parse().ok())

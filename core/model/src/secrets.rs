@@ -17,6 +17,7 @@ const SECRET_PARTS: &[&str] = &[
     "access_key",
     "account_key",
     "accountkey",
+    "key_value",
     "mask_key",
     "private_key",
     "privatekey",
@@ -112,7 +113,15 @@ pub fn redact(name: &str, value: &Json) -> Json {
         Json::String(text) if is_login(text) => "***".into(),
         Json::Array(members) => members.iter().map(|member| redact(name, member)).collect(),
         Json::Object(members) => {
-            members.iter().map(|(name, member)| (name.clone(), redact(name, member))).collect()
+            // A header or a query's parameter of any name may be a key.
+            let is_secret = |own: &str| match name {
+                "headers" => !["accept", "content-type"].contains(&&*own.to_ascii_lowercase()),
+                "params" => is_signed(&format!("?{own}=")),
+                _ => false,
+            };
+            let shown =
+                |own, member| if is_secret(own) { "***".into() } else { redact(own, member) };
+            members.iter().map(|(own, member)| (own.clone(), shown(own, member))).collect()
         }
         plain => plain.clone(),
     }

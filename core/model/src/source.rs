@@ -119,6 +119,16 @@ pub struct ScanRequest {
     /// Set if the load can be made in [parts](crate::parts).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub portion: Option<Portion>,
+    /// The columns that the column rules name. A source that finds its columns in a sample must
+    /// look further for these, or the host takes them to be misspelt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<String>,
+    /// Whether the filter reaches back by a `lookback`, which makes a warning of late rows needless.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_lookback: bool,
+    /// How often the user would have a failed request tried again. See [`Error::retried`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u64>,
     /// Tells a slow `plan` or `finish` to stop.
     #[serde(skip)]
     pub cancellation: Cancellation,
@@ -145,6 +155,9 @@ impl Default for ScanRequest {
             condition: Filter::EVERYTHING,
             wants_version: false,
             portion: None,
+            named: Vec::new(),
+            has_lookback: false,
+            max_retries: None,
             cancellation: Cancellation::default(),
         }
     }

@@ -76,7 +76,7 @@ impl ObjectUrl {
             }
             _ => {
                 return Err(Error::configuration(format!("`{scheme}://` paths are not supported"))
-                    .hint("use a local path, or s3://, gs://, az:// or https://"));
+                    .hint("use a local path, or s3://, gs://, az:// or https://; a database is postgres://, mysql:// or mariadb://"));
             }
         };
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));

@@ -1,11 +1,14 @@
 //! `loadline load`: one load, described by flags.
 
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use clap::Args;
 use loadline_api::connector_for_path;
 use loadline_api::model::storage::ObjectUrl;
-use loadline_api::model::{Error, Params, Result, TableName, holds_login, same_name};
+use loadline_api::model::{Error, Params, Result, TableName, capability, holds_login, same_name};
 use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, TableSet, connector_name};
 
 use super::running::{self, RunFlags};
@@ -17,12 +20,12 @@ const PIPELINE: &str = "load";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A file, a folder, a glob, or a URL such as s3://…, postgres://… or delta:PATH; with --type, `-` for a connector that needs none
+    /// A file, a folder, a glob, or a URL such as s3://…, postgres://…, mysql://… or delta:PATH; with --type, `-` for standard input or for a connector that needs none
     source: String,
     /// The table to load into: TABLE or SCHEMA.TABLE
     #[arg(value_name = "TABLE", required_unless_present = "tables")]
     target: Option<TableName>,
-    /// The table to read from a database [default: one named like TABLE]
+    /// The table to read from a database [default: one named like TABLE], or the sheet of a workbook
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// Load every matching table, such as 'public.*,!tmp_*', under its own name and primary key
@@ -55,14 +58,22 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
     let mut params = naming(&arguments.source);
-    if arguments.source == "-" && arguments.connector.is_some() {
+    if arguments.source == "-" {
         params = Params::default();
     }
     params.extend(arguments.params()?);
     let connector = match &arguments.connector {
         Some(named) => connector_name(named),
+        None if arguments.source == "-" => {
+            return Err(Error::configuration("`-` needs a --type")
+                .hint("to read standard input, pass --type csv, json, parquet, excel or arrow")
+                .into());
+        }
         None => connector_for(&arguments.source, &params)?.to_owned(),
     };
+    if arguments.source == "-" && params.get("path").is_none() {
+        take_standard_input(context, &connector, &mut params, &arguments.flags)?;
+    }
     let step = match (&arguments.target, &arguments.tables) {
         (Some(target), _) => arguments.one(&connector, params, target)?.into(),
         (None, patterns) => {
@@ -72,6 +83,35 @@ pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
         }
     };
     running::run_with_flags(context, &Plan::new(PIPELINE, vec![step]), arguments.flags, None)
+}
+
+/// Has a connector of files read all of standard input now. Its writer may be another Loadline, which
+/// needs the database that this run is about to hold.
+fn take_standard_input(
+    context: &Context,
+    name: &str,
+    params: &mut Params,
+    flags: &RunFlags,
+) -> Result<()> {
+    let connector = context.loadline.connector(name)?;
+    if !connector.describe().can(capability::STANDARD_INPUT) {
+        return Ok(());
+    }
+    if flags.follow {
+        return Err(Error::configuration(
+            "standard input is loaded once it has ended, so it cannot be followed",
+        )
+        .hint("write to a file, and follow that"));
+    }
+    params.set("path", "-");
+    let params = params.clone();
+    let reading = thread::spawn(move || connector.check(&params));
+    // The writer may never end, and a read cannot be interrupted.
+    while !reading.is_finished() {
+        context.cancellation.check()?;
+        thread::sleep(Duration::from_millis(5));
+    }
+    reading.join().unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// The connector that a path or URL implies.
@@ -85,7 +125,7 @@ pub(crate) fn connector_for(source: &str, params: &Params) -> Result<&'static st
              it as a table, write `delta:{source}`"
         );
     }
-    if is_database(source) { Ok("postgres") } else { connector_for_path(source, params) }
+    database_of(source).map_or_else(|| connector_for_path(source, params), Ok)
 }
 
 /// The parameter that gives a connector this path or URL.
@@ -93,7 +133,7 @@ pub(crate) fn naming(source: &str) -> Params {
     let mut params = Params::default();
     match delta_path(source) {
         Some(path) => params.set("path", path),
-        None => params.set(if is_database(source) { "url" } else { "path" }, source),
+        None => params.set(if database_of(source).is_some() { "url" } else { "path" }, source),
     };
     params
 }
@@ -104,11 +144,16 @@ fn delta_path(source: &str) -> Option<&str> {
     (same_name(name, "delta") && !Path::new(source).exists()).then_some(path)
 }
 
-fn is_database(source: &str) -> bool {
+/// The connector of a database's URL or connection string.
+fn database_of(source: &str) -> Option<&'static str> {
+    let scheme =
+        source.split(':').find(|part| *part != "jdbc").unwrap_or_default().to_ascii_lowercase();
+    let is_mysql = ["mysql", "mariadb"].iter().any(|name| scheme.starts_with(name));
     match source.split_once("://") {
         // The connector says how to write another tool's `postgresql+psycopg2://`.
-        Some((scheme, _)) => scheme.contains("postgres"),
-        None => is_connection_string(source),
+        Some((scheme, _)) if scheme.contains("postgres") => Some("postgres"),
+        Some(_) => is_mysql.then_some("mysql"),
+        None => is_connection_string(source).then_some(if is_mysql { "mysql" } else { "postgres" }),
     }
 }
 
@@ -130,7 +175,8 @@ fn is_connection_string(source: &str) -> bool {
 impl Arguments {
     fn one(&self, connector: &str, mut params: Params, target: &TableName) -> Result<Load> {
         // Another plugin may take any URL, and its streams are named for their tables.
-        let is_format = ["csv", "delta", "parquet-stream"].contains(&connector);
+        let is_format =
+            ["arrow", "csv", "delta", "excel", "json", "parquet-stream"].contains(&connector);
         let given = delta_path(&self.source).unwrap_or(&self.source);
         let object = ObjectUrl::parse(given).ok().flatten().filter(|_| is_format);
         let path = object.as_ref().map_or(given.to_owned(), ObjectUrl::to_string);
@@ -155,7 +201,9 @@ impl Arguments {
                 .or(params.text("table")?)
                 .or(params.text("table_name")?)
                 .unwrap_or_else(|| target.to_string());
-            params.set("table", name.as_str());
+            if connector != "rest" {
+                params.set("table", name.as_str());
+            }
         } else if let Some(table) = &self.table {
             params.set("table", table.as_str());
         }

@@ -3,6 +3,8 @@
 mod stray;
 mod survey;
 
+use loadline_sdk::files::Block;
+use loadline_sdk::values::{Evidence, Family, Spelling, shorten};
 use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
 
 use self::survey::{Question, Survey, survey};
@@ -10,10 +12,7 @@ use crate::options::Options;
 use crate::part::Part;
 use crate::rules::Rules;
 use crate::syntax::dialect::Delimiter;
-use crate::table::blocks::Block;
-use crate::values::evidence::{Evidence, Family};
-use crate::values::spelling::{Spelling, Spellings, is_other_spelling};
-use crate::values::types::Types;
+use crate::types::{Spellings, Types};
 
 /// Enough to notice that a column of known type is now spelled in another way.
 const GLANCE_ROWS: usize = 50;
@@ -110,7 +109,7 @@ impl Inference<'_> {
             .map(|question| {
                 let answer = if question.rows > 0 { answers.next() } else { None };
                 let mut survey = answer.unwrap_or_default();
-                survey.evidence.follow(self.rules);
+                self.rules.apply_to(&mut survey.evidence);
                 survey
             })
             .collect())
@@ -296,37 +295,11 @@ impl Inference<'_> {
                 && evidence.may_blur();
             return Ok(if blurs_keys { ColumnType::Text } else { evidence.resolve() });
         }
-        // Dates or numbers compared as text would lose rows, so a cursor keeps its family.
-        let as_text = format!(r#"or, to compare it bytewise, set "columns": {{"{name}": "text"}}"#);
-        match (Family::of(known).or_else(|| evidence.cursor_family()), &survey.first_text) {
-            (Some(Family::Text), _) => Ok(ColumnType::Text),
-            (Some(family), _) => match evidence.resolve_within(family) {
-                ColumnType::Text => Err(Error::data(format!(
-                    "no one type holds every value of the cursor `{name}`"
-                ))
-                .hint(format!("declare its type in `columns`, {as_text}"))),
-                resolved => Ok(resolved),
-            },
-            (None, Some(text)) if is_other_spelling(&text.value) => Err(Error::data(format!(
-                "the cursor `{name}` holds `{}`, and its values are in no one spelling that is \
-                 read",
-                shorten(&text.value)
-            ))
-            .at(text.place(self.options)?)
-            .hint(format!(
-                "set `date_format`, `timestamp_format` or `decimal_separator`, {as_text}"
-            ))),
-            (None, _) => Ok(evidence.resolve()),
+        let first_text = survey.first_text.as_ref();
+        match survey.evidence.resolve_cursor(name, known, first_text.map(|it| it.value.as_slice()))
+        {
+            Err(error) => Err(error.at(first_text.map(|it| it.place(self.options)).transpose()?)),
+            resolved => resolved,
         }
-    }
-}
-
-/// A value short enough for a message.
-pub(crate) fn shorten(value: &[u8]) -> String {
-    const LONGEST: usize = 60;
-    let text = String::from_utf8_lossy(value);
-    match text.char_indices().nth(LONGEST) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text.into_owned(),
     }
 }

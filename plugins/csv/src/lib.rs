@@ -6,9 +6,9 @@
 //! each other block a split, which a `reader` parses straight into Arrow. If a value does not fit
 //! its guessed type, the scan `infer`s the types from all of its blocks and asks for a restart.
 //!
-//! Beneath these, `syntax` divides bytes into fields, and `values` reads a field as a type.
+//! Beneath these, `syntax` divides bytes into fields.
 
-mod file;
+mod documents;
 mod infer;
 mod notes;
 mod options;
@@ -17,24 +17,23 @@ mod reader;
 mod recognise;
 mod rules;
 mod scan;
-mod signature;
-mod spool;
 mod syntax;
 mod table;
 #[cfg(test)]
 mod tests;
-mod values;
+mod types;
 
 use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::{Beginnings, Block, FileSet, TextFiles};
+use loadline_sdk::values::Formats;
 use loadline_sdk::{
     Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
-    ScanRequest, Source, Split, SplitReader, capability, files, from_json, storage,
+    ScanRequest, Source, Split, SplitReader, capability, from_json,
 };
 
 use crate::options::Options;
-use crate::recognise::LoadedFiles;
 
 loadline_sdk::export_connector!(Csv);
 
@@ -43,19 +42,12 @@ pub struct Csv;
 
 impl Connector for Csv {
     fn describe(&self) -> Descriptor {
-        let descriptor = Descriptor::new("csv", env!("CARGO_PKG_VERSION"), "Delimited text files")
-            .capability(capability::SOURCE)
+        FileSet::describe(Descriptor::new("csv", env!("CARGO_PKG_VERSION"), "Delimited text files"))
             .capability(capability::FILTER)
-            .capability(capability::ITEMS);
-        let names = options::PARAMETERS.iter().map(|(name, _)| *name);
-        let shaping: Vec<_> = names.filter(|name| *name != "split_size").collect();
-        files::PARAMETERS
-            .iter()
-            .chain(options::PARAMETERS)
-            .chain(storage::PARAMETERS)
-            .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
-            .shaping_values(files::SHAPING_PARAMETERS)
-            .shaping_values(&shaping)
+            .shaping_parameters(options::PARAMETERS)
+            .shaping_parameters(TextFiles::PARAMETERS)
+            .shaping_parameters(Formats::PARAMETERS)
+            .parameters(Block::PARAMETERS)
     }
 
     fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
@@ -83,7 +75,7 @@ impl Source for CsvSource {
     }
 
     fn find_renames(&self, departed: &[Item], arrived: &[Item]) -> Result<Vec<Rename>> {
-        self.0.files.find_renames(departed, arrived, &mut LoadedFiles::new(&self.0))
+        self.0.files.find_renames(departed, arrived, &mut Beginnings::new(&self.0.texts, &*self.0))
     }
 
     fn has_moved(&self, earlier: &Footprint) -> Result<bool> {
@@ -92,7 +84,7 @@ impl Source for CsvSource {
         let mut only = Item::default();
         only.position = earlier.position.as_ref().and_then(scan::index_in);
         earlier.items.push(only);
-        self.0.files.has_moved(&earlier, &mut LoadedFiles::new(&self.0))
+        self.0.files.has_moved(&earlier, &mut Beginnings::new(&self.0.texts, &*self.0))
     }
 
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {

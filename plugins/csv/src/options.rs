@@ -2,16 +2,13 @@
 
 use std::sync::Mutex;
 
-use encoding_rs::Encoding;
-use loadline_sdk::files::FileSet;
+use loadline_sdk::files::{Block, FileSet, TextFiles};
+use loadline_sdk::values::{self, Formats};
 use loadline_sdk::{Column, Error, Params, Result, to_json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::spool::Spool;
 use crate::syntax::dialect::{Delimiter, Quoting};
-use crate::values::builder;
-use crate::values::spelling::Formats;
-use crate::values::types::Types;
+use crate::types::Types;
 
 pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("has_header", "Whether the first row names the columns (default true)"),
@@ -19,28 +16,20 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("delimiter", "The text between fields (default: found from the first rows)"),
     ("quote_char", "The character around a field that holds delimiters (default \"), or empty"),
     ("escape_char", "The character before a quote that stands for itself (default: another quote)"),
-    ("encoding", "Such as windows-1252 (default: UTF-8, or what a byte-order mark says)"),
     ("skip_rows", "Lines to skip before the header"),
     ("skip_after_header", "Lines to skip below the header, such as a row of units"),
     ("skip_footer", "Lines to skip at the end, such as a total"),
     ("null_values", "Texts that mean NULL, besides the empty field"),
-    ("decimal_separator", "A point or a comma (default: found from the values)"),
-    ("date_format", "Such as %d/%m/%Y"),
-    ("timestamp_format", "Such as %d/%m/%Y %H:%M"),
     ("columns", "Types by column name, in place of inferred ones"),
-    ("split_size", "Bytes in each part that is read in parallel and indexed (default 2 MiB)"),
 ];
-
-const DEFAULT_SPLIT_SIZE: u64 = 2 << 20;
-const MAX_SPLIT_SIZE: u64 = 256 << 20;
 
 pub(crate) struct Options {
     pub(crate) files: FileSet,
+    pub(crate) texts: TextFiles,
     pub(crate) has_header: bool,
     pub(crate) delimiter: Option<Delimiter>,
     pub(crate) quoting: Quoting,
     pub(crate) given: Given,
-    pub(crate) encoding: &'static Encoding,
     pub(crate) skip_rows: u64,
     pub(crate) skip_after_header: u64,
     pub(crate) skip_footer: u64,
@@ -50,7 +39,6 @@ pub(crate) struct Options {
     pub(crate) formats: Formats,
     pub(crate) declared: Vec<Column>,
     pub(crate) split_size: u64,
-    pub(crate) spool: Spool,
     /// What the scan that asked for a restart had found, of which the host carries only the columns.
     pub(crate) restart_types: Mutex<Types>,
 }
@@ -77,19 +65,16 @@ impl Options {
         let quote = quote.unwrap_or(Quoting::USUAL.quote);
         // A quote always escapes another.
         let escape = escape.flatten().filter(|escape| Some(*escape) != quote);
+        let files = FileSet::new(params, &["csv", "tsv"])?;
         let options = Self {
-            files: FileSet::new(params, &["csv", "tsv"])?,
+            texts: TextFiles::new(&files, params, "CSV")?,
+            files,
             has_header,
             delimiter: params.read("delimiter", "1 to 16 bytes with no line end", |value| {
                 unescaped(value.as_str()?).try_into().ok()
             })?,
             quoting: Quoting { quote, escape, escapes_unquoted: escape.is_some() },
             given,
-            encoding: params
-                .read("encoding", "one such as utf-8, utf-16le or windows-1252", |value| {
-                    encoding(value.as_str()?)
-                })?
-                .unwrap_or(encoding_rs::UTF_8),
             skip_rows: skip_rows.unwrap_or(0),
             skip_after_header: params.count("skip_after_header")?.unwrap_or(0),
             skip_footer: params.count("skip_footer")?.unwrap_or(0),
@@ -97,25 +82,19 @@ impl Options {
             null_values: params.texts("null_values")?,
             formats: Formats::read(params)?,
             declared: params.typed_columns("columns")?,
-            split_size: params.count("split_size")?.unwrap_or(DEFAULT_SPLIT_SIZE),
-            spool: Spool::default(),
+            split_size: Block::size(params)?,
             restart_types: Mutex::default(),
         };
         options
             .declared
             .iter()
-            .try_for_each(|column| builder::arrow_type(&column.column_type).map(drop))?;
+            .try_for_each(|column| values::arrow_type(&column.column_type).map(drop))?;
         for (name, byte) in [("quote_char", quote), ("escape_char", escape)] {
             let delimiter = options.delimiter.as_ref().map_or(&[][..], Delimiter::as_bytes);
             if byte.is_some_and(|byte| delimiter.contains(&byte)) {
                 return Err(Error::configuration(format!("`delimiter` and `{name}` must differ"))
                     .hint("they may share no character"));
             }
-        }
-        if !(1..=MAX_SPLIT_SIZE).contains(&options.split_size) {
-            return Err(Error::configuration(format!(
-                "`split_size` must be from 1 to {MAX_SPLIT_SIZE}"
-            )));
         }
         Ok(options)
     }
@@ -152,15 +131,4 @@ fn character(params: &Params, name: &str) -> Result<Option<Option<u8>>> {
 /// A tab is hard to type on a command line.
 fn unescaped(text: &str) -> String {
     if text == "tab" { "\t".to_owned() } else { text.replace("\\t", "\t") }
-}
-
-/// Python's names differ a little from the web's.
-fn encoding(label: &str) -> Option<&'static Encoding> {
-    let label = label
-        .to_ascii_lowercase()
-        .replace("-sig", "")
-        .replace("latin-", "latin")
-        .replace("16-", "16");
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .or_else(|| Encoding::for_label_no_replacement(label.replace('_', "-").as_bytes()))
 }

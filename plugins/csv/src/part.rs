@@ -2,13 +2,11 @@
 
 use std::time::SystemTime;
 
-use loadline_sdk::files::OnChange;
+use loadline_sdk::files::{Block, Growth, RowsDue, Wanted};
 use loadline_sdk::{Error, Item, Result, ScanRequest};
 
-use crate::file::CsvFile;
 use crate::notes::Notes;
 use crate::options::Options;
-use crate::table::blocks::Block;
 use crate::table::header::Header;
 use crate::table::index::{Basis, Entry, Index};
 use crate::table::tail::{self, Tail, Wait};
@@ -22,25 +20,9 @@ pub(crate) struct Part {
     /// The header's spare fields have none, unless a row fills them.
     pub(crate) slots: Vec<Option<usize>>,
     pub(crate) blocks: Vec<Block>,
-    pub(crate) wanted: Wanted,
-    /// Where the rows that are new since the last run begin, if that is known.
-    pub(crate) new_from: Option<u64>,
-    pub(crate) is_replaced: bool,
-    /// Whether the wanted rows are just those that the file has gained.
-    pub(crate) gives_only_new_rows: bool,
+    pub(crate) due: RowsDue,
     earlier: Option<Index>,
     stamp: (u64, SystemTime),
-}
-
-/// Which of a file's rows a scan is to deliver.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wanted {
-    /// Those that can pass the filter.
-    Filtered,
-    /// Those from this offset on.
-    From(u64),
-    /// None, since they cannot be told from those that were loaded.
-    Nothing,
 }
 
 impl Part {
@@ -109,38 +91,19 @@ impl Part {
             ));
         }
 
-        // Under a cursor alone, the host counts the copies of each row at the watermark, unless it
-        // can be told which rows are new.
-        let has_only_cursor = request.key.is_empty() && !request.cursor.is_empty();
-        let on_change =
-            (is_listed && item.position.is_some() && (grown_from.is_none() || was_continued))
-                .then(|| options.files.on_change(&item.id, request));
-        let gives_only_new_rows =
-            is_listed && request.ledger_is_exact && grown_from.is_some() && !was_continued;
-        let wanted = match (grown_from, &on_change) {
-            (_, Some(OnChange::Replace | OnChange::Merge)) => Wanted::From(0),
-            (Some(end), _) if gives_only_new_rows => Wanted::From(end),
-            _ if !is_listed || has_only_cursor => Wanted::Filtered,
-            (Some(end), _) if was_continued => Wanted::From(file.line_start(end)?),
-            (Some(end), _) => Wanted::From(end),
-            (None, Some(OnChange::Warn(_))) => Wanted::Nothing,
-            (None, _) => Wanted::From(0),
+        let growth = match grown_from {
+            Some(end) if was_continued => Growth::Continued { line: file.line_start(end)?, end },
+            Some(end) => Growth::From(end),
+            None => Growth::Unknown,
         };
-        let is_replaced = on_change == Some(OnChange::Replace);
-        if let Some(OnChange::Warn(warning)) = on_change.filter(|_| !was_continued) {
-            warnings.push(warning);
-        }
-        let new_from = grown_from.or((is_listed && item.position.is_none()).then_some(0));
+        let due = options.files.rows_due(&item, is_listed, growth, request, warnings);
         Ok(Some(Self {
             item,
             path,
             header,
             slots: Vec::new(),
             blocks,
-            wanted,
-            new_from,
-            is_replaced,
-            gives_only_new_rows,
+            due,
             earlier,
             stamp: file.stamp(),
         }))
@@ -154,7 +117,7 @@ impl Part {
                 break;
             }
             request.cancellation.check()?;
-            let bytes = block.read(&CsvFile::open(&self.path, options)?)?;
+            let bytes = block.read(&options.texts.open(&self.path)?)?;
             let mut records = self.header.dialect().records(&bytes);
             while let Some(row) = records.next() {
                 let is_filled = |index: &usize| !row.fields[*index].trim_ascii().is_empty();
@@ -178,7 +141,7 @@ impl Part {
             .as_ref()
             .filter(|index| index.basis == *basis)
             .and_then(|index| Some((index, index.entry(block)?)));
-        match self.wanted {
+        match self.due.wanted {
             Wanted::Filtered => known
                 .filter(|(index, entry)| !index.may_match(entry, &request.filter))
                 .map(|(_, entry)| entry.clone()),
@@ -189,16 +152,12 @@ impl Part {
         }
     }
 
-    /// The blocks were cut one after another, so a rewrite meanwhile could have mixed two files.
     pub(crate) fn require_unchanged(&self, options: &Options, request: &ScanRequest) -> Result<()> {
-        let (now, mut buffer) = (CsvFile::open(&self.path, options)?, Vec::new());
-        for block in self.blocks.iter().filter(|_| now.stamp() != self.stamp) {
-            request.cancellation.check()?;
-            if !block.is_in(&now, &mut buffer)? {
-                return Err(now.rewritten());
-            }
-        }
-        Ok(())
+        options.texts.open(&self.path)?.require_unchanged(
+            self.stamp,
+            &self.blocks,
+            &request.cancellation,
+        )
     }
 
     pub(crate) fn has_shrunk(&self, now: &Index) -> bool {

@@ -5,24 +5,20 @@ use std::ops::Range;
 
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::{Block, TextFile, line_ends};
+use loadline_sdk::values::{self, ColumnBuilder, Evidence, Spelling};
 use loadline_sdk::{
     Bounds, Column, ColumnType, Error, Filter, Place, RejectedRow, Result, SplitReader, Step,
-    TimeZone, Value, same_name, to_json,
+    TimeZone, Value, header, same_name, to_json,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::file::{CsvFile, line_ends};
-use crate::infer::shorten;
 use crate::options::Options;
 use crate::rules::Rules;
-use crate::syntax::cell::Cell;
 use crate::syntax::dialect::Dialect;
 use crate::syntax::quotes::swallows_rows;
 use crate::syntax::records::Record;
-use crate::table::blocks::Block;
-use crate::values::builder::ColumnBuilder;
-use crate::values::evidence::Evidence;
-use crate::values::spelling::{Spelling, Spellings};
+use crate::types::Spellings;
 
 /// The data of a split.
 #[derive(Debug, Serialize, Deserialize)]
@@ -99,7 +95,7 @@ impl SplitReader for Steps {
 }
 
 pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<Steps> {
-    let file = CsvFile::open(&options.files.path_of(&task.file), options)?;
+    let file = options.texts.open(&options.files.path_of(&task.file))?;
     let bytes = task.block.read(&file)?;
     file.require_utf8(task.block.offset, &bytes)?;
 
@@ -147,14 +143,7 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
 /// Whether a table's last record is a word for a sum, followed by numbers.
 fn is_total(record: &[u8], dialect: Dialect) -> bool {
     let mut records = dialect.records(record);
-    let Some(Record { fields, .. }) = records.next() else { return false };
-    let mut filled = fields.iter().map(<[u8]>::trim_ascii).filter(|field| !field.is_empty());
-    let label = filled.next().map(|label| label.strip_suffix(b":").unwrap_or(label));
-    let is_label = |word: &&str| label.is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
-    let cells: Vec<_> = filled.map(Cell::of).collect();
-    ["total", "totals", "grand total"].iter().any(is_label)
-        && !cells.is_empty()
-        && cells.iter().all(|cell| cell.is_value())
+    records.next().is_some_and(|record| header::is_total(record.fields.iter()))
 }
 
 /// A bad row at either end of the table may be no row at all.
@@ -172,7 +161,7 @@ fn with_skip_hint(error: Error, task: &Task, bytes: &[u8], span: Range<usize>) -
 }
 
 fn locate(
-    file: &CsvFile,
+    file: &TextFile,
     block: Block,
     bytes: &[u8],
     rows: Vec<(Range<usize>, Error)>,
@@ -316,12 +305,10 @@ impl<'a> Rows<'a> {
             return Fault::Misfit;
         };
         if self.options.is_null(field) {
-            return Fault::Bad(Error::data(format!(
-                "the column `{name}` is NOT NULL, but has no value here"
-            )));
+            return Fault::Bad(values::missing(name));
         }
         let mut evidence = Evidence::at_least(column_type);
-        evidence.follow(self.task.rules);
+        self.task.rules.apply_to(&mut evidence);
         evidence.observe(
             spelling
                 .and_then(|it| self.options.formats.respell(field, it))
@@ -334,11 +321,7 @@ impl<'a> Rows<'a> {
         if !spoils_cursor && !self.options.is_declared(name) {
             return Fault::Misfit;
         }
-        let error = Error::data(format!(
-            "`{}` in the column `{name}` is not a {column_type}",
-            shorten(field)
-        ));
-        Fault::Bad(error.hint(
+        Fault::Bad(values::unfit(field, name, column_type).hint(
             "correct the value, or see `null_values`, `date_format`, `decimal_separator` and \
              `on_bad_row`",
         ))
@@ -348,7 +331,7 @@ impl<'a> Rows<'a> {
         let Self { options, task, columns, count, old, mut report } = self;
         let mut read = vec![None; schema.fields().len()];
         for FileColumn { slot, column, builder, .. } in columns.into_iter().flatten() {
-            report.assumed_zone.extend(builder.assumed_zone.then_some(column.name));
+            report.assumed_zone.extend(builder.has_assumed_zone().then_some(column.name));
             read[slot] = Some(builder.finish()?);
         }
         let arrays = read.into_iter().zip(schema.fields()).map(|(array, field)| {

@@ -1,5 +1,6 @@
 //! The generations of guesses. A new one never changes how an older stream is read.
 
+use loadline_sdk::values::Evidence;
 use serde::{Deserialize, Serialize};
 
 /// Which generation of guesses a stream was first loaded with. It keeps to that one.
@@ -15,4 +16,11 @@ pub(crate) enum Rules {
 
 impl Rules {
     pub(crate) const LATEST: Self = Self::Second;
+
+    /// Under the first rules, `12E3` is a number whatever stands beside it.
+    pub(crate) fn apply_to(self, evidence: &mut Evidence) {
+        if self == Self::First {
+            evidence.rule_out_codes();
+        }
+    }
 }

@@ -4,24 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, PoisonError};
 
 use loadline_sdk::arrow_schema::{Field, Schema};
+use loadline_sdk::files::{Block, Wanted};
+use loadline_sdk::values::{arrow_type, assumed_zone_warning};
 use loadline_sdk::{
-    Column, ColumnType, Error, Filter, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest,
-    from_json, same_name, to_json, tracing,
+    Column, Error, Filter, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, from_json,
+    same_name, to_json, tracing,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::file::CsvFile;
 use crate::infer::Inference;
 use crate::notes::{Notes, Reading};
 use crate::options::Options;
-use crate::part::{Part, Wanted};
+use crate::part::Part;
 use crate::reader::{Growth, Report, Task};
 use crate::rules::Rules;
-use crate::table::blocks::Block;
 use crate::table::index::{Basis, Entry, Index};
-use crate::values::builder::arrow_type;
-use crate::values::spelling::Spellings;
-use crate::values::types::Types;
+use crate::types::{Spellings, Types};
 
 /// The connector's position. A folder's files each have their index in the host's ledger.
 #[derive(Default, Serialize, Deserialize)]
@@ -57,7 +55,6 @@ pub(crate) fn plan(
     options: &Arc<Options>,
     request: &ScanRequest,
 ) -> Result<(ScanPlan, Box<dyn Scan>)> {
-    options.spool.clear();
     let mut position: Position =
         request.position.as_ref().and_then(|position| from_json(position).ok()).unwrap_or_default();
     let notes = Notes::of(request)?;
@@ -75,7 +72,7 @@ pub(crate) fn plan(
         }
         only.position = position.index;
     }
-    options.files.prefetch(&items, &request.cancellation)?;
+    options.texts.prefetch(&items, &request.cancellation)?;
 
     let (mut parts, mut outcome) = (Vec::new(), Outcome::default());
     for item in items {
@@ -175,7 +172,8 @@ impl CsvScan {
             .enumerate()
             .flat_map(|(index, part)| part.blocks.iter().map(move |block| (index, *block)));
         all.filter(|(index, block)| {
-            self.parts[*index].wanted != Wanted::Nothing && is_wanted(&self.parts[*index], *block)
+            self.parts[*index].due.wanted != Wanted::Nothing
+                && is_wanted(&self.parts[*index], *block)
         })
         .collect()
     }
@@ -215,21 +213,6 @@ impl CsvScan {
 
     fn plan(&self) -> Result<ScanPlan> {
         let (files, declared) = (&self.options.files, &self.options.declared);
-        let own: Vec<_> = self.names.iter().map(String::as_str).collect();
-        let mut columns = self.types.columns.clone();
-        columns.extend(files.path_columns(
-            self.parts.iter().map(|part| part.item.id.as_str()),
-            &own,
-            &self.request.known_columns,
-        )?);
-        let absent: Vec<_> = files
-            .selected()
-            .iter()
-            .filter(|name| {
-                Column::find(&columns, name).is_none() && files.wants(name, &self.request)
-            })
-            .collect();
-        columns.extend(absent.into_iter().map(|name| Column::new(name, ColumnType::Null)));
         let field = |column: &Column| {
             Ok(Field::new(
                 &column.name,
@@ -249,7 +232,7 @@ impl CsvScan {
         });
         let split = |&(index, block): &(usize, Block)| {
             let part = &self.parts[index];
-            let is_filtered = (part.wanted == Wanted::Filtered || part.gives_only_new_rows)
+            let is_filtered = (part.due.wanted == Wanted::Filtered || part.due.gives_only_new_rows)
                 && !self.request.filter.is_everything();
             let task = Task {
                 file: part.item.id.clone(),
@@ -261,21 +244,27 @@ impl CsvScan {
                 most_fields: part.header.names.len(),
                 rules: self.notes.rules,
                 rows: part.header.rows.clone(),
-                new_from: part.new_from.unwrap_or(0),
+                new_from: part.due.new_from.unwrap_or(0),
                 spellings: self.types.spellings.clone(),
                 cursor: self.cursor(),
                 timezone: self.request.timezone,
-                from: if let Wanted::From(offset) = part.wanted { offset } else { 0 },
+                from: if let Wanted::From(offset) = part.due.wanted { offset } else { 0 },
                 growth: part
+                    .due
                     .new_from
                     .filter(|_| is_filtered)
                     .map(|offset| Growth { offset, filter: on_cursor.clone() }),
             };
             let mut split = files.split(&part.item.id, to_json(&task)?, Some(block.length));
-            split.is_new = part.gives_only_new_rows;
+            split.is_new = part.due.gives_only_new_rows;
             Ok(split)
         };
-        let schema = Schema::new(columns.iter().map(field).collect::<Result<Vec<_>>>()?);
+        let mut fields = self.types.columns.iter().map(field).collect::<Result<Vec<_>>>()?;
+        let ids = self.parts.iter().map(|part| part.item.id.as_str());
+        for other in files.other_fields(ids, &fields, &self.request)? {
+            fields.push(field(&Column::of(&other))?);
+        }
+        let schema = Schema::new(fields);
         let mut plan =
             ScanPlan::new(Arc::new(schema), self.to_read.iter().map(split).collect::<Result<_>>()?);
         files.complete(
@@ -283,7 +272,7 @@ impl CsvScan {
             &self.request,
             self.parts
                 .iter()
-                .filter(|part| part.is_replaced)
+                .filter(|part| part.due.is_replaced)
                 .map(|part| part.item.id.clone())
                 .collect(),
         );
@@ -349,15 +338,13 @@ impl CsvScan {
                 )
             }),
         ];
-        let assumed = zoned.into_iter().map(|column| {
-            format!("values of `{column}` with no zone were taken to be in {zone}; see `timezone`")
-        });
+        let assumed = zoned.into_iter().map(|column| assumed_zone_warning(column, zone));
         let mut warnings: Vec<_> = counted.into_iter().flatten().chain(assumed).collect();
         if let Some(offset) = reports.iter().find_map(|report| report.swallowed_rows) {
             warnings.push(format!(
                 "line {} of `{path}` begins a quoted cell of several lines that each look like a \
                  row; set an empty `quote_char` if they are rows, or set it to `\"` if not",
-                CsvFile::open(path, &self.options)?.line_at(offset)?
+                self.options.texts.open(path)?.line_at(offset)?
             ));
         }
         Ok(warnings)
@@ -405,8 +392,7 @@ impl Scan for CsvScan {
             outcome.warnings.extend(self.warnings(&part.path, &own)?);
             outcome.shrank |= !self.is_listed && part.has_shrunk(&index);
             let mut item = part.item.clone();
-            // A file that was passed over may be half rewritten, and later hold its old rows again.
-            if part.wanted != Wanted::Nothing {
+            if part.due.wanted != Wanted::Nothing {
                 item.position = Some(to_json(&index)?);
             }
             if self.is_listed {

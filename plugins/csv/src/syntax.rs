@@ -1,7 +1,6 @@
 //! How bytes divide into records and fields. Nothing here reads a file.
 
 pub(crate) mod boundary;
-pub(crate) mod cell;
 pub(crate) mod dialect;
 pub(crate) mod lexer;
 pub(crate) mod quotes;

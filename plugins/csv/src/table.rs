@@ -7,19 +7,18 @@ pub(crate) mod index;
 mod layout;
 pub(crate) mod tail;
 
+use loadline_sdk::files::{Block, TextFile};
 use loadline_sdk::{Cancellation, Error, ErrorKind, Result};
 use memchr::memmem;
 
-use self::blocks::Block;
 use self::head::Head;
 use self::header::Header;
 use self::index::Index;
 use self::layout::Guide;
-use crate::file::CsvFile;
+use crate::documents;
 use crate::notes::Reading;
 use crate::options::Options;
 use crate::rules::Rules;
-use crate::signature;
 use crate::syntax::dialect::{Delimiter, Quoting};
 use crate::syntax::quotes;
 
@@ -30,7 +29,7 @@ pub(crate) struct Table {
 
 /// A file, and what is known of it from earlier runs.
 pub(crate) struct Finder<'a> {
-    file: &'a CsvFile,
+    file: &'a TextFile,
     options: &'a Options,
     earlier: Option<&'a Index>,
     head: Head,
@@ -40,7 +39,7 @@ pub(crate) struct Finder<'a> {
 impl<'a> Finder<'a> {
     /// `noted` is the file's reading in the stream's notes, which outlive its index.
     pub(crate) fn new(
-        file: &'a CsvFile,
+        file: &'a TextFile,
         options: &'a Options,
         rules: Rules,
         earlier: Option<&'a Index>,
@@ -98,7 +97,8 @@ impl<'a> Finder<'a> {
         let (text, options) = (self.head.text(), self.options);
         let takes_any_text = self.guide.rules == Rules::First
             || (options.delimiter.is_some() && !options.has_header);
-        match signature::binary(text).or(signature::document(text).filter(|_| !takes_any_text)) {
+        options.texts.require_format(&self.file.path, text)?;
+        match documents::kind_of(text).filter(|_| !takes_any_text) {
             Some(kind) => {
                 Err(Error::data(format!("cannot read `{}`: it is {kind}", self.file.path)))
             }
@@ -169,7 +169,7 @@ impl<'a> Finder<'a> {
         let earlier = self.earlier.filter(|index| index.basis.header == header.fingerprint);
         // A writer may take the footer off before it adds rows. A loaded row does not become one.
         if let Some(index) = earlier.filter(|index| index.end() > header.rows.end)
-            && index.is_in(self.file, &mut Vec::new())?
+            && self.file.holds(&index.blocks(), cancellation)?
         {
             header.rows.end = index.end();
         }

@@ -19,9 +19,10 @@ mod widen;
 use std::sync::Arc;
 
 use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::FileSet;
 use loadline_sdk::{
     Connector, Descriptor, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
-    ScanRequest, Source, Split, SplitReader, capability, files, from_json, storage,
+    ScanRequest, Source, Split, SplitReader, capability, from_json,
 };
 
 use crate::options::Options;
@@ -33,21 +34,11 @@ struct ParquetStream;
 
 impl Connector for ParquetStream {
     fn describe(&self) -> Descriptor {
-        let descriptor = Descriptor::new(
-            "parquet-stream",
-            env!("CARGO_PKG_VERSION"),
-            "Parquet files, as they arrive",
-        )
-        .capability(capability::SOURCE)
-        .capability(capability::FILTER)
-        .capability(capability::ITEMS)
-        .parameter("columns", "The columns to read: a list, or an object of their types")
-        .parameter("max_row_mib", "The largest row to decode, in MiB (default 256)");
-        files::PARAMETERS
-            .iter()
-            .chain(storage::PARAMETERS)
-            .fold(descriptor, |all, (name, summary)| all.parameter(name, summary))
-            .shaping_values(files::SHAPING_PARAMETERS)
+        let summary = "Parquet files, as they arrive";
+        FileSet::describe(Descriptor::new("parquet-stream", env!("CARGO_PKG_VERSION"), summary))
+            .capability(capability::FILTER)
+            .parameter("columns", "The columns to read: a list, or an object of their types")
+            .parameter("max_row_mib", "The largest row to decode, in MiB (default 256)")
             .shaping_values(&["columns"])
     }
 
@@ -68,7 +59,7 @@ impl Source for ParquetSource {
     }
 
     fn has_items(&self) -> Result<bool> {
-        Ok(true)
+        Ok(!self.0.files.is_standard_input())
     }
 
     fn list_items(&self, _page: Option<&Json>) -> Result<ItemPage> {

@@ -44,9 +44,8 @@ pub(crate) fn plan(
         outcome,
     };
     scan.outcome.new_rows_unread =
-        (request.incremental && !request.filter.is_everything()).then_some(0);
-    let items =
-        if request.incremental { request.items.clone() } else { options.files.list_some()? };
+        (options.files.is_listed(request) && !request.filter.is_everything()).then_some(0);
+    let items = options.files.items_due(request)?;
     options.files.prefetch(&items, &request.cancellation)?;
     for item in items {
         request.cancellation.check()?;
@@ -71,7 +70,7 @@ impl ParquetScan {
         let Some(footer) = file.footer(&self.options.footers)? else {
             let unfinished = format!("`{}` has no footer yet", file.path);
             // Only a later incremental load would come back for it.
-            if !self.request.incremental {
+            if !files.is_listed(&self.request) {
                 let error = Error::data(unfinished).at(Place::file(&file.path));
                 return Err(error.hint("wait for the writer to finish"));
             }
@@ -140,7 +139,7 @@ impl Scan for ParquetScan {
             self.request.cancellation.check()?;
             let files = &self.options.files;
             let file = ParquetFile::reopen(files, &files.path_of(&item.id), &version)?;
-            if self.request.incremental {
+            if files.is_listed(&self.request) {
                 item.position =
                     Some(item.position.map_or_else(|| fingerprint::of(&file).map(Json::from), Ok)?);
                 outcome.items_consumed.push(item);

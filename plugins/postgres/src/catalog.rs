@@ -1,11 +1,11 @@
 //! Finds a table by the name that a user gives.
 
+use loadline_sdk::database::TableOption;
 use loadline_sdk::sql::name;
 use loadline_sdk::{Error, Result};
 
 use crate::connection::Connection;
 use crate::literal::literal;
-use crate::options::TableOption;
 
 /// Begins the name of a table that holds a load's rows until they are published.
 pub(crate) const STAGE_PREFIX: &str = "_loadline_stage_";

@@ -1,7 +1,6 @@
 //! Checks that a cursor's values, as the host compares them, grow as they do on the server.
 
-use loadline_sdk::chrono::{LocalResult, NaiveDateTime, TimeZone as _};
-use loadline_sdk::{ColumnType, Comparison, Error, Filter, Result, Value, same_name};
+use loadline_sdk::{ColumnType, Error, Result};
 use tokio_postgres::types::Type;
 
 use crate::connection::Connection;
@@ -65,30 +64,4 @@ pub(crate) fn uuid_warning(
             column.field.name()
         )
     }))
-}
-
-/// The filter, reaching back over an hour that clocks repeat if a zoneless cursor's bound is in one.
-pub(crate) fn over_repeated_hour(filter: &Filter, cursor: &[String]) -> Filter {
-    filter.map_terms(&|term| match term {
-        Filter::Compare {
-            column,
-            comparison: Comparison::Greater | Comparison::GreaterOrEqual,
-            value: Value::Timestamp(bound),
-        } if cursor.iter().any(|name| same_name(name, column)) => match set_back(*bound) {
-            Some(at) => Filter::compare(column, Comparison::GreaterOrEqual, Value::Timestamp(at)),
-            None => term.clone(),
-        },
-        _ => term.clone(),
-    })
-}
-
-/// The time, less the step by which clocks go back if they show it twice. Each writer chooses its own
-/// zone, and the server does not say which, so any zone counts.
-fn set_back(local: NaiveDateTime) -> Option<NaiveDateTime> {
-    let steps =
-        chrono_tz::TZ_VARIANTS.iter().filter_map(|zone| match zone.from_local_datetime(&local) {
-            LocalResult::Ambiguous(first, second) => Some(second - first),
-            _ => None,
-        });
-    local.checked_sub_signed(steps.max()?)
 }

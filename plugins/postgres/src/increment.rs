@@ -1,9 +1,9 @@
 //! Chooses how an incremental load catches late commits, and so how far down it reads.
 
+use loadline_sdk::database::over_repeated_hour;
 use loadline_sdk::{Filter, Result, ScanRequest, same_name};
 
 use crate::connection::Connection;
-use crate::cursor::over_repeated_hour;
 use crate::late::{self, Guard};
 use crate::origin::{self, Origin};
 use crate::relation::Relation;

@@ -1,17 +1,14 @@
 //! Catches rows that commit below the watermark, after the run that set it.
 //!
-//! Take the greatest cursor, and then list the open transactions. Any row still to commit below
-//! that value belongs to one of them. Once they have all ended before a snapshot, the value is
-//! *safe*: the next run need read no lower. Until then, runs read from the last safe value.
+//! The greatest cursor becomes *safe* once the transactions that were open when it was read have
+//! ended. Until then, runs read from the last safe value.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use loadline_sdk::chrono::{SubsecRound, Utc};
-use loadline_sdk::{
-    ColumnType, Comparison, Error, Filter, Json, Result, ScanRequest, Value, from_json, same_name,
-};
+use loadline_sdk::database::{self, CursorValues};
+use loadline_sdk::{ColumnType, Error, Filter, Json, Result, ScanRequest, Value, from_json};
 use serde::{Deserialize, Serialize};
 
 use crate::connection::Connection;
@@ -27,14 +24,11 @@ const POLL: Duration = Duration::from_millis(20);
 /// Transaction ids compare within half of their 32 bits.
 pub(crate) const COMPARABLE_IDS: u64 = 1 << 30;
 
-/// A value for each cursor column. A column with none has no bound.
-pub(crate) type Bounds = BTreeMap<String, Value>;
-
 /// The connector's position.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Guard {
     version: u32,
-    safe: Bounds,
+    safe: CursorValues,
     /// Oldest first.
     candidates: Vec<Candidate>,
     /// Every transaction before this one had ended by the last snapshot.
@@ -46,7 +40,7 @@ pub(crate) struct Guard {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Candidate {
-    bounds: Bounds,
+    bounds: CursorValues,
     /// Virtual transaction ids, and the ids of prepared transactions.
     waits_for: BTreeSet<String>,
     /// By process id. A message may begin more transactions when those end, with the same `now()`.
@@ -64,22 +58,7 @@ impl Guard {
 
     /// The filter, reaching down to what was safe. Where nothing was, it passes everything.
     pub(crate) fn widen(&self, filter: &Filter, cursor: &[String]) -> Filter {
-        filter.map_terms(&|term| match term {
-            Filter::Compare {
-                column,
-                comparison: Comparison::Greater | Comparison::GreaterOrEqual,
-                value,
-            } if cursor.iter().any(|name| same_name(name, column)) => {
-                match self.safe.get(&column.to_ascii_lowercase()) {
-                    Some(safe) if safe > value => term.clone(),
-                    Some(safe) if safe <= value => {
-                        Filter::compare(column, Comparison::GreaterOrEqual, safe.clone())
-                    }
-                    _ => Filter::EVERYTHING,
-                }
-            }
-            _ => term.clone(),
-        })
+        database::from_safe_values(filter, cursor, &self.safe)
     }
 
     /// The guard for the next run, and any warning. `greatest` must have been read already.
@@ -87,7 +66,7 @@ impl Guard {
     pub(crate) fn advance(
         &self,
         connection: &Connection,
-        greatest: Bounds,
+        greatest: CursorValues,
     ) -> Result<(Self, Option<String>)> {
         let mut next = self.clone();
         let mut before = Open::list(connection)?;
@@ -158,7 +137,7 @@ impl Guard {
             return Ok(Self::default().widen(&request.filter, &request.cursor));
         };
         let is_recent = format!("age(t.xmin) <= age('{}'::xid)", last as u32);
-        let mut safe = Bounds::new();
+        let mut safe = CursorValues::new();
         for table in tables {
             safe.extend(extremes(connection, table, "min", &is_recent, request)?);
         }
@@ -204,23 +183,14 @@ pub(crate) fn extremes(
     aggregate: &str,
     condition: &str,
     request: &ScanRequest,
-) -> Result<Bounds> {
-    let now = Utc::now().trunc_subsecs(6);
-    let local = now.with_timezone(&request.timezone).naive_local();
-    let mut bounds = Bounds::new();
+) -> Result<CursorValues> {
+    let mut bounds = CursorValues::new();
     for column in request.cursor.iter().filter_map(|name| relation.column(name)) {
         let (name, column_type) = (column.field.name(), column.column_type());
-        let limit = match column_type {
-            ColumnType::Instant(_) => Some(Value::Instant(now.naive_utc())),
-            ColumnType::Timestamp(_) => Some(Value::Timestamp(local)),
-            ColumnType::Date => Some(Value::Date(local.date())),
-            ColumnType::Float | ColumnType::Double => Some(Value::Float(f64::MAX)),
-            ColumnType::Boolean | ColumnType::Other(_) => continue,
-            _ => None,
-        };
-        let is_past = relation.condition(&Filter::all(
-            limit.map(|limit| Filter::compare(name, Comparison::LessOrEqual, limit)),
-        ));
+        if matches!(column_type, ColumnType::Boolean | ColumnType::Other(_)) {
+            continue;
+        }
+        let is_past = relation.condition(&database::is_past(name, &column_type, request.timezone));
         let sql = format!(
             "SELECT {aggregate}({}) FROM {} WHERE ({condition}) AND {is_past}",
             Relation::ordered(column),
@@ -238,6 +208,8 @@ pub(crate) fn extremes(
 
 #[cfg(test)]
 mod tests {
+    use loadline_sdk::Comparison;
+
     use super::*;
 
     #[test]

@@ -44,6 +44,7 @@ mod types;
 mod version;
 
 use loadline_sdk::changes::ChangeFeed;
+use loadline_sdk::database::What;
 use loadline_sdk::destination::Destination;
 use loadline_sdk::{
     Cancellation, Connector, Descriptor, FoundTable, Params, Result, Sink, Source, capability,
@@ -99,7 +100,7 @@ impl Connector for Postgres {
     }
 
     fn check(&self, params: &Params) -> Result<()> {
-        if options::Reading::is_given(params) {
+        if What::is_given(params) {
             return self.source(params)?.check();
         }
         Connection::open(&Server::read(params)?, "", &Cancellation::default())?.run("SELECT 1")

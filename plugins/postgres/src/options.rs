@@ -1,8 +1,7 @@
 //! The parameters that say what to read. Those that say where are in `server`.
 
-use std::fmt;
-
-use loadline_sdk::{Column, Error, Json, Params, Result};
+use loadline_sdk::database::{self, What};
+use loadline_sdk::{Column, Params, Result};
 
 const DEFAULT_PART_MB: u64 = 4096;
 
@@ -57,40 +56,11 @@ pub(crate) struct Reading {
     pub(crate) row_security: Option<bool>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) enum What {
-    Table(TableOption),
-    Query(String),
-}
-
-/// A table as the user names it.
-#[derive(Debug, Clone)]
-pub(crate) struct TableOption {
-    pub(crate) schema: Option<String>,
-    pub(crate) name: String,
-}
-
 impl Reading {
-    pub(crate) fn is_given(params: &Params) -> bool {
-        ["table", "table_name", "query"].iter().any(|name| params.get(name).is_some())
-    }
-
     pub(crate) fn read(params: &Params) -> Result<Self> {
-        let what = match (params.text("query")?, TableOption::read(params)?) {
-            (Some(query), _) => What::Query(
-                query.trim_end_matches(|last: char| last == ';' || last.is_whitespace()).to_owned(),
-            ),
-            (None, Some(table)) => What::Table(table),
-            (None, None) => {
-                return Err(Error::configuration("a postgres source needs a `table` or a `query`"));
-            }
-        };
-        let (selected, declared) = match params.get("columns") {
-            Some(Json::Object(_)) => (Vec::new(), params.typed_columns("columns")?),
-            _ => (params.texts("columns")?, Vec::new()),
-        };
+        let (selected, declared) = database::columns(params)?;
         Ok(Self {
-            what,
+            what: What::read(params, "postgres")?,
             selected,
             declared,
             parallel: params.flag("parallel")?.unwrap_or(true),
@@ -98,28 +68,5 @@ impl Reading {
             only: params.flag("only")?.unwrap_or(false),
             row_security: params.flag("row_security")?,
         })
-    }
-}
-
-impl TableOption {
-    pub(crate) fn read(params: &Params) -> Result<Option<Self>> {
-        let schema = params.text("schema")?;
-        Ok(params.text("table")?.or(params.text("table_name")?).map(|name| Self { schema, name }))
-    }
-}
-
-impl fmt::Display for TableOption {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
-        f.write_str(&self.name)
-    }
-}
-
-impl fmt::Display for What {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Table(table) => write!(f, "table {table}"),
-            Self::Query(_) => f.write_str("a query"),
-        }
     }
 }

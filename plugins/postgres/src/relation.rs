@@ -1,6 +1,7 @@
 //! What a scan reads: a table or query, its columns, and filters on them as SQL.
 
 use loadline_sdk::chrono::{Datelike, Timelike};
+use loadline_sdk::database::What;
 use loadline_sdk::sql::Dialect;
 use loadline_sdk::{
     Column, ColumnType, Error, Filter, Result, ScanRequest, Value, is_among, same_name,
@@ -8,7 +9,7 @@ use loadline_sdk::{
 
 use crate::catalog::{self, Table};
 use crate::connection::Connection;
-use crate::options::{Reading, What};
+use crate::options::Reading;
 use crate::source_types;
 use crate::types::Selected;
 

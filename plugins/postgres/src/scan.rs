@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loadline_sdk::arrow_schema::{Schema, SchemaRef};
+use loadline_sdk::database::What;
 use loadline_sdk::{
     Cancellation, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, Source, Split,
     SplitReader, from_json, to_json,
@@ -11,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::connection::Connection;
 use crate::notes::{History, NotedRelation, Notes};
-use crate::options::{Reading, What};
+use crate::options::Reading;
 use crate::reader::{CopyReader, Pool, Task};
 use crate::relation::Relation;
 use crate::server::Server;

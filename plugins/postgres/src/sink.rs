@@ -2,6 +2,7 @@
 
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::database::TableOption;
 use loadline_sdk::sql::name;
 use loadline_sdk::{Cancellation, Error, ErrorKind, Params, Result, Sink, SinkWriter, TimeZone};
 
@@ -10,7 +11,6 @@ use crate::catalog::{self, Table};
 use crate::connection::Connection;
 use crate::copy_in::CopyIn;
 use crate::encode;
-use crate::options::TableOption;
 use crate::server::Server;
 use crate::session::Settings;
 

@@ -1,9 +1,11 @@
-//! Just enough HTTP to fill a store, and to watch or disturb the requests that it gets.
+//! Fills a store, and watches or disturbs the requests that it gets.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
+
+use crate::http::{content_length, read_head, read_request};
 
 /// Sends a request such as `GET /a`, which must succeed, and gives the body of its answer.
 #[track_caller]
@@ -35,20 +37,6 @@ fn exchange(port: u16, head: &str, body: &[u8]) -> Vec<u8> {
         }
     }
     answer
-}
-
-/// Without the empty line that ends it.
-fn read_head(peer: &mut impl BufRead) -> Option<String> {
-    let mut head = String::new();
-    while !head.ends_with("\r\n\r\n") {
-        peer.read_line(&mut head).ok().filter(|count| *count > 0)?;
-    }
-    head.truncate(head.len() - 2);
-    Some(head)
-}
-
-fn content_length(head: &str) -> Option<u64> {
-    head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
 }
 
 fn head_length(answer: &[u8]) -> usize {
@@ -121,13 +109,6 @@ impl Proxy {
 
 pub(super) fn is_download(head: &str) -> bool {
     head.starts_with("GET") && !head.contains("list-type=")
-}
-
-fn read_request(client: &TcpStream) -> Option<(String, Vec<u8>)> {
-    let mut client = BufReader::new(client);
-    let head = read_head(&mut client)?;
-    let mut body = vec![0; content_length(&head).unwrap_or(0) as usize];
-    client.read_exact(&mut body).ok().map(|()| (head, body))
 }
 
 fn answer(server: u16, head: &str, body: &[u8], fate: Fate) -> Vec<u8> {

@@ -1,9 +1,8 @@
 //! The data sets, made when first needed and kept in `target/bench/data`. Each has the cursor `updated_at`.
 
-use std::fmt;
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fmt, fs};
 
 use anyhow::Result;
 use serde_json::json;
@@ -76,6 +75,10 @@ impl<'a> Data<'a> {
         self.copy("parquet", 0..self.rows, "FORMAT parquet")
     }
 
+    pub(super) fn json_lines(&self) -> Result<PathBuf> {
+        self.copy("jsonl", 0..self.rows, "FORMAT json")
+    }
+
     /// A glob of many small files.
     pub(super) fn files(&self) -> Result<PathBuf> {
         let folder = self.made("files", |folder| {
@@ -114,13 +117,19 @@ impl<'a> Data<'a> {
             .map(drop)
     }
 
-    /// Each column's name and type.
+    /// Each column's name and type, as a table's definition has them.
+    pub(super) fn definitions(&self) -> Result<Vec<(String, String)>> {
+        let describe =
+            format!("SELECT column_name, column_type FROM (DESCRIBE {})", self.select(0..1)?);
+        let list = self.bench.query(":memory:", &describe)?.replace('"', "");
+        let columns = list.lines().skip(1).filter_map(|line| line.split_once(','));
+        Ok(columns.map(|(name, column_type)| (name.to_owned(), column_type.to_owned())).collect())
+    }
+
+    /// Each column, cast to its type.
     pub(super) fn columns(&self) -> Result<Vec<String>> {
-        let casts = "SELECT format('CAST({} AS {})', column_name, column_type)";
-        let list = self
-            .bench
-            .query(":memory:", &format!("{casts} FROM (DESCRIBE {})", self.select(0..1)?))?;
-        Ok(list.lines().skip(1).map(|cast| cast.trim_matches('"').to_owned()).collect())
+        let cast = |(name, column_type)| format!("CAST({name} AS {column_type})");
+        Ok(self.definitions()?.into_iter().map(cast).collect())
     }
 
     fn select(&self, rows: std::ops::Range<u64>) -> Result<String> {

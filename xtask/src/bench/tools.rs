@@ -63,15 +63,21 @@ pub(super) struct Source<'a> {
     data: &'a Data<'a>,
     location: String,
     is_table: bool,
+    /// For Loadline alone.
+    flag: Option<&'a str>,
 }
 
 impl<'a> Source<'a> {
     pub(super) fn file(data: &'a Data<'a>, path: &Path) -> Self {
-        Self { data, location: path.to_string_lossy().into_owned(), is_table: false }
+        Self { data, location: path.to_string_lossy().into_owned(), is_table: false, flag: None }
     }
 
     pub(super) fn table(data: &'a Data<'a>, url: &str) -> Self {
-        Self { data, location: url.to_owned(), is_table: true }
+        Self { data, location: url.to_owned(), is_table: true, flag: None }
+    }
+
+    pub(super) fn with_flag(self, flag: &'a str) -> Self {
+        Self { flag: Some(flag), ..self }
     }
 }
 
@@ -136,7 +142,7 @@ impl Bench {
             command = self.loadline(database);
             command.args(["load", &source.location, "bench.t", "--cursor", "updated_at"]);
             command.args(key.iter().filter(|_| tool != Tool::Loadline));
-            command.args((tool == Tool::Verify).then_some("--verify"));
+            command.args((tool == Tool::Verify).then_some("--verify")).args(source.flag);
         } else {
             command = Command::new(self.python.join("python"));
             command.arg(root().join("xtask/peers/peers.py")).args([tool.name(), &source.location]);

@@ -50,6 +50,9 @@ impl SourceSpec {
 pub fn connector_name(written: &str) -> String {
     match written.to_ascii_lowercase().as_str() {
         "postgresql" => "postgres",
+        "mariadb" => "mysql",
+        "jsonl" | "ndjson" => "json",
+        "xlsx" => "excel",
         "parquet" | "parquet_stream" => "parquet-stream",
         name => name,
     }

@@ -1,6 +1,6 @@
 //! A set of a source's tables, which becomes one load for each once they have been listed.
 
-use loadline_model::{Error, Json, Params, Result, TableName};
+use loadline_model::{Error, Json, Params, Result, TableName, matches_pattern};
 use serde::Serialize;
 
 use crate::{Mode, SourceSpec};
@@ -106,8 +106,10 @@ impl TablePattern {
     /// schema whose name is not known matches every pattern's.
     pub fn matches(&self, schema: Option<&str>, table: &str) -> bool {
         match self.pattern.trim().split_once('.') {
-            Some((own, name)) => schema.is_none_or(|it| glob(own, it)) && glob(name, table),
-            None => glob(self.pattern.trim(), table),
+            Some((own, name)) => {
+                schema.is_none_or(|it| matches_pattern(own, it)) && matches_pattern(name, table)
+            }
+            None => matches_pattern(self.pattern.trim(), table),
         }
     }
 }
@@ -137,23 +139,6 @@ fn with_default(mut patterns: Vec<TablePattern>) -> Vec<TablePattern> {
         patterns.extend(listed_patterns("*"));
     }
     patterns
-}
-
-fn glob(pattern: &str, name: &str) -> bool {
-    let name: Vec<_> = name.to_lowercase().chars().collect();
-    // For each length, whether the pattern so far matches that much of the name.
-    let mut reached: Vec<_> = (0..=name.len()).map(|length| length == 0).collect();
-    for wanted in pattern.to_lowercase().chars() {
-        let mut next = vec![wanted == '*' && reached[0]];
-        for (at, own) in name.iter().enumerate() {
-            next.push(match wanted {
-                '*' => next[at] || reached[at + 1],
-                _ => reached[at] && (wanted == '?' || wanted == *own),
-            });
-        }
-        reached = next;
-    }
-    reached[name.len()]
 }
 
 fn redacted<S: serde::Serializer>(params: &Option<Params>, to: S) -> Result<S::Ok, S::Error> {

@@ -147,19 +147,19 @@ impl Plugins {
         let names: Vec<_> =
             self.open.iter().map(|plugin| plugin.descriptor.name.as_str()).collect();
         let installed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        if ["google_sheets", "shopify", "rest"].contains(&name) {
+        if ["google_sheets", "shopify"].contains(&name) {
             return Error::configuration(format!(
                 "the cloud connector `{name}` is not supported (installed: {installed})"
             ))
-            .hint("fetch the data into files first, or install a plugin of that name");
+            .hint("describe its API with TYPE REST, or install a plugin of that name");
         }
         if ["gcs", "azure"].contains(&name) {
             return Error::configuration(format!("no plugin is named `{name}`"))
                 .hint("write the files' format as the type, and a gs:// or az:// URL as `path`");
         }
         let mut hint = format!(
-            "`loadline plugin install --git URL` builds a repository's plugins, and Loadline's own \
-             has three. Pass --plugin-dir with the folder that holds \
+            "`loadline plugin install --git URL` builds a repository's plugins, as it does \
+             Loadline's own. Pass --plugin-dir with the folder that holds \
              {DLL_PREFIX}loadline_{}{DLL_SUFFIX}, or put it in one of:",
             name.replace('-', "_")
         );

@@ -47,22 +47,33 @@
 //! For parallel splits, positions or items, implement [`Source`] itself.
 
 mod cast;
+pub mod database;
 mod export;
 pub mod files;
+pub mod header;
 mod host;
 mod json;
 mod log;
+mod parallel;
+pub mod records;
 mod serve;
 mod simple;
+pub mod values;
 
+pub use arrow_array;
+pub use arrow_buffer;
+pub use arrow_cast;
+pub use arrow_schema;
 pub use cast::cast_exactly;
+pub use chrono;
 #[doc(hidden)]
 pub use export::internals;
 pub use host::open_store;
 pub use json::{from_json, to_json};
+pub use loadline_conformance as conformance;
 pub use loadline_model::*;
+pub use loadline_sql as sql;
+pub use parallel::on_every_core;
+pub use serde_json;
 pub use simple::{Batches, SimpleSource};
-pub use {
-    arrow_array, arrow_buffer, arrow_cast, arrow_schema, chrono,
-    loadline_conformance as conformance, loadline_sql as sql, serde_json, tracing,
-};
+pub use tracing;

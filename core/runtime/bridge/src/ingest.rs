@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use loadline_db::duckdb::core::DataChunkHandle;
+use loadline_db::duckdb::core::{DataChunkHandle, LogicalTypeHandle};
 use loadline_db::duckdb::vtab::{
     BindInfo, InitInfo, TableFunctionInfo, VTab, to_duckdb_logical_type_for_field,
 };
 use loadline_db::{Session, VECTOR_SIZE, Volume, translate};
 use loadline_engine::{Chunk, Feed};
-use loadline_model::Result;
+use loadline_model::{JSON_AS_TEXT, Result};
 
 pub(crate) use self::arrow::{convert, storable_field};
 
@@ -90,6 +90,24 @@ impl FeedTable {
     }
 }
 
+/// DuckDB's `JSON` is text under another name, so its vectors are filled as those of text are.
+fn logical_type(field: &Field) -> Result<LogicalTypeHandle, Box<dyn Error>> {
+    Ok(match field.data_type() {
+        DataType::List(element) => LogicalTypeHandle::list(&logical_type(element)?),
+        DataType::Struct(members) if !members.is_empty() => {
+            let typed = members.iter().map(|it| Ok((it.name().as_str(), logical_type(it)?)));
+            LogicalTypeHandle::struct_type(&typed.collect::<Result<Vec<_>, Box<dyn Error>>>()?)
+        }
+        data_type => {
+            let mut own = to_duckdb_logical_type_for_field(field)?;
+            if *data_type == DataType::Utf8 && field.metadata().contains_key(JSON_AS_TEXT) {
+                own.set_alias("JSON");
+            }
+            own
+        }
+    })
+}
+
 struct FeedFunction;
 
 struct Bound {
@@ -111,8 +129,8 @@ impl VTab for FeedFunction {
             feed.schema().fields().iter().map(|field| storable_field(field).with_nullable(true));
         let fields: Vec<_> = fields.chain([Field::new(ORDINAL, DataType::Int64, false)]).collect();
         for field in &fields {
-            let column_type = to_duckdb_logical_type_for_field(field)
-                .map_err(|error| format!("`{}`: {error}", field.name()))?;
+            let column_type =
+                logical_type(field).map_err(|error| format!("`{}`: {error}", field.name()))?;
             bind.add_result_column(field.name(), column_type);
         }
         Ok(Bound { feed, schema: Arc::new(Schema::new(fields)), slot: slot.clone() })

@@ -22,7 +22,9 @@ pub fn with_retries<T>(
         let retries = warnings.len() as u64;
         match attempt() {
             Ok(done) => return Ok((done, warnings)),
-            Err(error) if error.kind != ErrorKind::Transient || max_retries == 0 => {
+            Err(error)
+                if error.kind != ErrorKind::Transient || error.was_retried || max_retries == 0 =>
+            {
                 return Err(error);
             }
             Err(error) if retries == max_retries => {

@@ -3,16 +3,15 @@
 
 use std::collections::BTreeMap;
 
+use loadline_sdk::files::{Block, TextFile, line_ends};
+use loadline_sdk::header::Cell;
+use loadline_sdk::values::Spelling;
 use loadline_sdk::{Cancellation, ColumnType, Error, Result};
 
 use super::survey::{Question, survey};
-use crate::file::{CsvFile, line_ends};
 use crate::options::Options;
 use crate::part::Part;
-use crate::syntax::cell::Cell;
-use crate::table::blocks::Block;
 use crate::table::head::without_blank_end;
-use crate::values::spelling::Spelling;
 
 /// More lines of text than this at one end are taken to be rows.
 const MAX_STRAY_LINES: usize = 3;
@@ -68,7 +67,7 @@ pub(crate) fn warnings(
             break;
         }
         cancellation.check()?;
-        let file = CsvFile::open(&part.path, options)?;
+        let file = options.texts.open(&part.path)?;
         let top = Edge::top(part, &file, options)?;
         suspects.retain(|it| top.stray_count(it.column).is_some());
         if suspects.is_empty() {
@@ -109,7 +108,7 @@ pub(crate) fn warnings(
 
 impl Stray {
     fn warning(self, part: &Part, columns: &str, options: &Options) -> Result<String> {
-        let file = CsvFile::open(&part.path, options)?;
+        let file = options.texts.open(&part.path)?;
         let line = file.line_at(self.offset)?;
         let (option, lines) = if self.is_footer {
             let footer = file.read(self.offset..file.length)?;
@@ -155,7 +154,7 @@ impl Suspect<'_> {
 }
 
 impl Edge {
-    fn top(part: &Part, file: &CsvFile, options: &Options) -> Result<Self> {
+    fn top(part: &Part, file: &TextFile, options: &Options) -> Result<Self> {
         let mut rows = Vec::new();
         for block in &part.blocks {
             let bytes = block.read(file)?;
@@ -168,7 +167,7 @@ impl Edge {
         Ok(Self(rows))
     }
 
-    fn foot(part: &Part, file: &CsvFile, options: &Options) -> Result<Self> {
+    fn foot(part: &Part, file: &TextFile, options: &Options) -> Result<Self> {
         let mut rows = Vec::new();
         for block in part.blocks.iter().rev() {
             let bytes = block.read(file)?;

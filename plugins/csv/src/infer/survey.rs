@@ -1,17 +1,12 @@
 //! Gathers evidence on columns from the rows of some blocks.
 
-use std::num::NonZero;
-use std::thread;
-
-use loadline_sdk::{Cancellation, Place, Result};
+use loadline_sdk::files::Block;
+use loadline_sdk::values::{Evidence, Family, Spelling};
+use loadline_sdk::{Cancellation, Place, Result, on_every_core};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::file::CsvFile;
 use crate::options::Options;
 use crate::part::Part;
-use crate::table::blocks::Block;
-use crate::values::evidence::{Evidence, Family};
-use crate::values::spelling::Spelling;
 
 /// A column, read in one spelling, in the first so many rows of each block.
 #[derive(Clone, Copy)]
@@ -41,7 +36,7 @@ pub(crate) struct Sighting {
 
 impl Sighting {
     pub(crate) fn place(&self, options: &Options) -> Result<Place> {
-        Ok(Place::line(&self.path, CsvFile::open(&self.path, options)?.line_at(self.offset)?))
+        Ok(Place::line(&self.path, options.texts.open(&self.path)?.line_at(self.offset)?))
     }
 }
 
@@ -53,22 +48,15 @@ pub(crate) fn survey(
     cancellation: &Cancellation,
 ) -> Result<Vec<Survey>> {
     let mut all = vec![Survey::default(); questions.len()];
-    let share =
-        blocks.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get)).max(1);
-    thread::scope(|scope| {
-        let spawn = |blocks| scope.spawn(move || in_turn(blocks, questions, options, cancellation));
-        for worker in
-            blocks.chunks(share).filter(|_| !questions.is_empty()).map(spawn).collect::<Vec<_>>()
-        {
-            let found = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            for (survey, found) in all.iter_mut().zip(found) {
-                survey.evidence.merge(&found.evidence);
-                survey.first_text = survey.first_text.take().or(found.first_text);
-                survey.reading = survey.reading.wrapping_add(found.reading);
-            }
+    let blocks = if questions.is_empty() { &[] } else { blocks };
+    for found in on_every_core(blocks, |share| in_turn(share, questions, options, cancellation))? {
+        for (survey, found) in all.iter_mut().zip(found) {
+            survey.evidence.merge(&found.evidence);
+            survey.first_text = survey.first_text.take().or(found.first_text);
+            survey.reading = survey.reading.wrapping_add(found.reading);
         }
-        Ok(all)
-    })
+    }
+    Ok(all)
 }
 
 fn in_turn(
@@ -85,7 +73,7 @@ fn in_turn(
             .iter()
             .map(|question| part.slots.iter().position(|slot| *slot == Some(question.column)))
             .collect();
-        let bytes = block.read(&CsvFile::open(&part.path, options)?)?;
+        let bytes = block.read(&options.texts.open(&part.path)?)?;
         let (mut records, mut row) = (part.header.dialect().records(&bytes), 0);
         while let Some(record) = records.next().filter(|_| row < most_rows) {
             row += 1;
@@ -106,10 +94,7 @@ fn in_turn(
                 } else {
                     part.header.dialect().admits(question.spelling)
                 };
-                let respelled = (!options.formats.is_plain(spelling))
-                    .then(|| options.formats.respell(field, spelling))
-                    .flatten();
-                let plain = respelled.as_ref().map_or(field, String::as_bytes);
+                let plain = &*options.formats.plain(field, spelling);
                 survey.reading = survey.reading.wrapping_add(xxh3_64(plain));
                 if survey.evidence.observe(plain) == Some(Family::Text) {
                     let offset = block.offset + record.start as u64;

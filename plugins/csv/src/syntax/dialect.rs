@@ -1,8 +1,7 @@
 //! How a file separates and quotes its fields.
 
+use loadline_sdk::values::Spelling;
 use serde::{Deserialize, Serialize};
-
-use crate::values::spelling::Spelling;
 
 pub(crate) const DOS_END_OF_FILE: u8 = 0x1A;
 

@@ -3,6 +3,8 @@
 //! The `csv` crate is faster, but knows neither a delimiter of several bytes nor a space before a
 //! quote, and drops an escape that escapes nothing, as in `"C:\dir"`.
 
+use loadline_sdk::Error;
+use loadline_sdk::files::TextFile;
 use memchr::memchr2;
 
 use super::dialect::{Dialect, is_line_end};
@@ -30,6 +32,21 @@ pub(crate) enum QuoteFault {
     Unclosed(usize),
     /// Text follows its closing quote, which most often belongs to a later field.
     Misclosed(usize),
+}
+
+impl QuoteFault {
+    /// The error for a broken quote, given where in the file the searched bytes start.
+    pub(crate) fn error(&self, file: &TextFile, start: u64) -> Error {
+        let (opened, message) = match self {
+            Self::Unclosed(at) => (at, "a quote opens on this line and is never closed"),
+            Self::Misclosed(at) => {
+                (at, "a quote opens on this line and does not close at the end of a field")
+            }
+        };
+        let hint = "close the quote, write a quote within a field as two, or set `escape_char` or \
+                    `quote_char`, which is empty if no field is quoted";
+        file.blame(start + *opened as u64, Error::data(message).hint(hint))
+    }
 }
 
 pub(crate) struct Field {

@@ -1,8 +1,8 @@
 //! Signs that a file's quotes are a part of its text, and do not enclose its fields.
 
+use loadline_sdk::header::{Cell, Line};
 use memchr::{memchr_iter, memchr2, memmem};
 
-use super::cell::{Cell, Line};
 use super::dialect::{Delimiter, Dialect, Quoting};
 use super::records::Record;
 
@@ -56,7 +56,7 @@ pub(crate) fn swallows_rows(record: &[u8], dialect: Dialect, width: usize) -> bo
     }
 
     let mut records = Dialect { quoting: Quoting::OFF, ..dialect }.records(record);
-    let lines: Vec<_> = std::iter::from_fn(|| records.next().map(|it| Line::of(&it))).collect();
+    let lines: Vec<_> = std::iter::from_fn(|| records.next().map(|it| it.line())).collect();
     let [first, later @ ..] = lines.as_slice() else { return false };
     let is_alike = |line: &Line| {
         let mut pairs = first.cells.iter().zip(&line.cells);

@@ -3,6 +3,7 @@
 use std::io::{Chain, Read};
 
 use csv::ByteRecord;
+use loadline_sdk::header::{Cell, Line};
 
 use super::dialect::{DOS_END_OF_FILE, Dialect, is_line_end};
 use super::lexer::{End, Lexer};
@@ -100,5 +101,11 @@ impl Parser<'_> {
             Self::Simple(reader) => (reader.position().byte() as usize).saturating_sub(LEAD.len()),
             Self::General(lexer) => lexer.position(),
         }
+    }
+}
+
+impl Record<'_> {
+    pub(crate) fn line(&self) -> Line {
+        Line { start: self.start, end: self.end, cells: self.fields.iter().map(Cell::of).collect() }
     }
 }

@@ -1,14 +1,13 @@
 //! The top of a file as text, and where its footer begins. Neither depends on a dialect.
 
+use loadline_sdk::files::TextFile;
 use loadline_sdk::{Error, Result};
 use memchr::{memchr2, memrchr2};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::file::CsvFile;
 use crate::options::Options;
 use crate::syntax::dialect::{DOS_END_OF_FILE, is_line_end};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const MAX_BYTES: u64 = 1 << 20;
 /// How far below the top a known header is looked for.
 const MAX_TITLE_LINES: usize = 100;
@@ -24,9 +23,9 @@ pub(crate) struct Head {
 }
 
 impl Head {
-    pub(crate) fn read(file: &CsvFile, options: &Options) -> Result<Self> {
+    pub(crate) fn read(file: &TextFile, options: &Options) -> Result<Self> {
         let bytes = file.read(0..file.length.min(MAX_BYTES))?;
-        let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+        let unmarked = &bytes[file.start()? as usize..];
         Ok(Self {
             start: (bytes.len() - skip_lines(unmarked, options.skip_rows).len()) as u64,
             bytes,
@@ -64,7 +63,7 @@ pub(crate) fn skip_lines(mut text: &[u8], count: u64) -> &[u8] {
 }
 
 /// Where the last so many lines start. Blank lines at the very end do not count.
-fn footer_start(file: &CsvFile, lines: u64) -> Result<u64> {
+fn footer_start(file: &TextFile, lines: u64) -> Result<u64> {
     if lines == 0 {
         return Ok(file.length);
     }

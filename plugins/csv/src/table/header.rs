@@ -1,22 +1,20 @@
 //! A file's header: its dialect, its columns' names, and where its rows lie.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use loadline_sdk::files::TextFile;
+use loadline_sdk::header::{self, MAX_COLUMNS};
 use loadline_sdk::serde_json::json;
 use loadline_sdk::{Error, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::head::{Head, line_hash, skip_lines};
 use super::layout::{Guide, Layout};
-use crate::file::CsvFile;
 use crate::notes::Reading;
 use crate::options::Options;
 use crate::rules::Rules;
 use crate::syntax::boundary;
 use crate::syntax::dialect::{Dialect, is_line_end};
-
-const MAX_COLUMNS: usize = 4096;
 
 pub(crate) struct Header {
     pub(crate) reading: Reading,
@@ -33,7 +31,7 @@ pub(crate) struct Header {
 impl Header {
     /// `None` if the file has no row at all.
     pub(crate) fn read(
-        file: &CsvFile,
+        file: &TextFile,
         head: &Head,
         options: &Options,
         guide: Guide,
@@ -64,7 +62,7 @@ impl Header {
         }
         let raw = &text[..first.end];
         file.require_utf8(start, raw)?;
-        boundary::check_quotes(raw, dialect).map_err(|fault| file.quote_error(&fault, start))?;
+        boundary::check_quotes(raw, dialect).map_err(|fault| fault.error(file, start))?;
 
         let line_start = start + first.start as u64;
         let names = if options.has_header {
@@ -72,7 +70,7 @@ impl Header {
             column_names(cells.map(|cell| cell.trim().to_owned()).collect())
                 .map_err(|error| file.blame(line_start, error))?
         } else {
-            made_up_names(first.fields.len(), options)
+            header::made_up_names(first.fields.len(), &options.declared)
         };
         if layout.width > MAX_COLUMNS {
             let message =
@@ -119,7 +117,12 @@ fn after_lines(text: &[u8], header_end: usize, count: u64, dialect: Dialect) -> 
     text.len() - below.len() + whole.ok().flatten().unwrap_or(0).max(skipped)
 }
 
-fn warnings(file: &CsvFile, start: u64, layout: &Layout, options: &Options) -> Result<Vec<String>> {
+fn warnings(
+    file: &TextFile,
+    start: u64,
+    layout: &Layout,
+    options: &Options,
+) -> Result<Vec<String>> {
     let (mut warnings, path) = (Vec::new(), &file.path);
     if layout.skips_cells {
         warnings.push(format!(
@@ -150,49 +153,10 @@ fn fingerprint(dialect: Dialect, names: &[String], options: &Options) -> u64 {
     xxh3_64(json!([form, names, options.null_values, options.formats]).to_string().as_bytes())
 }
 
-/// A name that is repeated or made up gets a number, if another column has it. Names that differ
-/// only in case are refused: their writer tells them apart by that, and a table cannot.
 fn column_names(cells: Vec<String>) -> Result<Vec<String>> {
     if cells.iter().any(|cell| cell.contains('\0')) {
         return Err(Error::data("the header holds NUL bytes, so this is not UTF-8 text")
             .hint(r#"set `encoding`, such as "utf-16le", or save the file as CSV in UTF-8"#));
     }
-    let (mut spellings, mut firsts) = (HashMap::new(), Vec::new());
-    for cell in &cells {
-        let earlier = spellings.insert(cell.to_ascii_lowercase(), cell);
-        if let Some(other) = earlier.filter(|other| *other != cell) {
-            let message = format!("the columns `{other}` and `{cell}` have the same name");
-            return Err(Error::data(message).hint("rename one of them"));
-        }
-        firsts.push(earlier.is_none() && !cell.is_empty());
-    }
-    let mut taken: HashSet<_> = spellings.into_keys().collect();
-    let mut last_numbers = HashMap::new();
-    let name = |(index, cell): (usize, String)| {
-        if firsts[index] {
-            return cell;
-        }
-        let stem = if cell.is_empty() { unnamed(index) } else { cell };
-        let number = last_numbers.entry(stem.to_ascii_lowercase()).or_insert(0);
-        let mut name = stem.clone();
-        while !taken.insert(name.to_ascii_lowercase()) {
-            *number += 1;
-            name = format!("{stem}_{number}");
-        }
-        name
-    };
-    Ok(cells.into_iter().enumerate().map(name).collect())
-}
-
-/// `columns` supplies the names if it lists every column.
-fn made_up_names(count: usize, options: &Options) -> Vec<String> {
-    if options.declared.len() == count {
-        return options.declared.iter().map(|column| column.name.clone()).collect();
-    }
-    (0..count).map(unnamed).collect()
-}
-
-/// DuckDB's own name for such a column.
-fn unnamed(index: usize) -> String {
-    format!("column{index}")
+    header::column_names(cells)
 }

@@ -1,12 +1,11 @@
 //! What the last run learnt of each block of a file.
 
+use loadline_sdk::files::{Block, TextFile};
+use loadline_sdk::values::Spelling;
 use loadline_sdk::{Bounds, Column, Filter, Json, Result, TimeZone, Value, from_json, same_name};
 use serde::{Deserialize, Serialize};
 
-use super::blocks::Block;
-use crate::file::CsvFile;
 use crate::notes::Reading;
-use crate::values::spelling::Spelling;
 
 /// An index of any other version is ignored, which costs one full read and nothing else.
 const FORMAT_VERSION: u32 = 1;
@@ -72,23 +71,13 @@ impl Index {
     }
 
     /// Whether every indexed byte is still there, given the blocks that the file has now.
-    pub(crate) fn is_prefix_of(&self, file: &CsvFile, now: &[Block]) -> Result<bool> {
+    pub(crate) fn is_prefix_of(&self, file: &TextFile, now: &[Block]) -> Result<bool> {
         match self.blocks().split_last() {
             Some((last, complete)) => {
                 Ok(now.starts_with(complete) && last.is_in(file, &mut Vec::new())?)
             }
             None => Ok(true),
         }
-    }
-
-    /// Whether a file has every indexed block in its place.
-    pub(crate) fn is_in(&self, file: &CsvFile, buffer: &mut Vec<u8>) -> Result<bool> {
-        for entry in &self.entries {
-            if !entry.block.is_in(file, buffer)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Whether the file has since got shorter, or lost its oldest rows.

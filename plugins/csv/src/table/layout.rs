@@ -1,18 +1,17 @@
 //! Finds a file's delimiter, and the header below any title.
 
+use loadline_sdk::header::{Cell, LINES_TO_JUDGE_BY, Line, filled_cells};
 use loadline_sdk::{Error, Result};
 use memchr::memmem;
 
 use crate::notes::Reading;
 use crate::options::Options;
 use crate::rules::Rules;
-use crate::syntax::cell::{Cell, Line, filled_cells};
 use crate::syntax::dialect::{Delimiter, Dialect, Quoting, is_line_end};
 use crate::syntax::lexer::{End, Lexer};
 
 const USUAL_DELIMITERS: &[Delimiter] =
     &[Delimiter::COMMA, Delimiter::SEMICOLON, Delimiter::TAB, Delimiter::BAR];
-const ROWS_TO_JUDGE_BY: usize = 30;
 
 /// What is settled before a layout is looked for.
 #[derive(Clone, Copy)]
@@ -143,8 +142,8 @@ impl Sample<'_> {
     /// The first records. A footer is left out, unless the header may be among its lines.
     fn lines(&self, dialect: Dialect) -> Vec<Line> {
         let mut records = dialect.records(self.text);
-        let mut lines: Vec<_> = std::iter::from_fn(|| records.next().map(|it| Line::of(&it)))
-            .take(ROWS_TO_JUDGE_BY)
+        let mut lines: Vec<_> = std::iter::from_fn(|| records.next().map(|it| it.line()))
+            .take(LINES_TO_JUDGE_BY)
             .collect();
         lines.truncate(lines.partition_point(|line| line.start < self.footer_start).max(1));
         lines
@@ -167,13 +166,11 @@ impl Sample<'_> {
         {
             width -= 1;
         }
-        let is_plainly_header = table.first().is_some_and(|line| line.values().next().is_none())
-            && rows.iter().any(|row| row.values().next().is_some());
         Layout {
             dialect,
             header_start: table.first().filter(|_| header > 0).map_or(0, |header| header.start),
             width,
-            skips_cells: above.iter().any(|line| line.filled() > 1 || !is_plainly_header),
+            skips_cells: table.first().is_some_and(|line| line.may_skip_cells(above, rows)),
             header_looks_like_data: table.first().is_some_and(|line| line.looks_like_data(rows)),
             has_long_row: rows.iter().any(|row| row.cells.len() > fields),
             rows_alike: table.iter().filter(|line| line.cells.len() == fields).count(),
@@ -182,37 +179,9 @@ impl Sample<'_> {
         }
     }
 
-    /// Whether this line is a header, and all above it a title.
     fn is_below_title(&self, lines: &[Line], index: usize) -> bool {
-        let (above, header, below) = (&lines[..index], &lines[index], self.rows(lines, index));
         let is_latest = self.guide.rules != Rules::First;
-        let names = header.filled();
-        let is_title = |line: &Line| {
-            line.filled() < names
-                && (line.cells.len() < header.cells.len()
-                    || line.filled() * 2 <= names
-                    || line.values().next().is_some())
-        };
-        // Names over values are a header beyond doubt. Over text, the title must be beyond doubt.
-        let tops_values = (0..header.cells.len()).any(|column| {
-            header.cells[column] == Cell::Text
-                && filled_cells(below, column).next().is_some_and(Cell::is_value)
-        });
-        let is_plain_title = above.iter().all(|line| {
-            let is_one_heading = line.filled() == 1
-                && line.cells[0] != Cell::Empty
-                && (line.cells.len() > 1 || names > 2);
-            is_one_heading || (is_latest && line.filled() * 3 <= names)
-        });
-        let names_years = is_latest
-            && is_plain_title
-            && header.values().count() > 1
-            && header.values().all(Cell::is_year)
-            && !header.looks_like_data(below);
-        names > 1
-            && (header.values().next().is_none() || names_years)
-            && above.iter().all(is_title)
-            && (tops_values || is_plain_title)
+        lines[index].is_below_title(&lines[..index], self.rows(lines, index), is_latest)
     }
 }
 

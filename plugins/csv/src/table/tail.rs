@@ -3,11 +3,10 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use loadline_sdk::files::{Block, TextFile};
 use loadline_sdk::{Cancellation, Result, ScanRequest, same_name};
 
-use super::blocks::Block;
 use super::header::Header;
-use crate::file::CsvFile;
 use crate::options::Options;
 use crate::syntax::dialect::is_line_end;
 
@@ -39,19 +38,18 @@ pub(crate) fn open_settled(
     path: &str,
     options: &Options,
     cancellation: &Cancellation,
-) -> Result<(CsvFile, Tail)> {
-    let mut file = CsvFile::open(path, options)?;
+) -> Result<(TextFile, Tail)> {
+    let mut file = options.texts.open(path)?;
     for _ in 0..WAITS {
         if !is_mid_line(&file, file.length)? {
             return Ok((file, Tail::Ended));
         }
-        // An object appears only once its writer is done.
-        if options.files.has_objects() {
+        if !file.may_grow() {
             return Ok((file, Tail::Still));
         }
         cancellation.check()?;
         sleep(STILL_FOR.saturating_sub(file.modified.elapsed().unwrap_or_default()));
-        let later = CsvFile::open(path, options)?;
+        let later = options.texts.open(path)?;
         if later.stamp() == file.stamp() {
             return Ok((later, Tail::Still));
         }
@@ -61,13 +59,13 @@ pub(crate) fn open_settled(
     Ok((file, tail))
 }
 
-fn is_mid_line(file: &CsvFile, offset: u64) -> Result<bool> {
+fn is_mid_line(file: &TextFile, offset: u64) -> Result<bool> {
     Ok(offset > 0 && !is_line_end(file.read(offset - 1..offset)?[0]))
 }
 
 /// Drops the last line from the blocks if it may be unfinished, and says why.
 pub(crate) fn hold_back(
-    file: &CsvFile,
+    file: &TextFile,
     header: &Header,
     tail: Tail,
     blocks: &mut Vec<Block>,
@@ -95,9 +93,7 @@ pub(crate) fn hold_back(
         return Ok(None);
     } else if header.names.iter().enumerate().any(|(index, name)| is_needed(name) && lacks(index)) {
         Wait::ForFields
-    } else if !options.files.has_objects()
-        && file.modified.elapsed().unwrap_or_default() < ABANDONED_AFTER
-    {
+    } else if file.may_grow() && file.modified.elapsed().unwrap_or_default() < ABANDONED_AFTER {
         Wait::ForStillness
     } else {
         return Ok(None);
@@ -108,6 +104,6 @@ pub(crate) fn hold_back(
 }
 
 /// Whether the line that once ended the file at `old_end` has gone on since.
-pub(crate) fn was_continued(file: &CsvFile, old_end: u64) -> Result<bool> {
+pub(crate) fn was_continued(file: &TextFile, old_end: u64) -> Result<bool> {
     Ok(old_end < file.length && is_mid_line(file, old_end)? && is_mid_line(file, old_end + 1)?)
 }

@@ -1,6 +1,7 @@
 //! Looks up the tables to be captured, all in one query.
 
 use loadline_sdk::changes::{RoundRequest, TableRequest};
+use loadline_sdk::database::What;
 use loadline_sdk::sql::name;
 use loadline_sdk::{Error, Result, serde_json};
 
@@ -9,7 +10,7 @@ use super::table::Captured;
 use crate::catalog::{self, RELATIONS};
 use crate::connection::Connection;
 use crate::literal::literal;
-use crate::options::{Reading, What};
+use crate::options::Reading;
 
 /// Each table, or else why it cannot be captured.
 pub(super) fn look_up(

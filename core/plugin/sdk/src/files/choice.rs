@@ -75,9 +75,9 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// Writers keep their logs and unfinished files under such names.
+/// Writers keep their logs, locks and unfinished files under such names.
 pub(super) fn is_hidden(name: &[u8]) -> bool {
-    matches!(name, [b'_' | b'.', ..])
+    matches!(name, [b'_' | b'.', ..] | [b'~', b'$', ..])
 }
 
 fn has_ending(id: &str, endings: &[&str]) -> bool {

@@ -137,25 +137,45 @@ impl Objects {
         Ok(OpenFile::object(path, self.store()?, object, fetched))
     }
 
-    pub(super) fn prefetch(&self, items: &[Item], bytes: u64, cancel: &Cancellation) -> Result<()> {
-        let objects = items.iter().map(|item| self.object(&self.path_of(&item.id)));
-        let objects = objects.collect::<Result<Vec<_>>>()?;
+    pub(super) fn has_listed(&self, path: &str) -> bool {
+        lock(&self.listed).contains_key(path)
+    }
+
+    /// Only the store's own word that there is no such object rules it out.
+    pub(super) fn may_hold(&self, path: &str) -> bool {
+        !matches!(self.find(path), Ok(None))
+    }
+
+    pub(super) fn use_store(&self, store: Arc<dyn Store>) {
+        *lock(&self.store) = Some(store);
+    }
+
+    pub(super) fn prefetch(
+        &self,
+        paths: &[String],
+        bytes: u64,
+        cancel: &Cancellation,
+    ) -> Result<()> {
+        let objects = paths.iter().map(|path| self.object(path)).collect::<Result<Vec<_>>>()?;
         lock(&self.downloads).hold(self.store()?.as_ref(), &objects, bytes, cancel)
     }
 
-    /// A process that only reads a split has listed nothing.
     fn object(&self, path: &str) -> Result<Object> {
+        self.find(path)?.ok_or_else(|| vanished(path))
+    }
+
+    /// A process that only reads a split has listed nothing.
+    fn find(&self, path: &str) -> Result<Option<Object>> {
         if let Some(listed) = lock(&self.listed).get(path) {
-            return Ok(listed.clone());
+            return Ok(Some(listed.clone()));
         }
         let key = match self.scope {
-            Scope::One => Some(self.url.key()),
+            Scope::One => (path == self.url.to_string()).then(|| self.url.key()),
             Scope::Many { .. } => path.strip_prefix(&self.url.with_key("").to_string()),
         };
         let found = key.map(|key| self.store()?.find(key)).transpose()?.flatten();
-        let object = found.ok_or_else(|| vanished(path))?;
-        lock(&self.listed).insert(path.to_owned(), object.clone());
-        Ok(object)
+        lock(&self.listed).extend(found.clone().map(|object| (path.to_owned(), object)));
+        Ok(found)
     }
 
     fn store(&self) -> Result<Arc<dyn Store>> {

@@ -1,7 +1,7 @@
 //! A file or an object that is open for reading.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use loadline_model::{Cancellation, Result};
 use super::downloads::{self, Fetched, PIECE_BYTES, Transfer};
 use super::errors::{rewritten, unreadable};
 use super::names::os_path;
+use super::spool::Spooled;
 use super::versions::version;
 
 /// A local file, or one version of an object. See [`FileSet::open`](super::FileSet::open).
@@ -31,7 +32,13 @@ pub struct OpenFile {
 
 enum Content {
     Local(File),
-    Object { store: Arc<dyn Store>, object: Object, fetched: Option<Fetched> },
+    /// A member of an archive, or standard input.
+    Unpacked(Spooled),
+    Object {
+        store: Arc<dyn Store>,
+        object: Object,
+        fetched: Option<Fetched>,
+    },
 }
 
 impl OpenFile {
@@ -65,6 +72,21 @@ impl OpenFile {
         }
     }
 
+    pub(super) fn unpacked(
+        path: &str,
+        version: &str,
+        modified: SystemTime,
+        bytes: Spooled,
+    ) -> Self {
+        let (path, version) = (path.to_owned(), version.to_owned());
+        Self { path, length: bytes.length(), version, modified, content: Content::Unpacked(bytes) }
+    }
+
+    /// Whether its writer may be in the middle of it. All but a local file appear only once whole.
+    pub fn may_grow(&self) -> bool {
+        matches!(self.content, Content::Local(_))
+    }
+
     /// Whether it is an object. One never changes under a read, but each read may cost a request.
     pub fn is_object(&self) -> bool {
         matches!(self.content, Content::Object { .. })
@@ -75,7 +97,8 @@ impl OpenFile {
         let range = offset..offset + buffer.len() as u64;
         let read = match &self.content {
             Content::Local(file) => file.read_exact_at(buffer, offset),
-            Content::Object { .. } if range.end > self.length => return Err(rewritten(&self.path)),
+            _ if range.end > self.length => return Err(rewritten(&self.path)),
+            Content::Unpacked(bytes) => bytes.read_exact_at(buffer, offset),
             Content::Object { fetched: Some(held), .. } if held.from <= offset => {
                 held.file.read_exact_at(buffer, held.offset + offset - held.from)
             }
@@ -102,26 +125,31 @@ impl OpenFile {
     /// A local file of the same length with these ranges in their places, for a library that wants
     /// one. An object's are fetched side by side, and its other bytes read as zeros.
     pub fn on_disk(&self, ranges: impl IntoIterator<Item = Range<u64>>) -> Result<File> {
-        let (store, object, fetched) = match &self.content {
+        let (remote, held_from) = match &self.content {
             Content::Local(file) => {
                 return file.try_clone().map_err(|error| unreadable(&self.path, &error));
             }
-            Content::Object { store, object, fetched } => (store, object, fetched),
+            Content::Unpacked(_) => (None, 0),
+            Content::Object { store, object, fetched } => {
+                (Some((store, object)), fetched.as_ref().map_or(self.length, |it| it.from))
+            }
         };
         let file = downloads::temporary_file()?;
         file.set_len(self.length).map_err(downloads::no_room)?;
         let mut transfers = Vec::new();
         for range in joined(ranges, self.length) {
-            let held =
-                fetched.as_ref().map_or(range.end, |it| it.from.clamp(range.start, range.end));
+            let held = held_from.clamp(range.start, range.end);
             for start in (held..range.end).step_by(PIECE_BYTES as usize) {
                 let mut bytes = vec![0; PIECE_BYTES.min(range.end - start) as usize];
                 self.read_exact_at(&mut bytes, start)?;
                 file.write_all_at(&bytes, start).map_err(downloads::no_room)?;
             }
-            transfers.push(Transfer { object, range: range.start..held, offset: range.start });
+            let (offset, range) = (range.start, range.start..held);
+            transfers.extend(remote.map(|(_, object)| Transfer { object, range, offset }));
         }
-        downloads::download(store.as_ref(), &transfers, &file, &Cancellation::default())?;
+        if let Some((store, _)) = remote {
+            downloads::download(store.as_ref(), &transfers, &file, &Cancellation::default())?;
+        }
         Ok(file)
     }
 }
@@ -154,6 +182,53 @@ impl Read for Reader<'_> {
             .map_err(io::Error::other)?;
         self.offset += count;
         Ok(count as usize)
+    }
+}
+
+/// An open file for a library that seeks in it. A seek keeps its buffer, which spares an object many
+/// requests. Pass an error to [`unreadable`].
+#[derive(Clone)]
+pub struct Seekable {
+    file: Arc<OpenFile>,
+    offset: u64,
+    buffer: Arc<[u8]>,
+    buffer_offset: u64,
+}
+
+impl Seekable {
+    /// It starts at the file's beginning.
+    pub fn new(file: impl Into<Arc<OpenFile>>) -> Self {
+        Self { file: file.into(), offset: 0, buffer: Arc::new([]), buffer_offset: 0 }
+    }
+}
+
+impl Read for Seekable {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        if self.offset >= self.file.length {
+            return Ok(0);
+        }
+        let step = if self.file.is_object() { 1 << 20 } else { 1 << 16 };
+        let start = self.offset / step * step;
+        if self.buffer.is_empty() || self.buffer_offset != start {
+            let mut bytes = vec![0; step.min(self.file.length - start) as usize];
+            self.file.read_exact_at(&mut bytes, start).map_err(io::Error::other)?;
+            (self.buffer, self.buffer_offset) = (bytes.into(), start);
+        }
+        let count = (&self.buffer[(self.offset - start) as usize..]).read(into)?;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Seekable {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(step) => self.file.length.checked_add_signed(step),
+            SeekFrom::Current(step) => self.offset.checked_add_signed(step),
+        };
+        self.offset = offset.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.offset)
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use loadline_model::{Cancellation, ErrorKind, Footprint, Item, Rename, Result};
 
 use super::choice::WILDCARDS;
-use super::{FileSet, partitions};
+use super::partitions;
+use super::set::FileSet;
 
 /// A format's way of finding content that it has read before.
 pub trait Recogniser {

@@ -33,6 +33,8 @@ pub(super) fn for_source(
     let unread = rules.named().map(|(_, column)| column);
     let unread = unread.filter(|it| !rules.keeps(it) && !is_among(it, &condition.columns));
     request.excluded = unread.cloned().collect();
+    let named = rules.named().map(|(_, column)| column);
+    request.named = named.chain(&condition.required).cloned().collect();
     request
 }
 

@@ -51,6 +51,8 @@ impl<'a> Scanner<'a> {
         let mut request = ScanRequest::default();
         request.cursor = self.settings.ordering_columns();
         request.known_columns = known_columns.to_vec();
+        request.has_lookback = self.settings.lookback.is_some();
+        request.max_retries = Some(self.settings.max_retries);
         request.timezone = self.settings.timezone;
         request.cancellation = self.options.cancellation.clone();
         request

@@ -1,0 +1,89 @@
+//! Reads one block as batches.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use loadline_sdk::arrow_array::RecordBatch;
+use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::files::{TextFile, move_place};
+use loadline_sdk::records::{BadRecord, Layout, Reader};
+use loadline_sdk::{RejectedRow, Result, SplitReader, Step, TimeZone, to_json};
+use serde::{Deserialize, Serialize};
+
+use crate::options::Options;
+use crate::part::Piece;
+
+/// The data of a split.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) piece: Piece,
+    pub(crate) layout: Layout,
+    /// Whether the layout was inferred from every record, so that one which does not fit is bad.
+    pub(crate) is_final: bool,
+    pub(crate) timezone: TimeZone,
+}
+
+/// The report of a split.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// Zoned fields that took a value with no zone.
+    pub(crate) assumed_zone: BTreeSet<String>,
+}
+
+pub(crate) struct BlockReader {
+    options: Arc<Options>,
+    piece: Piece,
+    is_final: bool,
+    file: TextFile,
+    schema: SchemaRef,
+    reader: Reader,
+    ready: VecDeque<Step>,
+    report: Report,
+}
+
+impl BlockReader {
+    pub(crate) fn open(options: Arc<Options>, task: Task, schema: SchemaRef) -> Result<Self> {
+        let Task { piece, layout, is_final, timezone } = task;
+        let (file, records) = piece.read(&options)?;
+        let reader = Reader::new(records, layout, &options.typing, timezone)
+            .requiring(|column| options.files.is_required(column));
+        let (ready, report) = Default::default();
+        Ok(Self { options, piece, is_final, file, schema, reader, ready, report })
+    }
+
+    fn locate(&self, records: Vec<BadRecord>) -> Result<Vec<RejectedRow>> {
+        let (text, mut counted) = (self.reader.text(), 0);
+        let mut place = self.file.place_at(self.piece.block.offset)?;
+        let locate = |record: BadRecord| {
+            move_place(&mut place, text, counted..record.at);
+            counted = record.at;
+            let raw = String::from_utf8_lossy(text[record.span].trim_ascii_end());
+            RejectedRow::new(record.error.at(place.clone()), raw)
+        };
+        Ok(records.into_iter().map(locate).collect())
+    }
+}
+
+impl SplitReader for BlockReader {
+    fn next(&mut self) -> Result<Step> {
+        if let Some(step) = self.ready.pop_front() {
+            return Ok(step);
+        }
+        let Some(parsed) = self.reader.next_batch(!self.is_final)? else {
+            return Ok(Step::End(to_json(&self.report)?));
+        };
+        if parsed.has_misfit && !self.is_final {
+            return Ok(Step::Misfit);
+        }
+        self.report.assumed_zone.extend(parsed.assumed_zone);
+        if !parsed.bad.is_empty() {
+            self.ready.push_back(Step::Rejected(self.locate(parsed.bad)?));
+        }
+        let mut columns = parsed.columns;
+        for field in &self.schema.fields()[columns.len()..] {
+            columns.push(self.options.files.fill(&self.piece.file, field, parsed.rows)?);
+        }
+        self.ready.push_back(Step::Batch(RecordBatch::try_new(self.schema.clone(), columns)?));
+        self.next()
+    }
+}

@@ -1,0 +1,165 @@
+//! Streams one split. A thread of its own decodes the next batch while the host stores the last.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use loadline_sdk::arrow_array::RecordBatch;
+use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::{
+    Cancellation, ColumnType, Error, Result, SplitReader, Step, cast_exactly, to_json, tracing,
+};
+use mysql_async::Conn;
+use mysql_async::prelude::Queryable;
+use serde::{Deserialize, Serialize};
+
+use crate::connection::{Connection, translate};
+use crate::decode::ColumnDecoder;
+use crate::types::Kind;
+
+/// A whole number of DuckDB's vectors.
+const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 8 << 20;
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
+
+/// The data of a split.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) select: String,
+    pub(crate) kinds: Vec<Kind>,
+}
+
+/// The report of a split: by column, how many dates became NULL.
+pub(crate) type Report = BTreeMap<String, u64>;
+
+/// What the readers of one scan share.
+#[derive(Clone, Default)]
+pub(crate) struct Pool(Arc<Mutex<Shared>>);
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// The idle connections that are in the snapshot.
+    pub(crate) connections: Vec<Connection>,
+    /// The decimal columns that have had a value of more than 38 digits.
+    pub(crate) too_wide: Vec<String>,
+}
+
+impl Pool {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Shared> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct RowReader {
+    steps: Option<Receiver<Result<Step>>>,
+    is_dropped: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl RowReader {
+    pub(crate) fn start(task: Task, schema: SchemaRef, pool: Pool) -> Result<Self> {
+        let elsewhere =
+            || Error::configuration("only the process that has begun a MySQL snapshot can read it");
+        let mut connection = pool.lock().connections.pop().ok_or_else(elsewhere)?;
+        let (is_dropped, (sender, steps)) = (Arc::new(AtomicBool::new(false)), sync_channel(2));
+        let flag = is_dropped.clone();
+        connection.cancellation = Cancellation::when(move || flag.load(Ordering::Relaxed));
+        let thread = thread::spawn(move || {
+            tracing::debug!("{}", task.select);
+            let last =
+                connection.with(async |conn| stream(conn, &task, &schema, &sender, &pool).await);
+            match last {
+                Ok(Step::End(_)) => pool.lock().connections.push(connection),
+                _ => connection.abandon(),
+            }
+            let _ = sender.send(last);
+        });
+        Ok(Self { steps: Some(steps), is_dropped, thread: Some(thread) })
+    }
+}
+
+/// Sends the batches, and gives the last step.
+async fn stream(
+    conn: &mut Conn,
+    task: &Task,
+    schema: &SchemaRef,
+    sender: &SyncSender<Result<Step>>,
+    pool: &Pool,
+) -> Result<Step> {
+    let mut decoders: Vec<_> = task.kinds.iter().copied().map(ColumnDecoder::new).collect();
+    let mut rows = conn.exec_iter(task.select.as_str(), ()).await.map_err(translate)?;
+    let (mut count, mut bytes) = (0, 0);
+    loop {
+        let row = rows.next().await.map_err(translate)?;
+        for (index, decoder) in decoders.iter_mut().enumerate() {
+            let Some(row) = &row else { break };
+            match row.as_ref(index).and_then(|value| decoder.push(value)) {
+                Some(length) => bytes += length,
+                None if matches!(task.kinds[index], Kind::WideDecimal { .. }) => {
+                    pool.lock().too_wide.push(schema.field(index).name().clone());
+                    return Ok(Step::Misfit);
+                }
+                None => {
+                    return Err(Error::transient(format!(
+                        "the column `{}` has changed its type",
+                        schema.field(index).name()
+                    )));
+                }
+            }
+        }
+        count += 1;
+        if row.is_none() || count == BATCH_ROWS || bytes >= BATCH_BYTES {
+            sender
+                .send(Ok(Step::Batch(batch(&mut decoders, schema)?)))
+                .map_err(|_| Error::cancelled())?;
+            (count, bytes) = (0, 0);
+        }
+        if row.is_none() {
+            let counts = schema
+                .fields()
+                .iter()
+                .zip(&decoders)
+                .map(|(field, it)| (field.name().clone(), it.impossible_dates));
+            return Ok(Step::End(to_json(
+                &counts.filter(|(_, count)| *count > 0).collect::<Report>(),
+            )?));
+        }
+    }
+}
+
+fn batch(decoders: &mut [ColumnDecoder], schema: &SchemaRef) -> Result<RecordBatch> {
+    let mut arrays = Vec::new();
+    for (decoder, field) in decoders.iter_mut().zip(schema.fields()) {
+        let name = field.name();
+        let own = decoder
+            .take()
+            .map_err(|error| Error::data(format!("cannot read the column `{name}`: {error}")))?;
+        arrays.push(cast_exactly(&own, field.data_type()).ok_or_else(|| {
+            let declared = ColumnType::of(field.data_type());
+            Error::data(format!("the column `{name}` has values that a {declared} would change"))
+                .hint("declare another type in `columns`, or convert it in a `query`")
+        })?);
+    }
+    Ok(RecordBatch::try_new(schema.clone(), arrays)?)
+}
+
+impl SplitReader for RowReader {
+    fn next(&mut self) -> Result<Step> {
+        match self.steps.as_ref().map(|steps| steps.recv_timeout(LONGEST_WAIT)) {
+            Some(Ok(step)) => step,
+            Some(Err(RecvTimeoutError::Timeout)) => Ok(Step::Pending),
+            _ => Err(Error::internal("the thread that reads the rows has stopped")),
+        }
+    }
+}
+
+impl Drop for RowReader {
+    fn drop(&mut self) {
+        self.is_dropped.store(true, Ordering::Relaxed);
+        self.steps = None;
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,98 @@
+//! Logins, TLS, and connections that fail.
+
+use std::process::Stdio;
+
+use super::{SERVERS, on_both};
+use crate::project::{RUN, assert_says, until};
+use crate::server;
+
+const TABLE: &str = "CREATE TABLE src (v INT); INSERT INTO src VALUES (1)";
+
+#[test]
+fn a_wrong_login_or_name_is_said_at_once_and_shows_no_password() {
+    on_both(TABLE, |p| {
+        let url = p.url("reader");
+        for (url, table, expected) in [
+            (url.replace("hunter2", "hunter22"), "src", "Access denied"),
+            (url.replace("test_", "none_"), "src", "Unknown database"),
+            (url.clone(), "scr", "no table `scr`"),
+            (url.replace("hunter2", "hunter2/"), "src", "percent-encoded"),
+            (url.replace("mysql:", "oracle:"), "src", "mysql://"),
+            (url.clone() + "?tls=on", "src", "`ssl_mode`"),
+        ] {
+            let error = p.fails(&["load", &url, table]);
+            assert!(
+                error.contains(expected) && !error.contains("hunter2") && !error.contains("tries"),
+                "{error}"
+            );
+        }
+        p.set("MYSQL_PWD", "hunter2").ok(&["connect", "test", &url.replace(":hunter2", "")]);
+    });
+}
+
+#[test]
+fn tls_is_used_and_checked_as_the_mode_says() {
+    on_both(TABLE, |p| {
+        let file = |name: &str| format!("{}/{name}", server::SERVERS["folder"].as_str().unwrap());
+        if p.server == "mariadb" {
+            p.source("'ssl_mode': 'required'").refuses(&["TLS"]);
+            p.source(&format!("'socket': {}", SERVERS["mariadb_socket"])).run();
+            return assert_eq!(p.table(), "1");
+        }
+        let user = &p.database;
+        p.sql(&format!(
+            "CREATE USER {user} IDENTIFIED BY 'hunter2' REQUIRE SSL; GRANT SELECT ON src TO {user}"
+        ));
+        let trusting = |name: &str| format!("'ssl_ca': '{}'", file(name));
+        let by_name = format!("{}, 'host': 'localhost'", trusting("root.crt"));
+        for works in [
+            "",
+            "'ssl_mode': 'REQUIRED'",
+            &by_name,
+            &format!("{}, 'ssl_mode': 'verify_identity'", trusting("root.crt")),
+        ] {
+            assert_eq!(p.source_as(user, works).run().counts()[0], 1);
+        }
+        p.source_as(user, "'ssl_mode': 'disabled'").refuses(&["Access denied"]);
+        p.source_as(user, &trusting("other.crt")).refuses(&["TLS failed"]);
+        p.source_as(user, &format!("{by_name}, 'ssl_mode': 'verify_identity'"))
+            .refuses(&["TLS failed"]);
+    });
+}
+
+#[test]
+fn a_connection_that_is_killed_is_made_again_and_a_stopped_load_stops_its_query() {
+    on_both(TABLE, |p| {
+        let lock = &p.database;
+        p.sql(&format!("SELECT GET_LOCK('{lock}', 0)"));
+        p.pipeline(&format!(
+            r#"SOURCE s TYPE MYSQL PARAMS {{"url": "{}", "query": "SELECT v, GET_LOCK('{lock}', 100) AS had FROM src"}}; LOAD t FROM s;"#,
+            p.url("reader")
+        ));
+        let waiting = || {
+            p.sql(&format!("SELECT ID FROM information_schema.PROCESSLIST WHERE DB = '{lock}' AND STATE = 'User lock'"))
+        };
+        let start = || {
+            let child = p.command(RUN).stderr(Stdio::piped()).spawn().unwrap();
+            until(|| !waiting().is_empty());
+            child
+        };
+        let stopped = start();
+        std::process::Command::new("sh")
+            .args(["-c", "kill -INT $0", &stopped.id().to_string()])
+            .status()
+            .unwrap();
+        assert_eq!(stopped.wait_with_output().unwrap().status.code(), Some(130));
+        until(|| waiting().is_empty());
+
+        let killed = start();
+        p.sql(&format!("KILL {}", waiting()));
+        until(|| !waiting().is_empty());
+        p.sql(&format!("SELECT RELEASE_LOCK('{lock}')"));
+        assert_says(
+            &String::from_utf8_lossy(&killed.wait_with_output().unwrap().stderr),
+            &["retry 1 of"],
+        );
+        assert_eq!(p.table(), "1,1");
+    });
+}
