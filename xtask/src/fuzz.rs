@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::cargo::{self, cargo, root};
 
-const TARGETS: [&str; 6] = ["csv", "ddl", "expression", "json", "pipeline", "postgres"];
+const TARGETS: [&str; 7] = ["csv", "ddl", "expression", "json", "pipeline", "postgres", "texts"];
 
 #[derive(Args)]
 pub(crate) struct Fuzzing {

@@ -15,7 +15,7 @@ pub(crate) fn run() -> Result<()> {
     circles::check()?;
     for folder in CRATES.map(|folder| root().join(folder)) {
         cargo::run(cargo(["fmt", "--all", "--check"]).current_dir(&folder))?;
-        // The fuzz crate's library is a plugin's source, whose tests belong to the workspace.
+        // The fuzz crate compiles plugins' sources, whose tests belong to the workspace.
         let targets = if folder.ends_with("fuzz") { "--bins" } else { "--all-targets" };
         cargo::run(
             cargo(["clippy", "--workspace", "--locked", targets, "--target-dir"])

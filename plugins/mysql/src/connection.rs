@@ -196,8 +196,11 @@ pub(crate) fn translate(error: mysql_async::Error) -> Error {
         3572, 4031,
     ];
     match error {
-        _ if is_of_tls(&error) => Error::configuration(format!("TLS failed: {error}"))
-            .hint("check `ssl_mode` and `ssl_ca`"),
+        _ if is_of_tls(&error) => Error::configuration(format!(
+            "TLS failed: {}",
+            error.to_string().replace("Input/output error: ", "")
+        ))
+        .hint("check `ssl_mode`, `ssl_ca` and `ssl_host`"),
         mysql_async::Error::Server(error) => {
             let kind = match error.code {
                 code if TRANSIENT.contains(&code) => ErrorKind::Transient,

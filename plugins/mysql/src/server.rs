@@ -21,6 +21,7 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("password", "Default: MYSQL_PWD"),
     ("ssl_mode", "disabled, preferred (default), required, verify_ca or verify_identity"),
     ("ssl_ca", "A file of trusted certificates (default: the public authorities)"),
+    ("ssl_host", "The name in the server's certificate, if that is not the host's"),
     ("ssl_cert", "The client's certificate"),
     ("ssl_key", "The client's private key"),
     ("connect_timeout", "Seconds to wait for a connection (default 30)"),
@@ -35,8 +36,8 @@ enum Mode {
     Disabled,
     Preferred,
     Required,
-    VerifyCa,
-    VerifyIdentity,
+    /// The driver cannot check a certificate without checking its name.
+    Verified,
 }
 
 /// MySQL's names, and then PostgreSQL's.
@@ -44,13 +45,13 @@ const MODES: &[(&str, Mode)] = &[
     ("disabled", Mode::Disabled),
     ("preferred", Mode::Preferred),
     ("required", Mode::Required),
-    ("verify_ca", Mode::VerifyCa),
-    ("verify_identity", Mode::VerifyIdentity),
+    ("verify_ca", Mode::Verified),
+    ("verify_identity", Mode::Verified),
     ("disable", Mode::Disabled),
     ("prefer", Mode::Preferred),
     ("require", Mode::Required),
-    ("verify-ca", Mode::VerifyCa),
-    ("verify-full", Mode::VerifyIdentity),
+    ("verify-ca", Mode::Verified),
+    ("verify-full", Mode::Verified),
 ];
 
 #[derive(Clone)]
@@ -63,6 +64,7 @@ pub(crate) struct Server {
     password: Option<String>,
     mode: Mode,
     authority: Option<PathBuf>,
+    certified_name: Option<String>,
     /// The client's certificate and key.
     identity: Option<(PathBuf, PathBuf)>,
     pub(crate) connect_timeout: Duration,
@@ -89,7 +91,7 @@ impl Server {
             return Err(Error::configuration("`ssl_cert` and `ssl_key` go together"));
         }
         // As in MySQL's own client, naming an authority asks for the check.
-        let usual = if authority.is_some() { Mode::VerifyCa } else { Mode::Preferred };
+        let usual = if authority.is_some() { Mode::Verified } else { Mode::Preferred };
         let port = params
             .read("port", "a port's number", |it| it.to_string().trim_matches('"').parse().ok())?;
         let no_user = || {
@@ -105,6 +107,7 @@ impl Server {
             password: params.text("password")?.or_else(|| std::env::var("MYSQL_PWD").ok()),
             mode: params.choice("ssl_mode", MODES)?.unwrap_or(usual),
             authority,
+            certified_name: params.text("ssl_host")?,
             identity: certificate.zip(key),
             connect_timeout: Duration::from_secs(
                 params.count("connect_timeout")?.filter(|it| *it > 0).unwrap_or(30).min(1 << 20),
@@ -134,8 +137,8 @@ impl Server {
         let tls = SslOpts::default()
             .with_root_certs(self.authority.iter().map(|path| path.clone().into()).collect())
             .with_disable_built_in_roots(self.authority.is_some())
-            .with_danger_accept_invalid_certs(self.mode < Mode::VerifyCa)
-            .with_danger_skip_domain_validation(self.mode < Mode::VerifyIdentity)
+            .with_danger_accept_invalid_certs(self.mode < Mode::Verified)
+            .with_danger_tls_hostname_override(self.certified_name.clone())
             .with_client_identity(identity);
         (plain.clone().ssl_opts(tls), (self.mode == Mode::Preferred).then_some(plain))
     }

@@ -9,6 +9,7 @@ mod auth;
 mod client;
 mod endpoint;
 mod http;
+mod links;
 mod options;
 mod pages;
 mod pagination;

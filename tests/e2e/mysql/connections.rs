@@ -48,15 +48,14 @@ fn tls_is_used_and_checked_as_the_mode_says() {
         for works in [
             "",
             "'ssl_mode': 'REQUIRED'",
-            &by_name,
+            &format!("{by_name}, 'ssl_host': '127.0.0.1'"),
             &format!("{}, 'ssl_mode': 'verify_identity'", trusting("root.crt")),
         ] {
             assert_eq!(p.source_as(user, works).run().counts()[0], 1);
         }
         p.source_as(user, "'ssl_mode': 'disabled'").refuses(&["Access denied"]);
         p.source_as(user, &trusting("other.crt")).refuses(&["TLS failed"]);
-        p.source_as(user, &format!("{by_name}, 'ssl_mode': 'verify_identity'"))
-            .refuses(&["TLS failed"]);
+        p.source_as(user, &by_name).refuses(&["TLS failed", "`ssl_host`"]);
     });
 }
 

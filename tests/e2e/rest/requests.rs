@@ -76,7 +76,7 @@ fn a_refusal_is_not_retried_and_no_secret_is_printed_or_stored() {
             ],
         );
         assert_eq!(api.requests().len(), 1);
-        said += &(error + &p.ok(&["pipeline", "plan", "p.sf", "--json"]));
+        said += &(error + &p.ok(&["pipeline", "compile", "p.sf"]));
     }
     let url = api.url.replace("//", "//me:hunter2@") + "/open?odd=hunter2";
     let output = p
