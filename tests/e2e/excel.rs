@@ -44,6 +44,8 @@ fn formulas_give_their_stored_values_and_errors_give_null() {
     p.load_from("EXCEL", "'path': 'a.xlsx', 'skip_footer': 1").run();
     assert_eq!((p.types(), p.table()), ("BIGINT | BIGINT".to_owned(), "2,7 | ,8".to_owned()));
     p.load_from("EXCEL", "'path': 'b.xlsx'").run().warns(&["no stored value", "B2"]);
+    make(&p, r#"xlsx("c.xlsx", [["v", "id"], [("=1+1", 0), 9007199254740993]])"#);
+    p.load_from("EXCEL", "'path': 'c.xlsx'").run().warns(&["all have 0 stored", "15 digits"]);
 }
 
 #[test]
@@ -92,6 +94,31 @@ fn a_workbook_that_is_saved_again_gives_only_its_new_rows() {
     make(&p, r#"xlsx("in/c.xlsx", [["v"], [3], ["n/a"]])"#);
     p.refuses(&["in/c.xlsx, line 3", "`n/a` in the column `v` is not a BIGINT", "A3"]);
     assert_eq!(p.table(), "1,5 | 1, | 1,");
+}
+
+#[test]
+fn a_sheet_that_is_emptied_and_filled_again_doubles_nothing() {
+    let p = Project::new();
+    p.load_from("EXCEL", &format!("'path': 'a.xlsx', {INCREMENTAL}, 'cursor_field': 'n'"));
+    for rows in [r#"[["n"], [1], [2]]"#, "[]", r#"[["n"]]"#, r#"[["n"], [1], [2], [3]]"#] {
+        make(&p, &format!(r#"xlsx("a.xlsx", {rows})"#));
+        p.run();
+    }
+    assert_eq!(p.table(), "1 | 2 | 3");
+    make(&p, r#"xlsx("a.xlsx", [["n"], [1], [2], [3]], draft=[["n"], [4]])"#);
+    p.run().warns(&["`draft`", "in place of `main`"]);
+}
+
+#[test]
+fn with_no_header_an_empty_column_moves_no_name() {
+    let p = Project::new();
+    make(
+        &p,
+        r#"xlsx("in/a.xlsx", [[1, 2, 3]]); xlsx("in/b.xlsx", [[None, 5, 6]]); xlsx("in/c.xlsx", [[7, 8]])"#,
+    );
+    let columns = "'columns': {'a': 'int', 'b': 'int', 'c': 'int'}";
+    p.load_from("EXCEL", &format!("'path': 'in', 'has_header': false, {columns}")).run();
+    assert_eq!(p.table(), "1,2,3 | 7,8, | ,5,6");
 }
 
 #[test]

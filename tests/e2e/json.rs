@@ -70,3 +70,37 @@ fn a_cursor_and_a_key_may_be_dotted_paths() {
         p.run_with(&["--verify"]);
     }
 }
+
+#[test]
+fn select_and_not_null_reach_into_objects() {
+    let p = Project::new();
+    p.write("in.jsonl", lines("{'id': 1, 'u': {'name': 'a'}} | {'id': 2, 'u': {}}"));
+    let source = |params: &str| p.load_from("JSON", &format!("'path': 'in.jsonl', {params}"));
+    for flatten in [false, true] {
+        source(&format!("'select': ['id', 'u.name'], 'flatten': {flatten}")).run();
+        assert_eq!(p.table(), "1,a | 2,");
+        source(&format!("'not_null': ['u.name'], 'flatten': {flatten}"))
+            .refuses(&["line 2", "`u.name`"]);
+    }
+    source("'select': ['id', 'u'], 'flatten': true").refuses(&["an object that is flattened"]);
+}
+
+#[test]
+fn a_hidden_value_does_not_arrive_in_another_column() {
+    let p = Project::new();
+    p.write("in.jsonl", lines("{'u': {'id': 'a'}, 'email': 'b', 'Email': 'c'}"));
+    let source = |params: &str| p.load_from("JSON", &format!("'path': 'in.jsonl', {params}"));
+    source("'exclude': ['email']").refuses(&["loaded as `Email_1`"]);
+    source(&format!("{INCREMENTAL}, 'primary_key': 'u.id', 'mask': {{'u.id': 'hash'}}, 'mask_key': 'a-key-that-is-long-enough'"))
+        .refuses(&["`u` holds it too"]);
+    source("'exclude': ['email', 'Email_1']").run();
+    assert_eq!(p.types(), "STRUCT(id VARCHAR)");
+}
+
+#[test]
+fn a_member_that_gains_a_zone_is_not_shifted() {
+    let p = Project::new();
+    p.write("in.jsonl", lines("{'o': {'at': '2024-01-31 12:00:00'}}"));
+    p.load_from("JSON", &format!("'path': 'in.jsonl', {INCREMENTAL}")).run();
+    p.append("in.jsonl", &lines("{'o': {'at': '2024-01-31 12:00:00+02:00'}}")).refuses(&["`o`"]);
+}

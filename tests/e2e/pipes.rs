@@ -98,6 +98,7 @@ fn an_arrow_stream_is_loaded_only_if_it_is_whole() {
     stdout(&pipe(&p, "arrow", &[], &stream));
     assert_eq!(rows(), expected);
     assert_refused(&pipe(&p, "arrow", &[], &stream[..stream.len() - 8]), &["ends a stream"]);
+    assert_refused(&pipe(&p, "arrow", &[], stream.repeat(2)), &["another stream follows"]);
     assert_refused(&pipe(&p, "arrow", &[], "id,v\n1,2\n"), &["not in Arrow's IPC format"]);
     p.ok(&["load", "a.feather", "t"]);
     assert_eq!(rows(), expected);

@@ -48,6 +48,16 @@ fn the_watermark_goes_to_the_server() {
 }
 
 #[test]
+fn a_parameter_of_any_name_makes_another_source() {
+    let api = Api::new(|request| json!([{"id": request.count("code")}]));
+    let p = Project::new();
+    let with = |code| format!("'params': {{'code': {code}}}, {INCREMENTAL}, 'cursor_field': 'id'");
+    source(&p, &api, &with(9)).run();
+    source(&p, &api, &with(1)).run();
+    assert_eq!(p.table(), "1 | 9");
+}
+
+#[test]
 fn it_conforms() {
     let api = Api::new(|request| json!(records(7, request.count("from"), 3)));
     let params = json!({"url": api.url, "pagination": {"offset_param": "from"}, "incremental_param": "since", "cursor_field": "id"});

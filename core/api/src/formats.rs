@@ -46,8 +46,14 @@ impl Choice {
     /// Says whether the choice is settled.
     fn offer(&mut self, name: &str) -> bool {
         match of_name(name) {
+            // A list of a folder's files does not outweigh them.
+            Some(CSV) if last_part(name).to_ascii_lowercase().starts_with("manifest.") => {
+                self.fallback = self.fallback.max(Some(CSV));
+            }
             found @ Some(CSV | PARQUET) => self.settled = self.settled.or(found),
-            found => self.fallback = self.fallback.or(found),
+            Some(_) if is_description(name) => {}
+            // The order in which a folder is listed must not choose among them.
+            found => self.fallback = self.fallback.max(found),
         }
         self.has_bare_name |= !last_part(name).contains('.');
         self.settled.is_some()
@@ -116,6 +122,13 @@ fn of_name(name: &str) -> Option<&'static str> {
         "arrow" | "arrows" | "feather" => Some("arrow"),
         _ => None,
     }
+}
+
+/// Such a file may stay behind in a folder of CSV or Parquet that has been cleared.
+fn is_description(name: &str) -> bool {
+    let name = last_part(name).to_ascii_lowercase();
+    let mut words = name.split(|it: char| !it.is_alphabetic());
+    words.any(|it| ["manifest", "metadata", "schema", "datapackage", "readme"].contains(&it))
 }
 
 fn last_part(path: &str) -> &str {

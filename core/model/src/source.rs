@@ -123,6 +123,9 @@ pub struct ScanRequest {
     /// look further for these, or the host takes them to be misspelt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<String>,
+    /// The columns that the rules exclude or mask. A source must not give their values in another.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
     /// Whether the filter reaches back by a `lookback`, which makes a warning of late rows needless.
     #[serde(skip_serializing_if = "is_false")]
     pub has_lookback: bool,
@@ -156,6 +159,7 @@ impl Default for ScanRequest {
             wants_version: false,
             portion: None,
             named: Vec::new(),
+            hidden: Vec::new(),
             has_lookback: false,
             max_retries: None,
             cancellation: Cancellation::default(),

@@ -1,9 +1,12 @@
 //! Opens the input, in whichever of the format's two forms it is.
 
+use std::io::Seek;
+use std::iter;
+
 use arrow_ipc::reader::{FileReader, StreamReader};
-use loadline_sdk::arrow_array::RecordBatchReader;
+use loadline_sdk::arrow_array::{RecordBatchIterator, RecordBatchReader};
 use loadline_sdk::arrow_schema::{ArrowError, SchemaRef};
-use loadline_sdk::files::{FileSet, Seekable, unreadable};
+use loadline_sdk::files::{FileSet, OpenFile, Seekable, unreadable};
 use loadline_sdk::{Batches, Error, Result};
 
 const FILE_MARK: &[u8] = b"ARROW1";
@@ -22,7 +25,7 @@ pub(crate) fn open(files: &FileSet) -> Result<(SchemaRef, Batches)> {
     } else if !start.starts_with(&END_OF_STREAM[..4]) {
         return Err(refusal("is not in Arrow's IPC format"));
     } else if end == END_OF_STREAM {
-        StreamReader::try_new(Seekable::new(file), None).map(|reader| Box::new(reader) as _)
+        one_stream(file).map(|reader| Box::new(reader) as _)
     } else {
         // The format lets a stream just stop, but so does a writer that has died.
         return Err(
@@ -35,4 +38,19 @@ pub(crate) fn open(files: &FileSet) -> Result<(SchemaRef, Batches)> {
     };
     let reader = reader.map_err(&broken)?;
     Ok((reader.schema(), Box::new(reader.map(move |batch| batch.map_err(&broken)))))
+}
+
+/// The library stops at the first end mark, whatever follows it.
+fn one_stream(file: OpenFile) -> Result<impl RecordBatchReader + Send, ArrowError> {
+    let length = file.length;
+    let mut reader = StreamReader::try_new(Seekable::new(file), None)?;
+    let schema = reader.schema();
+    let batches = iter::from_fn(move || {
+        reader.next().or_else(|| {
+            let has_more = reader.get_mut().stream_position().is_ok_and(|end| end < length);
+            let fault = "another stream follows the first; load each by itself";
+            has_more.then(|| Err(ArrowError::IpcError(fault.to_owned())))
+        })
+    });
+    Ok(RecordBatchIterator::new(batches, schema))
 }

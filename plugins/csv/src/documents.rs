@@ -16,7 +16,7 @@ pub(crate) fn kind_of(text: &[u8]) -> Option<&'static str> {
     } else if begins("<?xml") {
         Some("XML, not CSV; convert it to CSV")
     } else {
-        is_json(text).then_some("JSON, not CSV; use the json connector")
+        is_json(text).then_some("JSON, not CSV; use the json connector, or rest for an API")
     }
 }
 

@@ -43,6 +43,8 @@ impl Notes {
         };
         match notes.get("version").and_then(Json::as_u64) {
             None => Ok(blank(Rules::First)),
+            // The notes of another connector have no rules.
+            Some(_) if notes.get("rules").is_none() => Ok(blank(Rules::LATEST)),
             Some(version) if version <= FORMAT_VERSION.into() => from_json(notes),
             Some(version) => Err(Error::configuration(format!(
                 "a newer csv connector has loaded this stream, and left notes in format {version}"

@@ -6,6 +6,7 @@ use loadline_sdk::{Error, Result};
 
 use crate::area::Area;
 use crate::cells::Content;
+use crate::doubts::Doubts;
 
 const MAX_CELLS: usize = 20_000_000;
 const MAX_TEXT_BYTES: usize = 1 << 30;
@@ -15,12 +16,9 @@ pub(crate) struct Grid {
     area: Area,
     text: String,
     cells: Vec<Stored>,
-    /// Those that have more than spaces, in order.
+    /// The rows that have a filled cell, in order. A cell with only spaces is not filled.
     pub(crate) rows: Vec<Row>,
-    /// Where each error cell is, and what it shows.
-    pub(crate) errors: Vec<((u32, u32), String)>,
-    /// Where each formula is that has never been worked out.
-    pub(crate) bare_formulas: Vec<(u32, u32)>,
+    pub(crate) doubts: Doubts,
 }
 
 struct Stored {
@@ -57,18 +55,17 @@ impl Grid {
             Content::Empty => return Ok(()),
             Content::Text(text) if text.trim().is_empty() => return Ok(()),
             Content::Text(text) => (text, true),
-            Content::Value(text) => (text, false),
+            Content::Value(text) => {
+                self.doubts.note_value(place, &text);
+                (text, false)
+            }
             // It is an empty cell that keeps its row from being empty.
             Content::Error(shown) => {
-                self.errors.push((place, shown));
+                self.doubts.note_error(place, shown);
                 (String::new(), false)
             }
         };
         self.push(place, &text, is_text)
-    }
-
-    pub(crate) fn add_bare_formula(&mut self, place: (u32, u32)) {
-        self.bare_formulas.extend(self.area.contains(place).then_some(place));
     }
 
     fn push(&mut self, (number, column): (u32, u32), text: &str, is_text: bool) -> Result<()> {

@@ -7,6 +7,7 @@
 
 mod area;
 mod cells;
+mod doubts;
 mod grid;
 mod options;
 mod position;

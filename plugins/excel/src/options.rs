@@ -22,7 +22,7 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
 pub(crate) struct Options {
     pub(crate) files: FileSet,
     pub(crate) sheet: Option<String>,
-    /// It has the `skip_rows` too.
+    /// The `range`, which begins below any `skip_rows`.
     pub(crate) area: Area,
     /// `None` if the user has not said.
     pub(crate) has_header: Option<bool>,

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use loadline_sdk::files::{Held, Recogniser};
-use loadline_sdk::{Item, Json, Result, from_json};
+use loadline_sdk::{Item, Json, Result, from_json, to_json};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -28,6 +28,13 @@ impl Position {
 
     pub(crate) fn read(position: &Json) -> Option<Self> {
         from_json(position).ok()
+    }
+
+    /// As the ledger keeps it, with the name of the sheet.
+    pub(crate) fn stored(self, table: Option<&Table>) -> Result<Json> {
+        let mut json = to_json(&self)?;
+        json["sheet"] = table.map(|it| it.sheet.as_str()).into();
+        Ok(json)
     }
 
     /// Those of a table's first row, its first two, and so on. A value is hashed with its column's
@@ -53,6 +60,17 @@ impl Position {
         self == Self::EMPTY
             || table.is_some_and(|it| Self::along(it).take(self.rows).last() == Some(self))
     }
+}
+
+/// A warning if the sheet that was loaded is still there, but another has come before it.
+pub(crate) fn other_sheet_warning(stored: &Json, table: &Table) -> Option<String> {
+    let earlier = stored["sheet"].as_str().filter(|name| *name != table.sheet)?;
+    table.sheets.iter().any(|name| name == earlier).then(|| {
+        format!(
+            "{} is now the first, and is read in place of `{earlier}`; set `sheet` to choose",
+            table.title()
+        )
+    })
 }
 
 pub(crate) struct LoadedTables<'a> {

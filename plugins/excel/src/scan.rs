@@ -12,7 +12,7 @@ use loadline_sdk::{
 };
 
 use crate::options::Options;
-use crate::position::Position;
+use crate::position::{Position, other_sheet_warning};
 use crate::reader::Task;
 use crate::table::Tables;
 use crate::types::Survey;
@@ -36,6 +36,9 @@ pub(crate) fn plan(tables: &Tables, request: &ScanRequest) -> Result<(ScanPlan, 
         request.cancellation.check()?;
         let path = files.path_of(&item.id);
         let table = tables.at(&path)?;
+        if let (None, Some(stored), Some(table)) = (&options.sheet, &item.position, &table) {
+            outcome.warnings.extend(other_sheet_warning(stored, table));
+        }
         let loaded = item.position.as_ref().and_then(Position::read);
         let loaded = loaded.filter(|loaded| loaded.is_beginning_of(table.as_deref()));
         let growth = loaded.map_or(Growth::Unknown, |loaded| Growth::From(loaded.rows as u64));
@@ -67,10 +70,12 @@ pub(crate) fn plan(tables: &Tables, request: &ScanRequest) -> Result<(ScanPlan, 
             (None, _) => return Err(empty(&path)),
             (Some(_), None) => {}
         }
-        if due.start().is_some() {
-            item.position = Some(to_json(&position)?);
+        if due.moves_position(&item, position == Position::EMPTY) {
+            item.position = Some(position.stored(table.as_deref())?);
         }
-        outcome.items_consumed.extend(is_listed.then(|| item.clone()));
+        if is_listed {
+            outcome.items_consumed.push(item.clone());
+        }
         parts.push((item, due));
     }
 

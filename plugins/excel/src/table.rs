@@ -7,14 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use loadline_sdk::header::{self, LINES_TO_JUDGE_BY, Line, MAX_COLUMNS};
 use loadline_sdk::{Error, Place, Result};
 
-use crate::area::address;
 use crate::grid::{Cell, Grid, Row};
 use crate::options::Options;
 use crate::workbook::Workbook;
 
 pub(crate) struct Table {
     pub(crate) path: String,
-    sheet: String,
+    pub(crate) sheet: String,
+    /// The names of all the sheets of its workbook.
+    pub(crate) sheets: Vec<String>,
     grid: Grid,
     pub(crate) names: Vec<String>,
     /// For each column of the sheet that has a name, the index of that.
@@ -72,6 +73,7 @@ impl Table {
         let mut table = Self {
             path: workbook.path.clone(),
             sheet: sheet.to_owned(),
+            sheets: workbook.sheets().into_iter().map(|(name, _)| name).collect(),
             rows: 0..grid.rows.len().saturating_sub(options.skip_footer),
             grid,
             names: Vec::new(),
@@ -114,8 +116,7 @@ impl Table {
         self.rows = below(index).min(self.rows.end)..self.rows.end;
     }
 
-    /// A column with no name is called by its place, counted from the table's first. One that is
-    /// wholly empty is left out.
+    /// A column with no name is called by its place, and one that is wholly empty is left out.
     fn name_columns(&mut self, options: &Options) -> Result<()> {
         let all = self.header.iter().chain(self.rows());
         let used: BTreeSet<_> =
@@ -127,7 +128,9 @@ impl Table {
                 used.len()
             )));
         }
-        let first = options.area.first_column.unwrap_or(*first);
+        // With no header, a first or last column that happens to be empty must not move the names.
+        let usual = if self.header.is_some() { *first } else { 0 };
+        let first = options.area.first_column.unwrap_or(usual);
         let width = (last - first + 1) as usize;
         let names = match &self.header {
             Some(row) => {
@@ -139,7 +142,7 @@ impl Table {
                 }
                 header::column_names(cells)?
             }
-            None => header::made_up_names(width, &options.declared),
+            None => header::made_up_names(width.max(options.declared.len()), &options.declared),
         };
         self.names = used.iter().map(|column| names[(column - first) as usize].clone()).collect();
         self.slots = used.into_iter().zip(0..).collect();
@@ -169,25 +172,7 @@ impl Table {
         let (Some(first), Some(last), title) = (rows.first(), rows.last(), self.title()) else {
             return Vec::new();
         };
-        let (mut warnings, numbers) = (Vec::new(), first.number..=last.number);
-        let errors: Vec<_> =
-            self.grid.errors.iter().filter(|(at, _)| numbers.contains(&at.0)).collect();
-        if let Some((at, shown)) = errors.first() {
-            warnings.push(format!(
-                "error cells in {title} that were loaded as NULL, such as {shown} in {}: {}",
-                address(*at),
-                errors.len()
-            ));
-        }
-        let formulas: Vec<_> =
-            self.grid.bare_formulas.iter().filter(|at| first.number <= at.0).collect();
-        if let Some(at) = formulas.first() {
-            warnings.push(format!(
-                "formulas in {title} that have no stored value and were loaded as NULL, such as {}: {}; open the workbook in a spreadsheet, and save it",
-                address(**at),
-                formulas.len()
-            ));
-        }
+        let mut warnings = self.grid.doubts.warnings(first.number, last.number, &title);
         if header::is_total(self.grid.cells(last).map(|cell| cell.text.as_bytes())) {
             warnings.push(format!(
                 "{title} has what looks like a row of totals, which was loaded like any other; `skip_footer` leaves out a last row, and --full-refresh drops the loaded one"

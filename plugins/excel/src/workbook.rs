@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use calamine::{DataRef, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
+use calamine::{Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
 use loadline_sdk::files::{self, OpenFile, Seekable};
 use loadline_sdk::{Error, Result};
 
@@ -92,8 +92,8 @@ impl Workbook {
             while let Some(cell) =
                 cells.next_cell_with_formula().map_err(|it| unreadable(path, it))?
             {
-                if cell.formula.is_some() && cell.value == DataRef::Empty {
-                    grid.add_bare_formula(cell.pos);
+                if cell.formula.is_some() && area.contains(cell.pos) {
+                    grid.doubts.note_formula(cell.pos, &cell.value);
                 }
                 grid.add(cell.pos, content(cell.value.into())).map_err(blame)?;
             }

@@ -19,7 +19,8 @@ pub(crate) struct Options {
     pub(crate) data_path: DataPath,
     pub(crate) has_lines: Option<bool>,
     pub(crate) split_size: u64,
-    /// Whether the last scan met a record that its layout did not hold.
+    /// Whether any scan has met a record that a sample did not foresee. It stays set, since one load
+    /// may scan twice, and would otherwise start again without end.
     pub(crate) has_misfit: AtomicBool,
 }
 

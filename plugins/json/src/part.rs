@@ -95,7 +95,7 @@ impl Part {
             &request.cancellation,
         )?;
         let mut item = self.item.clone();
-        if self.due.start().is_some() {
+        if self.due.moves_position(&item, blocks.is_empty()) {
             item.position = Some(to_json(&Index::new(blocks))?);
         }
         Ok(item)
@@ -143,7 +143,7 @@ impl Piece {
         Ok((file, Records::new(text, from, self.framing, &options.data_path)))
     }
 
-    /// Whether nothing shows that its file is one of many records.
+    /// Whether its file may be one document, since it is no array and is not named as a file of lines.
     pub(crate) fn may_be_document(&self) -> bool {
         self.framing != Framing::Elements && self.from == 0 && !lines::is_named_so(&self.file)
     }

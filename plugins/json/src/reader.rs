@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use loadline_sdk::arrow_array::RecordBatch;
-use loadline_sdk::arrow_schema::SchemaRef;
+use loadline_sdk::arrow_schema::{FieldRef, SchemaRef};
 use loadline_sdk::files::{TextFile, move_place};
 use loadline_sdk::records::{BadRecord, Layout, Reader};
 use loadline_sdk::{RejectedRow, Result, SplitReader, Step, TimeZone, to_json};
@@ -18,6 +18,8 @@ use crate::part::Piece;
 pub(crate) struct Task {
     pub(crate) piece: Piece,
     pub(crate) layout: Layout,
+    /// The fields that every record must have a value in.
+    pub(crate) required: Vec<String>,
     /// Whether the layout was inferred from every record, so that one which does not fit is bad.
     pub(crate) is_final: bool,
     pub(crate) timezone: TimeZone,
@@ -43,12 +45,19 @@ pub(crate) struct BlockReader {
 
 impl BlockReader {
     pub(crate) fn open(options: Arc<Options>, task: Task, schema: SchemaRef) -> Result<Self> {
-        let Task { piece, layout, is_final, timezone } = task;
+        let Task { piece, layout, required, is_final, timezone } = task;
         let (file, records) = piece.read(&options)?;
-        let reader = Reader::new(records, layout, &options.typing, timezone)
-            .requiring(|column| options.files.is_required(column));
-        let (ready, report) = Default::default();
-        Ok(Self { options, piece, is_final, file, schema, reader, ready, report })
+        let reader = Reader::new(records, layout, &options.typing, timezone).requiring(required);
+        Ok(Self {
+            options,
+            piece,
+            is_final,
+            file,
+            schema,
+            reader,
+            ready: VecDeque::new(),
+            report: Report::default(),
+        })
     }
 
     fn locate(&self, records: Vec<BadRecord>) -> Result<Vec<RejectedRow>> {
@@ -79,10 +88,13 @@ impl SplitReader for BlockReader {
         if !parsed.bad.is_empty() {
             self.ready.push_back(Step::Rejected(self.locate(parsed.bad)?));
         }
-        let mut columns = parsed.columns;
-        for field in &self.schema.fields()[columns.len()..] {
-            columns.push(self.options.files.fill(&self.piece.file, field, parsed.rows)?);
-        }
+        let (files, id) = (&self.options.files, &self.piece.file);
+        let mut own = parsed.columns.into_iter();
+        let column = |field: &FieldRef| match own.next() {
+            Some(values) => files.fill_gaps(id, field, values),
+            None => files.fill(id, field, parsed.rows),
+        };
+        let columns = self.schema.fields().iter().map(column).collect::<Result<_>>()?;
         self.ready.push_back(Step::Batch(RecordBatch::try_new(self.schema.clone(), columns)?));
         self.next()
     }

@@ -9,7 +9,7 @@ use loadline_sdk::records::{Layout, Reader, Survey};
 use loadline_sdk::values::assumed_zone_warning;
 use loadline_sdk::{
     Error, Finish, Json, Outcome, Result, Scan, ScanPlan, ScanRequest, from_json, on_every_core,
-    to_json, tracing,
+    same_name, to_json, tracing,
 };
 
 use crate::options::Options;
@@ -55,6 +55,7 @@ pub(crate) fn plan(
     let Inferred { layout, is_final, record_count } =
         infer(&pieces, options, request, &mut outcome.warnings)?;
     let mut fields = layout.fields()?;
+    let own_count = fields.len();
     if fields.is_empty() && files.selected().is_empty() {
         require_no_rows(&pieces, &layout, record_count, options, request)?;
         if !request.incremental {
@@ -68,11 +69,22 @@ pub(crate) fn plan(
         outcome.notes = Some(to_json(&layout)?);
     }
 
+    let is_of_path = |name: &str| fields[own_count..].iter().any(|it| same_name(it.name(), name));
+    let is_checked = |name: &&String| {
+        !is_of_path(name) && (request.projection.is_none() || files.wants(name, request))
+    };
+    let required: Vec<_> = files.required().iter().filter(is_checked).cloned().collect();
     let mut splits = Vec::new();
     for part in parts.iter().filter(|_| !fields.is_empty()) {
         for piece in part.pieces() {
             let bytes = Some(piece.length());
-            let task = Task { piece, layout: layout.clone(), is_final, timezone: request.timezone };
+            let task = Task {
+                piece,
+                layout: layout.clone(),
+                required: required.clone(),
+                is_final,
+                timezone: request.timezone,
+            };
             let mut split = files.split(&part.item.id, to_json(&task)?, bytes);
             split.is_new = part.due.gives_only_new_rows;
             splits.push(split);
@@ -93,7 +105,7 @@ fn infer(
     request: &ScanRequest,
     warnings: &mut Vec<String>,
 ) -> Result<Inferred> {
-    let blank = Survey::new(&options.typing, request)?;
+    let blank = Survey::new(&options.typing, request, options.files.selected())?;
     let survey_of = |pieces: &[Piece]| {
         let shares = on_every_core(pieces, |share| {
             let mut survey = blank.clone();
@@ -159,9 +171,9 @@ fn require_no_rows(
 
 impl Scan for JsonScan {
     fn finish(&mut self, reports: Vec<Json>) -> Result<Finish> {
-        let has_misfit = reports.len() < self.split_count;
-        self.options.has_misfit.store(has_misfit, Ordering::Relaxed);
-        if has_misfit {
+        if reports.len() < self.split_count {
+            self.options.has_misfit.store(true, Ordering::Relaxed);
+            // The host would give a reason as the cause of any later error, which it is not.
             let columns = self.request.known_columns.clone();
             return Ok(Finish::Restart { columns, reason: String::new() });
         }
@@ -173,9 +185,9 @@ impl Scan for JsonScan {
         outcome.warnings.extend(assumed_zone.iter().map(|field| assumed_zone_warning(field, zone)));
         for part in &self.parts {
             let item = part.consumed(&self.options, &self.request)?;
-            outcome
-                .items_consumed
-                .extend(self.options.files.is_listed(&self.request).then_some(item));
+            if self.options.files.is_listed(&self.request) {
+                outcome.items_consumed.push(item);
+            }
         }
         Ok(Finish::Done(outcome))
     }

@@ -34,8 +34,16 @@ pub(crate) struct Connection {
     pub(crate) server: Server,
     pub(crate) cancellation: Cancellation,
     pub(crate) is_mariadb: bool,
-    /// Whether a statement was left before its end.
-    is_busy: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Idle,
+    /// The server may still be working on a statement, and would not notice a closed socket.
+    Cancelled,
+    /// The session may be gone, and its id another's by now.
+    Broken,
 }
 
 /// A row as texts. NULL is the empty one.
@@ -65,7 +73,7 @@ impl Connection {
             server,
             cancellation,
             is_mariadb: false,
-            is_busy: false,
+            state: State::Idle,
         };
         connection.set_up().map(|()| connection)
     }
@@ -88,13 +96,17 @@ impl Connection {
     pub(crate) fn with<T>(&mut self, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
         let conn = self.conn.as_mut().ok_or_else(|| Error::internal("the connection is closed"))?;
         let result = wait(&self.runtime, &self.cancellation, work(conn));
-        self.is_busy = result.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled);
+        if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
+            self.state = State::Cancelled;
+        }
         result
     }
 
     /// Closes it in the middle of a statement.
     pub(crate) fn abandon(mut self) {
-        self.is_busy = true;
+        if let State::Idle = self.state {
+            self.state = State::Broken;
+        }
     }
 
     pub(crate) fn run(&mut self, sql: &str) -> Result<()> {
@@ -129,20 +141,26 @@ impl Connection {
 
     /// The columns that a query would give. It is not run.
     pub(crate) fn describe(&mut self, sql: &str) -> Result<Vec<Column>> {
-        self.with(async |conn| Ok(conn.prep(sql).await.map_err(translate)?.columns().to_vec()))
+        self.with(async |conn| {
+            let statement = conn.prep(sql).await.map_err(translate)?;
+            let columns = statement.columns().to_vec();
+            // The driver would otherwise answer from its cache the next time.
+            conn.close(statement).await.map_err(translate).map(|()| columns)
+        })
     }
 }
 
 impl Drop for Connection {
-    /// A statement would go on running on the server until it next writes.
     fn drop(&mut self) {
         let Some(conn) = self.conn.take() else { return };
         let id = conn.id();
-        let last = Some(conn).filter(|_| !self.is_busy);
+        // Dropped outside the runtime, it closes its socket without reading the rest of a result.
+        let idle = Some(conn).filter(|_| matches!(self.state, State::Idle));
         let goodbye = async {
-            match last {
-                Some(conn) => conn.disconnect().await,
-                None => {
+            match (idle, self.state) {
+                (Some(conn), _) => conn.disconnect().await,
+                (None, State::Idle | State::Broken) => Ok(()),
+                (None, State::Cancelled) => {
                     let mut other = connect(&self.server).await?;
                     let _ = other.query_drop(format!("KILL {id}")).await;
                     other.disconnect().await

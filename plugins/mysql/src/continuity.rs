@@ -19,8 +19,10 @@ const FORMAT_VERSION: u32 = 1;
 pub(crate) struct Notes {
     version: u32,
     created: Option<String>,
-    /// InnoDB's own, which `TRUNCATE` changes too.
+    /// InnoDB's own, which `TRUNCATE` changes too. Each partition has one, and this is the greatest.
     table_id: Option<u64>,
+    #[serde(skip)]
+    least_table_id: Option<u64>,
     next_auto_increment: Option<u64>,
     /// The hash of a view's query.
     view: Option<u64>,
@@ -45,11 +47,16 @@ impl Notes {
         ))?;
         (notes.created, notes.next_auto_increment) = (given(created), next.parse().ok());
         let list = if connection.is_mariadb { "INNODB_SYS_TABLES" } else { "INNODB_TABLES" };
-        let name = literal(&format!("{}/{}", table.schema, table.name));
-        let ids = connection.rows_if_allowed::<1>(&format!(
-            "SELECT MAX(TABLE_ID) FROM information_schema.{list} WHERE NAME = {name}"
+        let pattern =
+            format!("^{}/{}(#[pP]#.*)?$", in_innodb(&table.schema), in_innodb(&table.name));
+        let ids = connection.rows_if_allowed(&format!(
+            "SELECT MIN(TABLE_ID), MAX(TABLE_ID) FROM information_schema.{list} WHERE NAME REGEXP {}",
+            literal(&pattern)
         ))?;
-        notes.table_id = ids.and_then(|ids| ids.concat().pop()?.parse().ok());
+        if let Some([least, greatest]) = ids.and_then(|mut ids| ids.pop()) {
+            notes.least_table_id = least.parse().ok();
+            notes.table_id = greatest.parse().ok();
+        }
         Ok(notes)
     }
 
@@ -59,9 +66,10 @@ impl Notes {
         }
         let earlier = from_json::<Self>(earlier?).ok().filter(|it| it.version == FORMAT_VERSION)?;
         // The time of creation moves with every `ALTER`, so it counts only where there is no id.
-        let is_another = match self.table_id.and(earlier.table_id) {
-            Some(_) => self.table_id != earlier.table_id,
-            None => differ(&self.created, &earlier.created),
+        let is_another = match (self.least_table_id.zip(self.table_id), earlier.table_id) {
+            // Partitions come and go while the table stays the same.
+            (Some((least, greatest)), Some(id)) => !(least..=greatest).contains(&id),
+            _ => differ(&self.created, &earlier.created),
         };
         if differ(&self.view, &earlier.view) {
             Some(Discontinuity::OtherData("the view's query has changed".to_owned()))
@@ -79,6 +87,17 @@ impl Notes {
     }
 }
 
+/// A pattern for a name in InnoDB's list, where a character may be escaped as in a file's name: by
+/// its code, or by two signs if it is a letter of Europe.
+fn in_innodb(name: &str) -> String {
+    let spellings = |it: char| match it {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => it.to_string(),
+        _ if it.is_ascii() => format!(r"(\{it}|@{:04x})", u32::from(it)),
+        _ => format!("({it}|@{:04x}|@..)", u32::from(it)),
+    };
+    name.chars().map(spellings).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -86,7 +105,7 @@ mod tests {
     #[test]
     fn notes_of_format_1_are_read() {
         let stored = r#"{"version":1,"created":"2024-01-31 12:00:00","table_id":7,"next_auto_increment":3,"view":null}"#;
-        let now = |table_id| Notes { table_id: Some(table_id), ..Notes::default() };
+        let now = |id| Notes { table_id: Some(id), least_table_id: Some(id), ..Notes::default() };
         let stored = stored.parse().unwrap();
         assert_eq!([7, 8].map(|id| now(id).compare(Some(&stored)).is_some()), [false, true]);
     }

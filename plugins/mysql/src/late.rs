@@ -16,6 +16,8 @@ use crate::relation::Relation;
 
 /// A position of any other version is ignored, and nothing is taken to be safe.
 const FORMAT_VERSION: u32 = 1;
+/// The version of the position that a run leaves if it could not track transactions.
+const UNTRACKED: u32 = 0;
 const MAX_CANDIDATES: usize = 8;
 const PATIENCE: Duration = Duration::from_millis(250);
 /// With no safe value, the next run would read everything. The server tells times to the second, so
@@ -74,7 +76,7 @@ pub(crate) fn plan(
             "rows that commit late cannot be tracked {cause}; set a `lookback` longer than any transaction"
         );
         // An earlier guard goes, or every later run would read from its safe value.
-        let guard = earlier.as_ref().map(|_| Guard::default());
+        let guard = earlier.as_ref().map(|_| Guard { version: UNTRACKED, ..Guard::default() });
         Ok(Increment {
             filter: filter.clone(),
             guard,
@@ -174,8 +176,7 @@ fn greatest(
 impl Guard {
     fn read(position: &Json) -> Option<Self> {
         match from_json::<Self>(position) {
-            // It says that nothing was tracked.
-            Ok(guard) if guard.version == 0 => None,
+            Ok(guard) if guard.version == UNTRACKED => None,
             Ok(guard) if guard.version == FORMAT_VERSION => Some(guard),
             _ => Some(Self { version: FORMAT_VERSION, ..Self::default() }),
         }
@@ -228,7 +229,9 @@ impl Work {
                 true
             }
             Self::Statement(_) => {
-                transaction.inspect(|began| *self = Self::Transaction((*began).clone())).is_some()
+                let Some(began) = transaction else { return false };
+                *self = Self::Transaction(began.clone());
+                true
             }
             // Those of no session cannot be told apart.
             Self::Transaction(began) => {

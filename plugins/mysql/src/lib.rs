@@ -8,6 +8,7 @@
 mod activity;
 mod connection;
 mod continuity;
+mod declared;
 mod decode;
 mod late;
 mod listing;

@@ -10,13 +10,14 @@ use std::time::Duration;
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
-    Cancellation, ColumnType, Error, Result, SplitReader, Step, cast_exactly, to_json, tracing,
+    Cancellation, ColumnType, Error, Result, SplitReader, Step, TimeZone, to_json, tracing,
 };
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 use serde::{Deserialize, Serialize};
 
 use crate::connection::{Connection, translate};
+use crate::declared::as_declared;
 use crate::decode::ColumnDecoder;
 use crate::types::Kind;
 
@@ -30,6 +31,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(500);
 pub(crate) struct Task {
     pub(crate) select: String,
     pub(crate) kinds: Vec<Kind>,
+    /// The zone of values that have none, in a column that is declared to have one.
+    pub(crate) timezone: TimeZone,
 }
 
 /// The report of a split: by column, how many dates became NULL.
@@ -113,7 +116,7 @@ async fn stream(
         count += 1;
         if row.is_none() || count == BATCH_ROWS || bytes >= BATCH_BYTES {
             sender
-                .send(Ok(Step::Batch(batch(&mut decoders, schema)?)))
+                .send(Ok(Step::Batch(batch(&mut decoders, schema, task.timezone)?)))
                 .map_err(|_| Error::cancelled())?;
             (count, bytes) = (0, 0);
         }
@@ -130,14 +133,18 @@ async fn stream(
     }
 }
 
-fn batch(decoders: &mut [ColumnDecoder], schema: &SchemaRef) -> Result<RecordBatch> {
+fn batch(
+    decoders: &mut [ColumnDecoder],
+    schema: &SchemaRef,
+    timezone: TimeZone,
+) -> Result<RecordBatch> {
     let mut arrays = Vec::new();
     for (decoder, field) in decoders.iter_mut().zip(schema.fields()) {
         let name = field.name();
         let own = decoder
             .take()
             .map_err(|error| Error::data(format!("cannot read the column `{name}`: {error}")))?;
-        arrays.push(cast_exactly(&own, field.data_type()).ok_or_else(|| {
+        arrays.push(as_declared(&own, field.data_type(), timezone).ok_or_else(|| {
             let declared = ColumnType::of(field.data_type());
             Error::data(format!("the column `{name}` has values that a {declared} would change"))
                 .hint("declare another type in `columns`, or convert it in a `query`")

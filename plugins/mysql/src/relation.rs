@@ -28,6 +28,7 @@ pub(crate) struct Table {
     pub(crate) primary_key: Vec<String>,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Selected {
     pub(crate) kind: Kind,
     /// It has another type than its kind's, if the user has declared one.
@@ -212,6 +213,17 @@ impl Relation {
         };
         let terms: Vec<_> = members.iter().map(|member| self.condition(member)).collect();
         if terms.is_empty() { empty.to_owned() } else { format!("({})", terms.join(joiner)) }
+    }
+
+    /// A `where`, less its tests for NULL in a date. The server takes `2024-00-00` for a value.
+    pub(crate) fn sure_part(&self, condition: &Filter) -> Filter {
+        let is_date = |name: &str| {
+            self.column(name).is_some_and(|it| matches!(it.kind, Kind::Date | Kind::DateTime))
+        };
+        condition.map_terms(&|term| match term {
+            Filter::IsNull(name) if is_date(name) => Filter::EVERYTHING,
+            term => term.clone(),
+        })
     }
 
     fn term(&self, term: &Filter) -> Option<String> {

@@ -6,7 +6,7 @@ use loadline_sdk::arrow_schema::{Schema, SchemaRef};
 use loadline_sdk::database::What;
 use loadline_sdk::{
     Cancellation, Column, ColumnType, Error, ErrorKind, Filter, Finish, Json, Outcome, Result,
-    Scan, ScanPlan, ScanRequest, Source, Split, SplitReader, from_json, to_json,
+    Scan, ScanPlan, ScanRequest, Source, Split, SplitReader, from_json, is_among, to_json,
 };
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -55,6 +55,13 @@ impl MysqlSource {
         let split_size = self.reading.split_size.filter(|_| filter.is_everything());
         let Snapshot { mut connections, ranges } =
             snapshot::begin(connection, &relation, split_size)?;
+        // A table could be altered until the snapshot began.
+        if relation.table.is_some() {
+            let now = Relation::describe(&mut connections[0], &self.reading, request)?;
+            if now.columns != relation.columns {
+                return Err(Error::transient("its columns changed as the load began"));
+            }
+        }
         let notes = relation
             .table
             .as_ref()
@@ -62,12 +69,14 @@ impl MysqlSource {
             .transpose()?;
         outcome.notes = notes.as_ref().map(to_json).transpose()?;
 
-        let wanted = relation.has_unique(&request.key).then(|| request.condition.clone());
+        let wanted =
+            relation.has_unique(&request.key).then(|| relation.sure_part(&request.condition));
         let condition =
             relation.condition(&Filter::all(wanted.into_iter().chain([filter.clone()])));
         let split = |(range, bytes): (String, Option<u64>)| {
             let kinds = relation.columns.iter().map(|column| column.kind).collect();
-            let task = Task { select: relation.select(&format!("{condition} AND {range}")), kinds };
+            let select = relation.select(&format!("{condition} AND {range}"));
+            let task = Task { select, kinds, timezone: request.timezone };
             Ok(Split::new(to_json(&task)?, bytes))
         };
         let schema =
@@ -112,7 +121,8 @@ impl Source for MysqlSource {
         let (plan, outcome) =
             self.plan_on(connection, request).map_err(|error| self.blame(error))?;
         let known_columns = request.known_columns.clone();
-        Ok((plan, Box::new(OpenScan { outcome, known_columns, pool: self.pool.clone() })))
+        let key = request.key.clone();
+        Ok((plan, Box::new(OpenScan { outcome, known_columns, key, pool: self.pool.clone() })))
     }
 
     fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
@@ -124,6 +134,7 @@ impl Source for MysqlSource {
 struct OpenScan {
     outcome: Outcome,
     known_columns: Vec<Column>,
+    key: Vec<String>,
     pool: Pool,
 }
 
@@ -143,6 +154,13 @@ impl Scan for OpenScan {
             for (column, count) in from_json::<Report>(report)? {
                 *counts.entry(column).or_default() += count;
             }
+        }
+        if let Some(column) = counts.keys().find(|column| is_among(column, &self.key)) {
+            let message =
+                format!("the key `{column}` has dates such as 0000-00-00, which would all be NULL");
+            return Err(
+                Error::data(message).hint("correct them, or cast the column to CHAR in a `query`")
+            );
         }
         outcome.warnings.extend(counts.iter().map(|(column, count)| {
             format!("zero or impossible dates in `{column}`, such as 0000-00-00, that were loaded as NULL: {count}")

@@ -158,6 +158,7 @@ fn parameters_in(text: &str) -> Result<Params> {
     }
     if url.fragment().is_some()
         || url.path().contains('@')
+        || url.query_pairs().any(|(name, _)| name.contains('@'))
         || (url.username().is_empty() && text.contains('@'))
     {
         return Err(invalid(&"its login seems to be cut short"));
@@ -178,7 +179,7 @@ fn parameters_in(text: &str) -> Result<Params> {
         let bare = written.to_ascii_lowercase().replace(['-', '_'], "");
         match PARAMETERS.iter().find(|(name, _)| name.replace('_', "") == bare) {
             Some((name, _)) => {
-                drop(params.set(if *name == "user" { "username" } else { name }, value))
+                params.set(if *name == "user" { "username" } else { name }, value);
             }
             None if IGNORED_IN_URL.contains(&bare.as_str()) => {}
             None => {
@@ -220,6 +221,7 @@ mod tests {
             "mysql://me:1#hunter2@db",
             "mysql://me:1?hunter2@db",
             "mysql://me:hunter2/@db",
+            "mysql://me:a@b?hunter2@db",
         ] {
             assert!(!read(wrong).unwrap_err().to_string().contains("hunter2"), "{wrong}");
         }

@@ -27,10 +27,12 @@ pub(crate) fn begin(
     relation: &Relation,
     split_size: Option<u64>,
 ) -> Result<Snapshot> {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_CONNECTIONS);
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    // The host reads a split on each core at once, and each of those needs a connection.
+    let most_splits = if cores > MAX_CONNECTIONS { MAX_CONNECTIONS as u64 } else { MAX_SPLITS };
     let table = relation.table.as_ref().filter(|table| table.engine == "InnoDB" && cores > 1);
     let mut ranges = match table.zip(split_size) {
-        Some((table, size)) => cut(&mut first, relation, table, size)?,
+        Some((table, size)) => cut(&mut first, relation, table, size, most_splits)?,
         None => Vec::new(),
     };
     let (mut connections, mut lock) = (Vec::new(), None);
@@ -80,6 +82,7 @@ fn cut(
     relation: &Relation,
     table: &Table,
     size: u64,
+    most: u64,
 ) -> Result<Vec<(String, Option<u64>)>> {
     let key = table.primary_key.first().and_then(|key| relation.column(key));
     let Some(key) = key.filter(|key| matches!(key.kind, Kind::Integer { .. })) else {
@@ -90,7 +93,7 @@ fn cut(
         table.in_catalog()
     ))?;
     let bytes = bytes.parse().unwrap_or(0_u64);
-    let count = (bytes / size).min(MAX_SPLITS);
+    let count = (bytes / size).min(most);
     if count < 2 {
         return Ok(Vec::new());
     }

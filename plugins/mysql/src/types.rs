@@ -18,7 +18,7 @@ pub(crate) enum Kind {
         bits: u8,
         signed: bool,
     },
-    /// The server reads a small number beside it as a year of two digits.
+    /// It is no `Integer`, since the server would compare it with 24 as with 2024.
     Year,
     Bit,
     Bits,
@@ -26,11 +26,11 @@ pub(crate) enum Kind {
         digits: u8,
         scale: u8,
     },
-    /// One of more than 38 digits, whose values are expected to have fewer.
+    /// A decimal that is declared with more than 38 digits. It is read as one of 38 while its values fit.
     WideDecimal {
         scale: u8,
     },
-    /// One whose values do not.
+    /// A wide decimal that has had a value of more than 38 digits.
     DecimalAsText,
     Float,
     Double,

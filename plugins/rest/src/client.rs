@@ -23,7 +23,7 @@ const SHORTEST_MASKED: usize = 4;
 /// The parameters that say how to reach the API.
 #[derive(Clone)]
 pub(crate) struct Access {
-    /// Only its origin gets the credentials and the headers, of which any may be one.
+    /// Only its origin gets the credentials, and the headers too, since any header may hold a key.
     home: Url,
     auth: Auth,
     headers: HeaderMap,
@@ -52,7 +52,11 @@ struct Token {
 }
 
 impl Access {
-    pub(crate) fn read(params: &Params, endpoint: &Endpoint) -> Result<Self> {
+    pub(crate) fn read(
+        params: &Params,
+        endpoint: &Endpoint,
+        parent: Option<&Endpoint>,
+    ) -> Result<Self> {
         let (given, mut headers) =
             (params.nested("headers", &[])?.unwrap_or_default(), HeaderMap::new());
         for name in given.names() {
@@ -66,7 +70,11 @@ impl Access {
             home: endpoint.url.clone(),
             auth: Auth::read(params, &endpoint.url)?,
             headers,
-            secret_parameters: endpoint.parameters(true),
+            secret_parameters: parent
+                .into_iter()
+                .chain([endpoint])
+                .flat_map(Endpoint::secret_parameters)
+                .collect(),
             timeout: Duration::from_secs_f64(timeout.min(1e6)),
             pace: Pace::read(params)?,
         })
@@ -96,12 +104,26 @@ impl Client {
     }
 
     pub(crate) fn begin_scan(&mut self, cancellation: &Cancellation, max_retries: u64) {
-        (self.cancellation, self.max_retries, self.retries) =
-            (cancellation.clone(), max_retries, 0);
+        self.cancellation = cancellation.clone();
+        self.max_retries = max_retries;
+        self.retries = 0;
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
-        self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// A server may show an unknown caller fewer records, and no error.
+    pub(crate) fn warn_if_unsigned(&mut self, next_page: &Url) {
+        let has_credentials = !self.secrets.is_empty() || !self.access.headers.is_empty();
+        if has_credentials && !self.access.is_home(next_page) {
+            self.warn(format!(
+                "a next link points to `{}`, which is not the host of `url`, so it got no `auth` or `headers`",
+                next_page.origin().ascii_serialization()
+            ));
+        }
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {
@@ -167,7 +189,11 @@ impl Client {
             Auth::QueryKey(name, value) => Some((name.clone(), value.clone())),
             _ => None,
         };
-        let own: Vec<_> = self.access.secret_parameters.iter().cloned().chain(key).collect();
+        // The values come from the request, since a child's are filled in from its parent.
+        let given = &self.access.secret_parameters;
+        let is_given = |(name, _): &(String, String)| given.iter().any(|it| it.0 == *name);
+        let own: Vec<_> =
+            request.url.query_pairs().into_owned().filter(is_given).chain(key).collect();
         let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
         if is_home {
             for (name, value) in own.iter().filter(|own| pairs.iter().all(|it| it.0 != own.0)) {

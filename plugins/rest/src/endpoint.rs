@@ -70,19 +70,35 @@ impl Endpoint {
         Request { method: self.method.clone(), url, body: self.body.clone() }
     }
 
-    /// The parameters of its query that are secrets, or else the others.
-    pub(crate) fn parameters(&self, are_secret: bool) -> Vec<(String, String)> {
-        let url = self.unpaged_request(self.url.clone()).url;
-        let pairs = url.query_pairs().into_owned();
-        pairs.filter(|(name, _)| http::is_secret_parameter(name) == are_secret).collect()
+    /// The parameters of its query whose names suggest a secret.
+    pub(crate) fn secret_parameters(&self) -> Vec<(String, String)> {
+        self.parameters().into_iter().filter(|(name, _)| http::is_secret_parameter(name)).collect()
     }
 
-    /// All that says which data it gives, with no secret that a name shows to be one.
+    fn parameters(&self) -> Vec<(String, String)> {
+        self.unpaged_request(self.url.clone()).url.query_pairs().into_owned().collect()
+    }
+
+    /// All that may say which data it gives. A `key` or a `code` may be a filter as well as a secret,
+    /// so this is only to be hashed.
     pub(crate) fn outline(&self) -> Json {
-        let mut query = self.parameters(false);
+        let mut query = self.parameters();
         query.sort();
-        let body = self.body.as_ref().map(|body| loadline_sdk::redact("params", body));
-        loadline_sdk::serde_json::json!([http::shown(&self.url), self.method.as_str(), query, body])
+        loadline_sdk::serde_json::json!([
+            http::shown(&self.url),
+            self.method.as_str(),
+            query,
+            self.body
+        ])
+    }
+
+    /// The first of the `params` that is just a `{field}`.
+    pub(crate) fn unfilled_parameter(&self) -> Option<&str> {
+        let is_field = |value: &str| {
+            let name = value.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+            name.is_some_and(|it| !it.is_empty() && !it.contains(['"', ':', ',', '{', ' ']))
+        };
+        self.query.iter().find(|(_, value)| is_field(value)).map(|(name, _)| name.as_str())
     }
 }
 

@@ -152,6 +152,12 @@ impl Answer {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// A page of one line cannot otherwise be told from a document.
+    pub(crate) fn is_typed_as_lines(&self) -> bool {
+        let given = self.header(header::CONTENT_TYPE).unwrap_or_default();
+        given.contains("ndjson") || given.contains("jsonl")
+    }
+
     /// How long the server asks to be left alone.
     pub(crate) fn retry_after(&self) -> Option<Duration> {
         let text = self.header(header::RETRY_AFTER)?.trim();

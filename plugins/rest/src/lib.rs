@@ -8,6 +8,7 @@
 mod auth;
 mod client;
 mod endpoint;
+mod failure;
 mod http;
 mod links;
 mod options;

@@ -39,12 +39,13 @@ pub(crate) struct Options {
 impl Options {
     pub(crate) fn read(params: &Params) -> Result<Self> {
         let endpoint = Endpoint::read(params)?;
+        let parents = Parents::read(params, &endpoint)?;
         Ok(Self {
-            parents: Parents::read(params, &endpoint)?,
             since: Since::read(params)?,
-            access: Access::read(params, &endpoint)?,
+            access: Access::read(params, &endpoint, parents.as_ref().map(|it| &it.endpoint))?,
             typing: Typing::read(params, params.flag("flatten_response")?.unwrap_or(true))?,
             endpoint,
+            parents,
         })
     }
 }

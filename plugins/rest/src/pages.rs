@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::client::Client;
 use crate::endpoint::Endpoint;
+use crate::failure;
 use crate::http::{Answer, Request, shown};
 use crate::pagination::{Next, Page};
 
@@ -33,16 +34,15 @@ pub(crate) type Visitor<'a> = dyn FnMut(&str, &[&[u8]]) -> Result<()> + 'a;
 
 impl<'a> Pages<'a> {
     pub(crate) fn new(endpoint: &'a Endpoint, first: Request) -> Self {
-        let (asked, contents, number, total, empty_in_a_row, has_had_array) = Default::default();
         Self {
             endpoint,
             next: Some(first),
-            asked,
-            contents,
-            number,
-            total,
-            empty_in_a_row,
-            has_had_array,
+            asked: HashSet::new(),
+            contents: HashSet::new(),
+            number: 0,
+            total: 0,
+            empty_in_a_row: 0,
+            has_had_array: false,
         }
     }
 
@@ -59,9 +59,10 @@ impl<'a> Pages<'a> {
         self.asked.insert(fingerprint(&request));
         let answer = client.fetch(&request).map_err(|error| blame(self.with_hint(error)))?;
         let documents = documents(&answer, client).map_err(blame)?;
+        let are_lines = documents.len() > 1 || answer.is_typed_as_lines();
         let mut records = Vec::new();
         for document in &documents {
-            records.extend(self.records_in(document, documents.len(), client).map_err(blame)?);
+            records.extend(self.records_in(document, are_lines, client).map_err(blame)?);
         }
         tracing::info!("{name} has {} records", records.len());
         self.total += records.len() as u64;
@@ -94,22 +95,23 @@ impl<'a> Pages<'a> {
     fn records_in<'b>(
         &mut self,
         document: &'b [u8],
-        among: usize,
+        is_line: bool,
         client: &Client,
     ) -> Result<Vec<&'b [u8]>> {
         let Endpoint { data_path, data_may_be_missing, pagination, .. } = self.endpoint;
-        let is_error = |(key, range): (std::borrow::Cow<'_, [u8]>, std::ops::Range<usize>)| {
-            let value = &document[range];
-            let is_filled =
-                members_of(value).next().is_some() || (value[0] == b'"' && value.len() > 2);
-            matches!(&*key, b"error" | b"errors") && is_filled
-        };
         let found = data_path.find(document).map(|range| &document[range]);
-        let is_data_among_errors =
-            ["error", "errors"].iter().any(|it| data_path.below(it).is_some());
-        let is_envelope = !data_path.is_empty() && !is_data_among_errors;
-        let is_only_error = data_path.is_empty() && among == 1 && members_of(document).count() <= 3;
-        if (is_envelope || is_only_error) && members_of(document).any(is_error) {
+        let has_failed = match data_path.is_empty() {
+            true => !is_line && failure::is_failure(document),
+            false
+                if found == Some(b"null")
+                    && !data_may_be_missing
+                    && failure::has_message(document) =>
+            {
+                true
+            }
+            false => failure::is_failed_envelope(document, data_path),
+        };
+        if has_failed {
             return Err(Error::data(format!(
                 "the answer reports an error{}",
                 client.quote(document)
@@ -128,7 +130,7 @@ impl<'a> Pages<'a> {
             }
             None => Err(data_path.missing(&keys_of(document))),
             Some(record @ [b'{', ..])
-                if among > 1 || !(self.has_had_array || pagination.counts_records()) =>
+                if is_line || !(self.has_had_array || pagination.counts_records()) =>
             {
                 Ok(vec![record])
             }
@@ -161,19 +163,22 @@ impl<'a> Pages<'a> {
         let pagination = &self.endpoint.pagination;
         match pagination.next(page)? {
             Next::Nothing => {
-                pagination.doubt(page).into_iter().for_each(|warning| client.warn(warning));
+                if let Some(warning) = pagination.missed_page_warning(page) {
+                    client.warn(warning);
+                }
                 return Ok(None);
             }
             Next::Value(value) => pagination.turn(&mut request, value)?,
             Next::Link(link) => {
                 let invalid = |error| Error::data(format!("the next link is not valid: {error}"));
-                request =
-                    client.redirected(request, page.answer.url.join(&link).map_err(invalid)?)?;
+                let url = page.answer.url.join(&link).map_err(invalid)?;
+                client.warn_if_unsigned(&url);
+                request = client.redirected(request, url)?;
             }
         }
         let endless = |message: String| Err(Error::data(message).hint("check `pagination`"));
         match self.asked.contains(&fingerprint(&request)) {
-            true if page.last_record.is_none() => Ok(None),
+            true if page.last_record.is_none() && !pagination.is_told_its_end() => Ok(None),
             true => endless(
                 "its next link or token repeats an earlier one, so the pages would never end"
                     .to_owned(),

@@ -5,6 +5,7 @@
 use loadline_sdk::records::{self, DataPath};
 use loadline_sdk::serde_json::{self, Map};
 use loadline_sdk::{Error, Json, Params, Result};
+use reqwest::StatusCode;
 use reqwest::header::LINK;
 
 use crate::http::{self, Answer, Request};
@@ -108,6 +109,11 @@ impl Pagination {
         matches!(self.style, Style::Page { .. } | Style::Offset { .. } | Style::LastRecord { .. })
     }
 
+    /// Whether the server says which page is the last, so that no other is taken for it.
+    pub(crate) fn is_told_its_end(&self) -> bool {
+        self.has_more.is_some()
+    }
+
     /// Makes a request that of the first page.
     pub(crate) fn begin(&self, request: &mut Request) -> Result<()> {
         if let Some((parameter, size)) = &self.size {
@@ -199,16 +205,18 @@ impl Pagination {
     }
 
     /// A warning if the only page seems to have another, which a path that is misspelt would lose.
-    pub(crate) fn doubt(&self, page: &Page<'_>) -> Option<String> {
+    pub(crate) fn missed_page_warning(&self, page: &Page<'_>) -> Option<String> {
         let has_spoken = match &self.style {
             _ if self.has_more.is_some() || page.number > 1 => true,
             Style::Link => page.answer.headers.contains_key(LINK),
             Style::NextUrl(path) | Style::Token { path, .. } => path.find(page.document).is_some(),
             _ => true,
         };
-        let sign = sign_of_more(page.document, 3).filter(|_| !has_spoken)?;
+        let is_partial = page.answer.status == StatusCode::PARTIAL_CONTENT;
+        let sign = sign_of_more(page.document, page.total, 3).map(|path| format!("`{path}`"));
+        let sign = sign.or(is_partial.then(|| "status 206".to_owned())).filter(|_| !has_spoken)?;
         Some(format!(
-            "only one page was read, though its `{sign}` suggests another; check `pagination`"
+            "only one page was read, though its {sign} suggests another; check `pagination`"
         ))
     }
 }
@@ -225,17 +233,27 @@ fn token(text: Option<&[u8]>) -> Option<Json> {
     }
 }
 
-/// The path of a member that is named as those are which tell of a next page.
-fn sign_of_more(value: &[u8], levels: usize) -> Option<String> {
+/// The path of a member that tells of a next page, or of more than so many `records`.
+fn sign_of_more(value: &[u8], records: u64, levels: usize) -> Option<String> {
     records::members_of(value).take_while(|_| value.starts_with(b"{")).find_map(|(key, range)| {
         let (key, member) = (String::from_utf8_lossy(&key), &value[range]);
         let name = key.to_ascii_lowercase().replace(['_', '-'], "");
-        let is_named =
-            ["next", "hasmore", "cursor", "continuation"].iter().any(|it| name.contains(it));
-        if is_named && token(Some(member)).is_some_and(|token| token != 0) {
+        let is_named = ["next", "hasmore", "cursor", "continuation", "pagetoken"]
+            .iter()
+            .any(|it| name.contains(it))
+            || ["after", "marker", "scrollid"].contains(&name.as_str());
+        let exceeds = |least: u64| token(Some(member)).and_then(|it| it.as_u64()) > Some(least);
+        let counts_more = match name.as_str() {
+            "totalpages" | "pagecount" | "lastpage" => exceeds(1),
+            "total" | "count" | "totalcount" | "totalresults" | "totalitems" => {
+                records > 1 && exceeds(records)
+            }
+            _ => false,
+        };
+        if counts_more || (is_named && token(Some(member)).is_some_and(|token| token != 0)) {
             return Some(key.into_owned());
         }
-        Some(format!("{key}.{}", sign_of_more(member, levels.checked_sub(1)?)?))
+        Some(format!("{key}.{}", sign_of_more(member, records, levels.checked_sub(1)?)?))
     })
 }
 

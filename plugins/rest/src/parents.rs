@@ -39,7 +39,16 @@ impl Parents {
                 "with `for_each`, `url` must have a `{field}` to fill in",
             ));
         }
+        if let Some(name) = ours.unfilled_parameter() {
+            return Err(Error::configuration(format!("`{name}` in `params` cannot be filled in"))
+                .hint(format!("write it in `url`, as ?{name}={{field}}")));
+        }
         let read = || {
+            let endpoint = Endpoint::read(&own)?;
+            if !endpoint.url.username().is_empty() && ours.url.username().is_empty() {
+                return Err(Error::configuration("its `url` has a login, which is not sent")
+                    .hint("set `auth`, which both requests share"));
+            }
             let include = match own.get("include") {
                 Some(Json::Object(names)) => {
                     let given = Params::from(names.clone());
@@ -50,7 +59,7 @@ impl Parents {
                     own.texts("include")?.into_iter().map(|field| (field.clone(), field)).collect()
                 }
             };
-            Ok(Some(Self { endpoint: Endpoint::read(&own)?, include }))
+            Ok(Some(Self { endpoint, include }))
         };
         read().map_err(|error: Error| error.context("in `for_each`"))
     }
@@ -70,7 +79,9 @@ impl Parents {
                     included.push((column.clone(), value.unwrap_or(b"null").to_vec()));
                 }
                 let child = Child { url, included };
-                children.extend(seen.insert(child.clone()).then_some(child));
+                if seen.insert(child.clone()) {
+                    children.push(child);
+                }
             }
             Ok(())
         })?;
@@ -141,7 +152,10 @@ impl Child {
                 }
                 None => {}
             }
-            text.extend(std::mem::replace(&mut has_member, true).then_some(b','));
+            if has_member {
+                text.push(b',');
+            }
+            has_member = true;
             text.extend([format!("{}:", Json::from(column.as_str())).as_bytes(), value].concat());
         }
         text.push(b'}');

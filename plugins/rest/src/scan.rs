@@ -1,6 +1,7 @@
 //! The source. Its plan fetches every page, since only all the records together say what the columns are.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use loadline_sdk::arrow_schema::{Schema, SchemaRef};
 use loadline_sdk::records::{Reader, Survey};
@@ -19,6 +20,9 @@ use crate::pages::Pages;
 use crate::parents::{Child, Parents};
 use crate::spool::{Reading, Spool, SpoolReader};
 
+/// A plan that comes later than this after another is of a new run.
+const LONGEST_REUSE: Duration = Duration::from_secs(10);
+
 pub(crate) struct RestSource {
     options: Options,
     client: Mutex<Option<Client>>,
@@ -28,13 +32,12 @@ pub(crate) struct RestSource {
 /// What a source and its scan both use.
 #[derive(Default)]
 struct Shared {
-    /// That of a plan which was never read. The host plans again once it knows the cursor's type,
-    /// and that need not cost the requests again.
-    unread: Option<Fetched>,
+    /// The records of a plan that the host has not read, and when that plan ended. The host plans
+    /// again once it knows the cursor's type, which need not cost the requests again.
+    unread: Option<(Fetched, Instant)>,
     reading: Option<Reading>,
 }
 
-#[derive(Clone)]
 struct Fetched {
     /// The watermark that the server was given.
     since: Option<String>,
@@ -85,7 +88,7 @@ impl RestSource {
         warnings: &mut Vec<String>,
     ) -> Result<Reading> {
         let Options { endpoint, typing, parents, .. } = &self.options;
-        let mut survey = Survey::new(typing, request)?;
+        let mut survey = Survey::new(typing, request, &[])?;
         for number in 0.. {
             request.cancellation.check()?;
             let Some(records) = spool.records(number)? else { break };
@@ -143,8 +146,12 @@ impl Source for RestSource {
     fn plan(&self, request: &ScanRequest) -> Result<(ScanPlan, Box<dyn Scan>)> {
         let since = self.options.since.as_ref().map_or(Ok(None), |since| since.text(request))?;
         let unread = lock(&self.shared).unread.take();
-        let fetched = match unread.filter(|it| it.since.is_none() || it.since == since) {
-            Some(fetched) => fetched,
+        let unread = unread.filter(|(fetched, at)| {
+            at.elapsed() < LONGEST_REUSE && (fetched.since.is_none() || fetched.since == since)
+        });
+        let is_reused = unread.is_some();
+        let fetched = match unread {
+            Some((fetched, _)) => fetched,
             None => self.with_client(|client| {
                 client.begin_scan(&request.cancellation, request.max_retries.unwrap_or(0));
                 self.fetch(since, client)
@@ -163,7 +170,9 @@ impl Source for RestSource {
             outcome.notes = Some(to_json(&reading.layout)?);
             splits.push(Split::new(Json::Null, Some(fetched.spool.length)));
         }
-        *lock(&self.shared) = Shared { unread: Some(fetched), reading: Some(reading) };
+        // Records are reused only once, or a load that keeps failing would never see new ones.
+        let unread = (!is_reused).then(|| (fetched, Instant::now()));
+        *lock(&self.shared) = Shared { unread, reading: Some(reading) };
         let scan = RestScan { shared: self.shared.clone(), outcome, timezone: request.timezone };
         Ok((ScanPlan::new(Arc::new(Schema::new(fields)), splits), Box::new(scan)))
     }

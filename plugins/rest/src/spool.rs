@@ -75,7 +75,8 @@ pub(crate) struct Reading {
     pub(crate) layout: Layout,
     pub(crate) typing: Typing,
     pub(crate) timezone: TimeZone,
-    /// What a bad record is said to be of. Its page is left out, since it may be another next time.
+    /// The address that a reject names. It has no page number, since the same record may be on
+    /// another page in the next run, and would then count as a new reject.
     pub(crate) name: String,
 }
 
@@ -91,8 +92,14 @@ pub(crate) struct SpoolReader {
 
 impl SpoolReader {
     pub(crate) fn new(reading: Reading, schema: SchemaRef) -> Self {
-        let (next_chunk, reader, ready, assumed_zone) = Default::default();
-        Self { reading, schema, next_chunk, reader, ready, assumed_zone }
+        Self {
+            reading,
+            schema,
+            next_chunk: 0,
+            reader: None,
+            ready: VecDeque::new(),
+            assumed_zone: BTreeSet::new(),
+        }
     }
 }
 
@@ -118,7 +125,9 @@ impl SplitReader for SpoolReader {
                 RejectedRow::new(bad.error.at(Place::file(name)), raw)
             };
             let rejected: Vec<_> = parsed.bad.into_iter().map(reject).collect();
-            self.ready.extend((!rejected.is_empty()).then_some(Step::Rejected(rejected)));
+            if !rejected.is_empty() {
+                self.ready.push_back(Step::Rejected(rejected));
+            }
             self.ready
                 .push_back(Step::Batch(RecordBatch::try_new(self.schema.clone(), parsed.columns)?));
             self.assumed_zone.extend(parsed.assumed_zone);

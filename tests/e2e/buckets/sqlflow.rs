@@ -14,6 +14,7 @@ fn sources_work_in_each_spelling() {
         .put("data/sales.txt", "no");
     p.put("mixed/a.csv", "id,v\n1,a\n").put("mixed/b.tsv", "id\tv\n2\tb\n");
     p.put("data/other.csv", "3;c\n").put_parquet("events/a.parquet", "SELECT 4 AS id");
+    p.put("lines/a.jsonl", r#"{"id": 5}"#).put("lines/b.json", r#"[{"id": 6}]"#);
     // The parameters win, and take no token from the environment.
     p.set("AWS_SECRET_ACCESS_KEY", "wrong").set("AWS_SESSION_TOKEN", "wrong");
     let source = |params: &str| {
@@ -29,13 +30,14 @@ fn sources_work_in_each_spelling() {
         (format!(r#""bucket": "{bucket}", "prefix": "events/", "format": "parquet""#), "4"),
         (format!(r#""uri": "{}", "format": "tsv""#, p.url("mixed/")), "1,a | 2,b"),
         (format!(r#""uri": "{}""#, p.url("events/a.parquet")), "4"),
+        (format!(r#""uri": "{}""#, p.url("lines/a.jsonl")), "5"),
+        (format!(r#""bucket": "{bucket}", "prefix": "lines/", "format": "json""#), "5 | 6"),
     ] {
         source(&params).ok(STRICT);
         assert_eq!(p.table(), rows);
         p.ok(&["connect", "test", "p.sf"]);
     }
     assert!(!p.ok(&["pipeline", "compile", "p.sf", "--json"]).contains("made-up"));
-    source(r#""uri": "s3://b/a.json""#).refuses(&["no plugin is named `json`"]);
     source(r#""key": "a.csv""#).refuses(&["say once where"]);
 }
 

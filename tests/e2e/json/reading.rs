@@ -41,11 +41,18 @@ fn every_form_gives_the_same_rows() {
 fn a_field_that_first_comes_far_down_is_loaded_and_may_be_named() {
     let p = Project::new();
     let early: String = (1..150_000).map(|id| format!("{{\"id\":{id},\"v\":1}}\n")).collect();
-    p.write("in.jsonl", early + &lines("{'id': 150000, 'v': 0.5, 'late': 'x'}"));
+    let text = early + &lines("{'id': 150000, 'v': 0.5, 'late': 'x'}");
+    p.write("in.jsonl", &text);
     p.load_from("JSON", "'path': 'in.jsonl'").run().without_warnings();
     assert_eq!(p.column("count(*), sum(v), max(late)"), "150000,149999.5,x");
     p.load_from("JSON", "'path': 'in.jsonl', 'rename': {'late': 'z'}").run();
     assert_eq!(p.column("max(z)"), "x");
+    // The search for deleted rows is a second scan of one load.
+    let deleting = "'cursor_field': 'id', 'primary_key': 'id', 'delete_missing': 'hard'";
+    p.load_from("JSON", &format!("'path': 'in.jsonl', {INCREMENTAL}, {deleting}"));
+    p.run_with(&["--full-refresh"]);
+    p.write("in.jsonl", text.split_once('\n').unwrap().1).run();
+    assert_eq!(p.column("count(*), min(id)"), "149999,2");
 }
 
 #[test]
@@ -144,6 +151,43 @@ fn a_folder_is_json_only_if_it_has_nothing_else() {
     assert_eq!(p.table(), "1,1");
     p.write("in/day=2/b.csv", "v\n5\n").ok(&["load", "in", "t"]);
     assert_eq!(p.table(), "5,2");
+}
+
+#[test]
+fn a_manifest_is_not_taken_for_a_folders_data() {
+    let p = Project::new();
+    p.write("a/1.jsonl", lines("{'v': 1}")).write("a/manifest.csv", "file\n1.jsonl\n");
+    p.ok(&["load", "a", "t"]);
+    p.write("b/manifest.json", lines("{'files': []}"))
+        .command(&["load", "b", "t"])
+        .output()
+        .unwrap();
+    assert_eq!(p.table(), "1");
+}
+
+#[test]
+fn a_folders_value_fills_the_records_that_lack_it() {
+    let p = Project::new();
+    p.write("in/day=1/a.json", lines("{'v': 1} | {'v': 2, 'day': 7}")).ok(&["load", "in", "t"]);
+    assert_eq!(p.table(), "1,1 | 2,7");
+}
+
+#[test]
+fn an_array_that_is_emptied_and_filled_again_doubles_nothing() {
+    let p = Project::new();
+    p.write("in.json", lines("[{'n': 1}, {'n': 2}]"));
+    p.load_from("JSON", &format!("'path': 'in.json', {INCREMENTAL}, 'cursor_field': 'n'")).run();
+    p.write("in.json", "[]").run();
+    p.write("in.json", lines("[{'n': 1}, {'n': 2}, {'n': 3}]")).run();
+    assert_eq!(p.table(), "1 | 2 | 3");
+}
+
+#[test]
+fn a_stream_can_go_over_from_json_to_csv() {
+    let p = Project::new();
+    p.write("a.jsonl", lines("{'id': 1}")).ok(&["load", "a.jsonl", "t", "--cursor", "id"]);
+    p.write("a.csv", "id\n1\n2\n").ok(&["load", "a.csv", "t", "--cursor", "id"]);
+    assert_eq!(p.table(), "1 | 2");
 }
 
 #[test]

@@ -95,6 +95,42 @@ fn a_table_that_begins_again_is_read_again() {
 }
 
 #[test]
+fn a_truncation_is_noticed_under_any_name_and_in_partitions() {
+    let setup = "CREATE TABLE `é-a b` (id INT PRIMARY KEY) PARTITION BY RANGE (id) \
+                 (PARTITION a VALUES LESS THAN (5), PARTITION b VALUES LESS THAN (10)); INSERT INTO `é-a b` VALUES (7)";
+    on_both(setup, |p| {
+        let url = p.url("loader");
+        p.load_from("MYSQL", &format!("'url': '{url}', 'table': 'é-a b', {}", by("id"))).run();
+        p.sql("TRUNCATE `é-a b`; INSERT INTO `é-a b` VALUES (1), (8)");
+        p.run().warns(&["truncated"]);
+        p.sql("ALTER TABLE `é-a b` ADD PARTITION (PARTITION c VALUES LESS THAN (20))");
+        p.run().without_warnings();
+        assert_eq!(p.table(), "1 | 7 | 8");
+    });
+}
+
+#[test]
+fn a_date_that_is_partly_zero_is_null_for_where_and_no_key() {
+    let setup = "CREATE TABLE src (d DATE PRIMARY KEY, v INT); INSERT INTO src VALUES ('2024-01-00', 1), ('2024-02-00', 2), ('2024-03-01', 3)";
+    on_both(setup, |p| {
+        p.source("'where': 'd IS NULL'").run();
+        assert_eq!(p.column("v"), "1 | 2");
+        p.source(&format!("{INCREMENTAL}, 'cursor_field': 'v', 'primary_key': 'd'"))
+            .refuses(&["the key `d`"]);
+    });
+}
+
+#[test]
+fn a_time_that_is_declared_zoned_is_in_the_timezone() {
+    let setup = "CREATE TABLE src (a DATETIME, b TEXT); INSERT INTO src VALUES ('2024-01-31 12:00', '2024-01-31 12:00:00')";
+    on_both(setup, |p| {
+        p.source("'columns': {'a': 'timestamptz', 'b': 'timestamp'}, 'timezone': 'Europe/Berlin'")
+            .run();
+        assert_eq!(p.column("epoch(a)::BIGINT, b"), "1706698800,2024-01-31 12:00:00");
+    });
+}
+
+#[test]
 fn a_query_a_view_and_declared_types_are_read() {
     let setup = "CREATE TABLE Src (id INT, ok TINYINT(1), kind ENUM('b', 'a')); INSERT INTO Src VALUES (1, 1, 'a'), (2, 0, 'b'); \
                  CREATE VIEW seen AS SELECT id FROM Src";

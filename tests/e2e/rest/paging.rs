@@ -73,7 +73,12 @@ fn an_empty_page_or_a_failed_one_loses_nothing() {
 fn pages_that_would_never_end_are_stopped() {
     type Serve = fn(&Request) -> Value;
     let token = "'cursor_param': 'at', 'cursor_path': 'next'";
-    let cases: [(Serve, _, _); 6] = [
+    let cases: [(Serve, _, _); 7] = [
+        (
+            |_| json!({"data": [], "next": "a", "more": true}),
+            "'cursor_param': 'at', 'cursor_path': 'next', 'has_more_path': 'more'",
+            "token repeats",
+        ),
         (|it| json!({"data": [{"id": it.number}], "next": "a"}), token, "token repeats"),
         (
             |it| json!({"data": [{"id": it.number}], "next": "/items"}),
@@ -112,6 +117,9 @@ fn a_late_page_that_is_no_data_commits_nothing() {
         (200, r#"{"message": "quota"}"#, "keys: message"),
         (200, r#"{"data": [], "errors": [{"m": "quota"}]}"#, "reports an error"),
         (200, "{\"data\": [\n{\"id\": 3},]}", "line 2, column 11"),
+        (200, r#"{"data": [], "error": true}"#, "reports an error"),
+        (200, r#"{"data": [], "ok": false}"#, "reports an error"),
+        (200, r#"{"data": null, "message": "later"}"#, "reports an error"),
         (200, "", "empty"),
         (404, "", "404 Not Found"),
         (500, "", "gave up after 3 tries"),
@@ -139,6 +147,9 @@ fn a_source_that_would_miss_pages_or_records_says_so() {
         .refuses(&["no array of records", "`data_path`"]);
     source(&p, &api, "'pagination': {'page_parm': 'page'}")
         .refuses(&["no `page_parm`", "page_param"]);
+    let counted = Api::new(|_| json!({"data": records(2, 0, 2), "total": 9}));
+    source(&p, &counted, "'data_path': 'data'").run().warns(&["only one page", "`total`"]);
+    source(&p, &Api::new(|_| json!({"message": "quota"})), "").refuses(&["reports an error"]);
 }
 
 #[test]
@@ -160,4 +171,20 @@ fn each_parent_gets_a_request_of_its_own() {
     source(&p, &api, &with("['idd']")).refuses(&["`idd`, which no parent has"]);
     source(&p, &api, &with("{'id': 'user', 'team.n': 'team'}")).run().without_warnings();
     assert_eq!(p.column("id, user ->> '$', team"), "1,a/b,1 | 2,7, | 3,7, | ,a/b,1");
+}
+
+#[test]
+fn a_childs_parameter_is_not_sent_for_its_parents_pages() {
+    let api = Api::new(|request| match (request.url.path(), request.count("page")) {
+        ("/lands", 0) => {
+            Answer::from(json!([{"code": "de"}])).with("Link", "</lands?page=2>; rel=next")
+        }
+        ("/lands", _) if request.query("code").is_none() => json!([{"code": "fr"}]).into(),
+        ("/towns", 0) => Answer::from(json!([])).with("Link", "</towns?page=2>; rel=next"),
+        ("/towns", _) => json!([{"of": request.query("code")}]).into(),
+        _ => json!([]).into(),
+    });
+    let p = Project::new();
+    source(&p, &api, "'url': '<api>/towns?code={code}', 'for_each': {'url': '<api>/lands'}").run();
+    assert_eq!(p.table(), "de | fr");
 }

@@ -10,6 +10,7 @@ mod layout;
 mod paths;
 mod reader;
 mod resolve;
+mod rules;
 mod survey;
 mod syntax;
 #[cfg(test)]

@@ -13,7 +13,7 @@ pub enum Growth {
     Unknown,
     /// All before this offset is as it was loaded.
     From(u64),
-    /// So it is, but the last row was loaded before it was finished.
+    /// The file begins with what was loaded, but its last loaded row has been continued since.
     Continued {
         /// Where that row starts.
         line: u64,
@@ -50,6 +50,12 @@ pub struct RowsDue {
 }
 
 impl RowsDue {
+    /// Whether the ledger is to keep the file's new position. One that `is_empty` keeps its last,
+    /// since it may be filled again with rows that the target still has.
+    pub fn moves_position(&self, item: &Item, is_empty: bool) -> bool {
+        self.start().is_some() && !(is_empty && item.position.is_some() && !self.is_replaced)
+    }
+
     /// Where to start, for a format that skips no rows by the filter. `None` is for nowhere.
     pub fn start(self) -> Option<u64> {
         match self.wanted {

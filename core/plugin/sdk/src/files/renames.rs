@@ -24,13 +24,13 @@ pub trait Recogniser {
 #[non_exhaustive]
 pub struct Held {
     content: usize,
-    bytes: u64,
+    length: u64,
 }
 
 impl Held {
-    /// The content of that number, which is that long.
-    pub fn new(content: usize, bytes: u64) -> Self {
-        Self { content, bytes }
+    /// The content of that number, with its length in any unit, such as bytes or rows.
+    pub fn new(content: usize, length: u64) -> Self {
+        Self { content, length }
     }
 }
 
@@ -67,7 +67,7 @@ impl FileSet {
                 matches.extend(is_own.map(|is_own| (held, is_own, item.id.as_str())));
             }
         }
-        matches.sort_by_key(|&(held, is_own, _)| (Reverse(held.bytes), Reverse(is_own)));
+        matches.sort_by_key(|&(held, is_own, _)| (Reverse(held.length), Reverse(is_own)));
 
         let departed: HashSet<_> = departed.iter().map(|item| item.id.as_str()).collect();
         let (mut settled, mut renames) = (HashSet::new(), Vec::new());

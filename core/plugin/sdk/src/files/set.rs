@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, StringArray, new_null_array};
+use arrow_array::{ArrayRef, BooleanArray, StringArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::Field;
 use loadline_model::storage::{self, ObjectUrl, Store};
@@ -292,6 +292,11 @@ impl FileSet {
         (self.select.is_empty() || is_in(&self.select)) && is_needed
     }
 
+    /// The columns in `not_null`.
+    pub fn required(&self) -> &[String] {
+        &self.not_null
+    }
+
     /// Whether NULL is an error in a column.
     pub fn is_required(&self, column: &str) -> bool {
         self.not_null.iter().any(|name| same_name(name, column))
@@ -343,15 +348,27 @@ impl FileSet {
         columns.iter().map(field).collect()
     }
 
+    /// A file's own values, with its folder's in place of each NULL. It is for a format whose rows
+    /// need not all have the same fields.
+    pub fn fill_gaps(&self, id: &str, field: &Field, own: ArrayRef) -> Result<ArrayRef> {
+        let Some(nulls) = own.nulls().filter(|it| it.null_count() > 0) else { return Ok(own) };
+        if self.partition_value(id, field.name()).is_none() {
+            return Ok(own);
+        }
+        let has_own = BooleanArray::new(nulls.inner().clone(), None);
+        Ok(arrow_select::zip::zip(&has_own, &own, &self.fill(id, field, own.len())?)?)
+    }
+
+    fn partition_value(&self, id: &str, name: &str) -> Option<String> {
+        let path = Some(self.path_of(id)).filter(|_| !self.is_one_file())?;
+        partitions::of(Path::new(&path)).find(|(key, _)| same_name(key, name))?.1
+    }
+
     /// The values of a column that a file does not hold: those from its path, or else NULLs.
     pub fn fill(&self, id: &str, field: &Field, rows: usize) -> Result<ArrayRef> {
         let (path, name) = (self.path_of(id), field.name());
         let blame = |message: String| Error::data(message).at(Place::file(&path));
-        let of_folder = || {
-            partitions::of(Path::new(&path))
-                .find(|(key, _)| same_name(key, name) && !self.is_one_file())?
-                .1
-        };
+        let of_folder = || self.partition_value(id, name);
         match (self.file_column.as_ref() == Some(name)).then(|| id.to_owned()).or_else(of_folder) {
             None if rows > 0 && self.is_required(name) => {
                 Err(blame(format!("the file has no column `{name}`, which is NOT NULL")))

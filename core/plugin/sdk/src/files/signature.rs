@@ -28,9 +28,11 @@ pub(super) fn of(start: &[u8], format: &str) -> Option<String> {
             format!("a zip archive, not {format}; end its name in .zip")
         }
         [0xD0, 0xCF, 0x11, 0xE0, ..] => workbook(format),
-        [0x1F, 0x8B, ..] => "compressed with gzip; end its name in .gz, or unpack it".to_owned(),
+        [0x1F, 0x8B, ..] => {
+            "compressed with gzip; unpack it, or if it is a file, end its name in .gz".to_owned()
+        }
         [0x28, 0xB5, 0x2F, 0xFD, ..] => {
-            "compressed with zstd; end its name in .zst, or unpack it".to_owned()
+            "compressed with zstd; unpack it, or if it is a file, end its name in .zst".to_owned()
         }
         [0xFD, b'7', b'z', b'X', b'Z', ..] => compressed("xz", format),
         [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {

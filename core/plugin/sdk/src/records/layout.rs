@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::json::from_json;
 use crate::values::arrow_type;
 
-/// That of the notes.
+/// The version of a layout as it is stored in a stream's notes.
 pub(super) const FORMAT_VERSION: u32 = 1;
 
 /// How records are read as columns. As JSON, it is the [`Outcome::notes`](crate::Outcome::notes).

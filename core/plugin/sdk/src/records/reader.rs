@@ -55,12 +55,10 @@ impl Reader {
         }
     }
 
-    /// Makes a record bad if it has no value for one of these columns.
+    /// Makes a record bad if it has no value at one of these dotted names.
     #[must_use]
-    pub fn requiring(mut self, is_required: impl Fn(&str) -> bool) -> Self {
-        let names = self.layout.columns().into_iter().map(|it| it.name.clone());
-        self.required = names.filter(|name| is_required(name)).collect();
-        self
+    pub fn requiring(self, required: Vec<String>) -> Self {
+        Self { required, ..self }
     }
 
     /// The text, in which a [`BadRecord`] has its offsets.

@@ -96,9 +96,12 @@ impl Survey {
             return Err(too_many());
         }
 
+        layout.require_selectable(&self.selected)?;
+        layout.require_hidden(&request.hidden)?;
+
         let ScanRequest { cursor, key, named, projection, .. } = request;
         let named = cursor.iter().chain(key).chain(named).chain(projection.iter().flatten());
-        let lacking = named.chain(typing.declared_names());
+        let lacking = named.chain(&self.selected).chain(typing.declared_names());
         let lacking = lacking.filter(|name| !is_among(name, &resolver.paths)).cloned().collect();
         Ok((layout, lacking))
     }
@@ -142,12 +145,12 @@ impl Resolver<'_> {
                         false => (own, &mut own_names),
                     };
                     let name = free_name(&wanted, taken);
-                    self.warnings.extend((name != wanted).then(|| {
+                    if name != wanted {
                         let key = dotted(key);
-                        format!(
+                        self.warnings.push(format!(
                             "the field `{key}` is loaded as `{name}`, since another has its name"
-                        )
-                    }));
+                        ));
+                    }
                     name
                 }
             };
@@ -227,7 +230,9 @@ fn drafts<'a>(object: Option<&'a Object>, earlier: &'a [Member], depth: usize) -
         match own.or_else(shared) {
             Some(index) => {
                 let draft = &mut drafts[index];
-                draft.keys.extend((!draft.keys.contains(key)).then(|| key.clone()));
+                if !draft.keys.contains(key) {
+                    draft.keys.push(key.clone());
+                }
                 draft.shape.to_mut().merge(&seen.shape, depth + 1);
             }
             None => {

@@ -24,6 +24,7 @@ pub struct Survey {
     pub(super) root: Shape,
     /// By dotted name, the fields that may need a column of their own, if any record has them.
     pub(super) lifted: Vec<(String, Option<Shape>)>,
+    pub(super) selected: Vec<String>,
     count: u64,
     suggestion: Option<String>,
 }
@@ -71,11 +72,11 @@ struct Group {
 }
 
 impl Survey {
-    /// One that has seen no record.
-    pub fn new(typing: &Typing, request: &ScanRequest) -> Result<Self> {
+    /// One that has seen no record. The source's own parameters ask for the `selected` columns.
+    pub fn new(typing: &Typing, request: &ScanRequest, selected: &[String]) -> Result<Self> {
         let earlier = Layout::noted(request)?.filter(|_| request.keeps_rows);
         let earlier = earlier.into_iter().flat_map(|it| it.lifted).map(|member| member.name);
-        let needed = request.cursor.iter().chain(&request.key).cloned();
+        let needed = request.cursor.iter().chain(&request.key).chain(selected).cloned();
         let mut names: Vec<String> = Vec::new();
         for name in earlier.chain(needed).chain(request.projection.iter().flatten().cloned()) {
             if name.contains('.') && !is_among(&name, &names) {
@@ -87,6 +88,7 @@ impl Survey {
             typing: typing.clone(),
             root: Shape::default(),
             lifted,
+            selected: selected.to_vec(),
             count: 0,
             suggestion: None,
         })

@@ -33,7 +33,7 @@ fn read(text: &str, params: &Json, request: &ScanRequest) -> (Layout, Vec<String
     let typing = Typing::read(&params, params.get("flatten").is_some()).unwrap();
     let path = DataPath::read(&params, "data_path").unwrap();
     let records = || Records::new(text.into(), 0, Framing::Lines, &path);
-    let mut survey = Survey::new(&typing, request).unwrap();
+    let mut survey = Survey::new(&typing, request, &[]).unwrap();
     survey.observe(records());
     let (layout, _) = survey.layout(request, &|_| true, &mut Vec::new()).unwrap();
     let mut reader = Reader::new(records(), layout.clone(), &typing, TimeZone::UTC);

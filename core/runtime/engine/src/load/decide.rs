@@ -203,7 +203,7 @@ fn reason_to_doubt_overlap(
     } else if staged.outcome.shrank {
         Some("the source has shrunk")
     } else if start.changes.is_empty() && start.has_lost_columns(columns) {
-        Some("columns that told them apart have left the source")
+        Some("columns that would tell them apart have come or gone since the first load")
     } else if has_unread_item && planned.plan.item_column.is_none() {
         Some("a file is new, and there is no `file_column`")
     } else {

@@ -35,6 +35,8 @@ pub(super) fn for_source(
     request.excluded = unread.cloned().collect();
     let named = rules.named().map(|(_, column)| column);
     request.named = named.chain(&condition.required).cloned().collect();
+    let hidden = rules.named().map(|(_, column)| column).filter(|it| rules.hiding(it).is_some());
+    request.hidden = hidden.cloned().collect();
     request
 }
 

@@ -2,14 +2,14 @@
 
 use loadline_bridge::Wanted;
 use loadline_db::catalog::{self, storage_type};
+use loadline_db::nested::{Member, Nested};
 use loadline_engine::{Target, schema_changed};
-use loadline_model::{Column, ColumnType, Error, NUMBERS_AS_TEXT, Result};
+use loadline_model::{Column, ColumnType, Error, NUMBERS_AS_TEXT, Result, TimeZone};
 use loadline_plan::SchemaChange;
 use loadline_sql::name;
 
 use super::widen::{candidates, convert, localise, number_as_text};
 use crate::stage::Stage;
-use loadline_db::nested::{Member, Nested};
 
 const MEMBER: &str = "member";
 
@@ -145,7 +145,7 @@ fn common_type(
     }
     let candidates = match (Nested::parse(old), Nested::parse(new)) {
         (Some(old), Some(new)) if old.kind == new.kind => {
-            vec![unite_members(stage, (stored, old), (incoming, new))?]
+            Vec::from_iter(unite_members(stage, (stored, old), (incoming, new))?)
         }
         _ => candidates(old, new),
     };
@@ -164,7 +164,7 @@ fn unite_members(
     stage: &Stage<'_>,
     (stored, mut united): (&Side<'_>, Nested),
     (incoming, new): (&Side<'_>, Nested),
-) -> Result<ColumnType> {
+) -> Result<Option<ColumnType>> {
     for member in new.members {
         let Some(known) = united.members.iter_mut().find(|known| known.matches(&member)) else {
             united.members.push(member);
@@ -182,13 +182,28 @@ fn unite_members(
             column: Column::new(MEMBER, member.column_type()),
             ..*incoming
         };
-        if new.has_values(stage)?
-            && let Some(common) = common_type(stage, &old, &new)?
-        {
-            known.set_type(&common);
+        if !new.has_values(stage)? {
+            continue;
+        }
+        match common_type(stage, &old, &new)? {
+            Some(common) => known.set_type(&common),
+            None if would_shift(stage, &old.column.column_type, &new.column.column_type) => {
+                return Ok(None);
+            }
+            None => {}
         }
     }
-    Ok(united.column_type())
+    Ok(Some(united.column_type()))
+}
+
+/// A cast drops or adds a zone as if it were UTC, and casting back does not show that.
+fn would_shift(stage: &Stage<'_>, stored: &ColumnType, incoming: &ColumnType) -> bool {
+    use ColumnType::{Date, Instant, Timestamp};
+    match (stored, incoming) {
+        (Date | Timestamp(_), Instant(_)) => true,
+        (Instant(_), Date | Timestamp(_)) => stage.staging.timezone != TimeZone::UTC,
+        _ => false,
+    }
 }
 
 fn mismatch(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Error {

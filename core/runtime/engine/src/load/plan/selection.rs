@@ -189,7 +189,7 @@ pub(crate) fn skipped_warning(skipped: &[String], earlier: usize) -> Option<Stri
     let example = skipped.last().filter(|_| skipped.len() > earlier)?;
     Some(format!(
         "files that look like data but are skipped for their ending, such as `{example}`: {}; \
-         convert them, or name the files to load with a glob in `path`",
+         convert them, name their connector, or name the files to load with a glob in `path`",
         skipped.len()
     ))
 }
