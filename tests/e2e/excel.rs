@@ -122,12 +122,17 @@ fn with_no_header_an_empty_column_moves_no_name() {
 }
 
 #[test]
-fn dates_that_were_typed_as_text_are_pointed_out() {
+fn a_title_page_and_values_that_were_typed_as_text_are_pointed_out() {
     let p = Project::new();
     make(&p, r#"xlsx("a.xlsx", [["id", "day"], [1, date(2024, 1, 31)], [2, "01/02/2024"]])"#);
     p.load_from("EXCEL", "'path': 'a.xlsx'").run().warns(&["`01/02/2024` in B3", "`date_format`"]);
     p.load_from("EXCEL", "'path': 'a.xlsx', 'date_format': '%d/%m/%Y'").run().without_warnings();
     assert_eq!(p.column("day + 0"), "2024-01-31 | 2024-02-01");
+    make(&p, r#"xlsx("a.xlsx", [["v"], ["1234,5"]], about=[["Sales"], ["Exported today"]])"#);
+    p.load_from("EXCEL", "'path': 'a.xlsx'").run().warns(&["title page", "about, main"]);
+    p.load_from("EXCEL", "'path': 'a.xlsx', 'sheet': 'main'").run().warns(&["`decimal_separator`"]);
+    p.load_from("EXCEL", "'path': 'a.xlsx', 'sheet': 'main', 'decimal_separator': ','").run();
+    assert_eq!(p.column("v + 1"), "1235.5");
 }
 
 #[test]

@@ -85,7 +85,18 @@ impl Table {
             table.find_header(options);
         }
         table.name_columns(options).map_err(|error| error.context(table.title()))?;
+        let cover = table.cover_warning().filter(|_| options.sheet.is_none());
+        table.header_warnings.extend(cover);
         Ok(Some(table))
+    }
+
+    /// A first sheet with only a column of text is more likely a title page than the data.
+    fn cover_warning(&self) -> Option<String> {
+        let mut cells = self.rows().iter().flat_map(|row| self.grid.cells(row));
+        let is_cover = self.sheets.len() > 1 && self.names.len() == 1 && cells.all(|it| it.is_text);
+        is_cover.then(|| {
+            format!("{} looks like a title page; set `sheet` to one of: {}", self.title(), self.sheets.join(", "))
+        })
     }
 
     fn find_header(&mut self, options: &Options) {

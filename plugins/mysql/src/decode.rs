@@ -7,7 +7,6 @@ use loadline_sdk::arrow_array::builder::{
     BinaryBuilder, Date32Builder, Decimal128Builder, Float32Builder, Float64Builder, Int64Builder,
     IntervalMonthDayNanoBuilder, TimestampMicrosecondBuilder, UInt64Builder,
 };
-use loadline_sdk::arrow_array::types::Date32Type;
 use loadline_sdk::arrow_array::{ArrayRef, NullArray, StringArray};
 use loadline_sdk::arrow_buffer::IntervalMonthDayNano;
 use loadline_sdk::arrow_cast::{CastOptions, cast_with_options};
@@ -86,9 +85,7 @@ impl ColumnDecoder {
             (Values::Doubles(all), Value::Double(number)) => all.append_value(*number),
             (Values::Dates(_) | Values::Moments(_), Value::Date(..)) => {
                 match (&mut self.values, moment(value)) {
-                    (Values::Dates(all), Some(at)) => {
-                        all.append_value(Date32Type::from_naive_date(at.date()))
-                    }
+                    (Values::Dates(all), Some(at)) => all.append_value(at.date().to_epoch_days()),
                     (Values::Moments(all), Some(at)) => {
                         all.append_value(at.and_utc().timestamp_micros())
                     }

@@ -112,7 +112,7 @@ impl Builder {
     }
 
     /// Reads one value. After a refusal, [`Self::truncate`] takes back what it had added.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(
         &mut self,
         parser: &mut Parser<'_>,
@@ -150,6 +150,7 @@ impl Builder {
         Err(if fit == Fit::Declared { Refusal::Bad(error) } else { Refusal::Misfit(error) })
     }
 
+    #[inline(never)]
     fn push_nested(
         &mut self,
         parser: &mut Parser<'_>,

@@ -128,13 +128,13 @@ impl<'a> Parser<'a> {
     /// Reads exactly these bytes if they come next. For a key that is foreseen, it is the faster way.
     #[inline]
     pub(super) fn take_all(&mut self, bytes: &[u8]) -> bool {
-        let is_next = self.peek().is_ok() && self.text[self.at..].starts_with(bytes);
+        let is_next = self.peek().is_ok() && starts_with(&self.text[self.at..], bytes);
         self.at += if is_next { bytes.len() } else { 0 };
         is_next
     }
 
     /// Reads a string, whose quote must come next, and resolves its escapes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&mut self) -> Result<Cow<'a, [u8]>, Fault> {
         self.at += 1;
         let plain = self.plain_run();
@@ -145,6 +145,7 @@ impl<'a> Parser<'a> {
         self.rest_of_string(plain.to_vec()).map(Cow::Owned)
     }
 
+    #[inline(never)]
     fn rest_of_string(&mut self, mut string: Vec<u8>) -> Result<Vec<u8>, Fault> {
         loop {
             match self.text.get(self.at) {
@@ -222,7 +223,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a number, `true`, `false` or `null`, which must come next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scalar(&mut self) -> Result<&'a [u8], Fault> {
         let start = self.at;
         self.take_one(b"-");
@@ -319,6 +320,17 @@ impl<'a> Parser<'a> {
 
     fn fault(&self, problem: Problem) -> Fault {
         Fault { at: self.at, problem }
+    }
+}
+
+/// Most keys are 8 to 24 bytes long, and comparing those as words is faster than a call to `memcmp`.
+#[inline(always)]
+fn starts_with(text: &[u8], key: &[u8]) -> bool {
+    let Some(start) = text.get(..key.len()) else { return false };
+    match key.len() {
+        8..=16 => start[..8] == key[..8] && start.last_chunk::<8>() == key.last_chunk(),
+        17..=24 => start[..16] == key[..16] && start.last_chunk::<8>() == key.last_chunk(),
+        _ => start == key,
     }
 }
 

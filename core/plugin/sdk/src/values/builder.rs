@@ -95,13 +95,20 @@ impl ColumnBuilder {
     /// Adds a field that is not NULL, or adds nothing and answers false if it does not fit.
     #[inline]
     pub fn push(&mut self, field: &[u8]) -> bool {
-        let (text, declared) = (field.trim_ascii(), self.declared);
+        let Values::Texts { offsets, bytes } = &mut self.values else {
+            return self.push_parsed(field.trim_ascii());
+        };
+        bytes.extend_from_slice(field);
+        offsets.push(bytes.len() as i32);
+        self.nulls.append_non_null();
+        true
+    }
+
+    #[inline]
+    fn push_parsed(&mut self, text: &[u8]) -> bool {
+        let declared = self.declared;
         let pushed = match &mut self.values {
-            Values::Texts { offsets, bytes } => {
-                bytes.extend_from_slice(field);
-                offsets.push(bytes.len() as i32);
-                Some(())
-            }
+            Values::Texts { .. } => None,
             _ if text.is_empty() && self.column_type != ColumnType::Null => {
                 self.push_null();
                 return true;
@@ -123,7 +130,7 @@ impl ColumnBuilder {
                 ColumnType::Time => field::time(text, declared),
                 ColumnType::Date => Moment::parse(text)
                     .filter(|moment| moment.time.is_none())
-                    .map(|moment| Date32Type::from_naive_date(moment.date).into()),
+                    .map(|moment| moment.date.to_epoch_days().into()),
                 ColumnType::Timestamp(precision) => Moment::parse(text)
                     .filter(|moment| moment.offset.is_none())
                     .and_then(|moment| field::ticks(moment.local(), precision)),
