@@ -119,6 +119,11 @@ fn with_no_header_an_empty_column_moves_no_name() {
     let columns = "'columns': {'a': 'int', 'b': 'int', 'c': 'int'}";
     p.load_from("EXCEL", &format!("'path': 'in', 'has_header': false, {columns}")).run();
     assert_eq!(p.table(), "1,2,3 | 7,8, | ,5,6");
+    make(&p, r#"xlsx("d.xlsx", [[None, 1, 2, 3]])"#);
+    for (path, rows) in [("d.xlsx", "1,2,3"), ("in/c.xlsx", "7,8,")] {
+        p.load_from("EXCEL", &format!("'path': '{path}', 'has_header': false, {columns}")).run();
+        assert_eq!(p.table(), rows);
+    }
 }
 
 #[test]

@@ -95,6 +95,9 @@ fn a_hidden_value_does_not_arrive_in_another_column() {
         .refuses(&["`u` holds it too"]);
     source("'exclude': ['email', 'Email_1']").run();
     assert_eq!(p.types(), "STRUCT(id VARCHAR)");
+    p.write("in.jsonl", lines("{'email': 'a', 'email_wishes': {'email': true}}"));
+    source("'exclude': ['email'], 'flatten': true").run();
+    assert_eq!(p.table(), "true");
 }
 
 #[test]

@@ -46,10 +46,6 @@ impl Choice {
     /// Says whether the choice is settled.
     fn offer(&mut self, name: &str) -> bool {
         match of_name(name) {
-            // A list of a folder's files does not outweigh them.
-            Some(CSV) if last_part(name).to_ascii_lowercase().starts_with("manifest.") => {
-                self.fallback = self.fallback.max(Some(CSV));
-            }
             found @ Some(CSV | PARQUET) => self.settled = self.settled.or(found),
             Some(_) if is_description(name) => {}
             // The order in which a folder is listed must not choose among them.
@@ -127,8 +123,8 @@ fn of_name(name: &str) -> Option<&'static str> {
 /// Such a file may stay behind in a folder of CSV or Parquet that has been cleared.
 fn is_description(name: &str) -> bool {
     let name = last_part(name).to_ascii_lowercase();
-    let mut words = name.split(|it: char| !it.is_alphabetic());
-    words.any(|it| ["manifest", "metadata", "schema", "datapackage", "readme"].contains(&it))
+    let stem = name.split('.').next().unwrap_or_default();
+    ["manifest", "metadata", "schema", "datapackage"].contains(&stem)
 }
 
 fn last_part(path: &str) -> &str {

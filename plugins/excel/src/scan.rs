@@ -110,7 +110,10 @@ fn require_declared(columns: &[Column], options: &Options, request: &ScanRequest
             "`columns` names `{}`, which the sheet lacks",
             stray.name
         ))
-        .hint(format!("its columns are: {}", names.join(", ")))),
+        .hint(format!(
+            "its columns are: {}; with no header, `range` says where they begin",
+            names.join(", ")
+        ))),
         None => Ok(()),
     }
 }

@@ -95,7 +95,11 @@ impl Table {
         let mut cells = self.rows().iter().flat_map(|row| self.grid.cells(row));
         let is_cover = self.sheets.len() > 1 && self.names.len() == 1 && cells.all(|it| it.is_text);
         is_cover.then(|| {
-            format!("{} looks like a title page; set `sheet` to one of: {}", self.title(), self.sheets.join(", "))
+            format!(
+                "{} looks like a title page; set `sheet` to one of: {}",
+                self.title(),
+                self.sheets.join(", ")
+            )
         })
     }
 
@@ -130,9 +134,9 @@ impl Table {
     /// A column with no name is called by its place, and one that is wholly empty is left out.
     fn name_columns(&mut self, options: &Options) -> Result<()> {
         let all = self.header.iter().chain(self.rows());
-        let used: BTreeSet<_> =
+        let mut used: BTreeSet<_> =
             all.flat_map(|row| self.grid.cells(row)).map(|it| it.column).collect();
-        let (Some(first), Some(last)) = (used.first(), used.last()) else { return Ok(()) };
+        let (Some(&first), Some(&last)) = (used.first(), used.last()) else { return Ok(()) };
         if used.len() > MAX_COLUMNS {
             return Err(Error::data(format!(
                 "there are {} columns, past the limit of {MAX_COLUMNS}",
@@ -140,8 +144,13 @@ impl Table {
             )));
         }
         // With no header, a first or last column that happens to be empty must not move the names.
-        let usual = if self.header.is_some() { *first } else { 0 };
-        let first = options.area.first_column.unwrap_or(usual);
+        let declared = options.declared.len() as u32;
+        let is_whole = self.header.is_some() || last - first + 1 == declared;
+        let first = options.area.first_column.unwrap_or(if is_whole { first } else { 0 });
+        if self.header.is_none() && last < first + declared {
+            used.extend(first..first + declared);
+        }
+        let last = used.last().copied().unwrap_or(last);
         let width = (last - first + 1) as usize;
         let names = match &self.header {
             Some(row) => {
@@ -153,7 +162,7 @@ impl Table {
                 }
                 header::column_names(cells)?
             }
-            None => header::made_up_names(width.max(options.declared.len()), &options.declared),
+            None => header::made_up_names(width, &options.declared),
         };
         self.names = used.iter().map(|column| names[(column - first) as usize].clone()).collect();
         self.slots = used.into_iter().zip(0..).collect();

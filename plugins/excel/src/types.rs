@@ -100,12 +100,15 @@ impl Seen {
         }
         if let Some((text, at, _)) = &self.first_text {
             let shown = shorten(text.as_bytes());
-            let is_spelled = |spelling| options.formats.respell(text.as_bytes(), spelling).is_some();
+            let is_spelled =
+                |spelling| options.formats.respell(text.as_bytes(), spelling).is_some();
             if is_spelled(Spelling::DayFirst) || is_spelled(Spelling::MonthFirst) {
                 warnings.push(format!("`{name}` stays text, since `{shown}` in {at} was typed as text; to read it as a date, set `date_format`"));
             } else if self.values.total() > self.texts.total() {
                 warnings.push(format!("`{name}` is text because of cells such as `{shown}` in {at}; see `null_values`, `skip_after_header` and `skip_footer`"));
-            } else if is_spelled(Spelling::DecimalComma) || is_spelled(Spelling::DecimalPoint) {
+            } else if text.contains(',')
+                && (is_spelled(Spelling::DecimalComma) || is_spelled(Spelling::DecimalPoint))
+            {
                 warnings.push(format!("`{name}` stays text, since `{shown}` in {at} was typed as text; to read it as a number, set `decimal_separator`"));
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use loadline_sdk::arrow_array::RecordBatch;
-use loadline_sdk::arrow_schema::{FieldRef, SchemaRef};
+use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::files::{TextFile, move_place};
 use loadline_sdk::records::{BadRecord, Layout, Reader};
 use loadline_sdk::{RejectedRow, Result, SplitReader, Step, TimeZone, to_json};
@@ -30,6 +30,8 @@ pub(crate) struct Task {
 pub(crate) struct Report {
     /// Zoned fields that took a value with no zone.
     pub(crate) assumed_zone: BTreeSet<String>,
+    /// Fields that some record lacked, although its folder has a value of that name.
+    pub(crate) unfilled: BTreeSet<String>,
 }
 
 pub(crate) struct BlockReader {
@@ -89,12 +91,16 @@ impl SplitReader for BlockReader {
             self.ready.push_back(Step::Rejected(self.locate(parsed.bad)?));
         }
         let (files, id) = (&self.options.files, &self.piece.file);
-        let mut own = parsed.columns.into_iter();
-        let column = |field: &FieldRef| match own.next() {
-            Some(values) => files.fill_gaps(id, field, values),
-            None => files.fill(id, field, parsed.rows),
-        };
-        let columns = self.schema.fields().iter().map(column).collect::<Result<_>>()?;
+        let mut columns = parsed.columns;
+        for (field, values) in self.schema.fields().iter().zip(&columns) {
+            if values.logical_null_count() > 0 && files.partition_value(id, field.name()).is_some()
+            {
+                self.report.unfilled.insert(field.name().clone());
+            }
+        }
+        for field in &self.schema.fields()[columns.len()..] {
+            columns.push(files.fill(id, field, parsed.rows)?);
+        }
         self.ready.push_back(Step::Batch(RecordBatch::try_new(self.schema.clone(), columns)?));
         self.next()
     }

@@ -1,6 +1,5 @@
 //! One scan of some files: their columns together, their splits, and what the ledger is to keep.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -177,12 +176,19 @@ impl Scan for JsonScan {
             let columns = self.request.known_columns.clone();
             return Ok(Finish::Restart { columns, reason: String::new() });
         }
-        let (mut outcome, mut assumed_zone) = (self.outcome.clone(), BTreeSet::new());
+        let (mut outcome, mut all) = (self.outcome.clone(), Report::default());
         for report in &reports {
-            assumed_zone.extend(from_json::<Report>(report)?.assumed_zone);
+            let Report { assumed_zone, unfilled } = from_json(report)?;
+            all.assumed_zone.extend(assumed_zone);
+            all.unfilled.extend(unfilled);
         }
         let zone = self.request.timezone;
-        outcome.warnings.extend(assumed_zone.iter().map(|field| assumed_zone_warning(field, zone)));
+        outcome
+            .warnings
+            .extend(all.assumed_zone.iter().map(|field| assumed_zone_warning(field, zone)));
+        outcome.warnings.extend(all.unfilled.iter().map(|field| {
+            format!("`{field}` is a field of the records, so it is NULL where one lacks it, whatever the folder `{field}=…` says; `file_column` keeps the path")
+        }));
         for part in &self.parts {
             let item = part.consumed(&self.options, &self.request)?;
             if self.options.files.is_listed(&self.request) {

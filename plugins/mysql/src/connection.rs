@@ -1,17 +1,13 @@
 //! One session on the server, which blocks while it waits but can be cancelled.
 
-use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use loadline_sdk::{Cancellation, Error, ErrorKind, Result, tracing};
-use mysql_async::prelude::Queryable;
-use mysql_async::{Column, Conn, DriverError, IoError, Value};
-use tokio::runtime::{Builder, Runtime};
-use tokio::time::timeout;
+use mysql_common::packets::Column;
 
+use crate::protocol::Session;
 use crate::server::Server;
 
-const CANCELLATION_POLL: Duration = Duration::from_millis(50);
 const LONGEST_GOODBYE: Duration = Duration::from_secs(2);
 
 /// No setting of the server's or the account's may change a value, leave out a row or stop a long read.
@@ -28,9 +24,7 @@ const UNWANTED_MODES: [&str; 5] = [
 ];
 
 pub(crate) struct Connection {
-    /// `None` only while it is dropped.
-    conn: Option<Conn>,
-    runtime: Runtime,
+    session: Session,
     pub(crate) server: Server,
     pub(crate) cancellation: Cancellation,
     pub(crate) is_mariadb: bool,
@@ -51,30 +45,13 @@ pub(crate) type Texts<const N: usize> = [String; N];
 
 impl Connection {
     pub(crate) fn open(server: &Server, cancellation: &Cancellation) -> Result<Self> {
-        // The other provider adds post-quantum key exchange, and minutes of C compilation.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let runtime =
-            Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let connected = wait(&runtime, cancellation, async {
-            let late = |_| {
-                Error::transient("the server did not answer in time").hint("see `connect_timeout`")
-            };
-            timeout(server.connect_timeout, connect(server)).await.map_err(late)?.map_err(translate)
-        });
-        let conn = connected.map_err(|error| match error.kind {
+        let session = Session::open(server, cancellation).map_err(|error| match error.kind {
             ErrorKind::Cancelled => error,
             _ => error.context(format!("cannot connect to {server}")),
         })?;
         let (server, cancellation) = (server.clone(), cancellation.clone());
-        let mut connection = Self {
-            conn: Some(conn),
-            runtime,
-            server,
-            cancellation,
-            is_mariadb: false,
-            state: State::Idle,
-        };
+        let mut connection =
+            Self { session, server, cancellation, is_mariadb: false, state: State::Idle };
         connection.set_up().map(|()| connection)
     }
 
@@ -92,10 +69,10 @@ impl Connection {
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     }
 
-    /// Waits for what `work` does with the driver's connection.
-    pub(crate) fn with<T>(&mut self, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
-        let conn = self.conn.as_mut().ok_or_else(|| Error::internal("the connection is closed"))?;
-        let result = wait(&self.runtime, &self.cancellation, work(conn));
+    /// Has `work` use the session, and notes if that was cancelled.
+    pub(crate) fn with<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        self.session.cancel_by(self.cancellation.clone());
+        let result = work(&mut self.session);
         if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
             self.state = State::Cancelled;
         }
@@ -115,13 +92,11 @@ impl Connection {
 
     pub(crate) fn rows<const N: usize>(&mut self, sql: &str) -> Result<Vec<Texts<N>>> {
         tracing::debug!("{sql}");
-        let rows =
-            self.with(async |conn| conn.query::<mysql_async::Row, _>(sql).await.map_err(translate));
-        let text = |value: Option<&Value>| match value {
-            Some(Value::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
-            _ => String::new(),
+        let first = |row: Vec<String>| {
+            let mut texts = row.into_iter();
+            std::array::from_fn(|_| texts.next().unwrap_or_default())
         };
-        Ok(rows?.iter().map(|row| std::array::from_fn(|index| text(row.as_ref(index)))).collect())
+        Ok(self.with(|session| session.query(sql))?.into_iter().map(first).collect())
     }
 
     pub(crate) fn row<const N: usize>(&mut self, sql: &str) -> Result<Texts<N>> {
@@ -141,96 +116,31 @@ impl Connection {
 
     /// The columns that a query would give. It is not run.
     pub(crate) fn describe(&mut self, sql: &str) -> Result<Vec<Column>> {
-        self.with(async |conn| {
-            let statement = conn.prep(sql).await.map_err(translate)?;
-            let columns = statement.columns().to_vec();
-            // The driver would otherwise answer from its cache the next time.
-            conn.close(statement).await.map_err(translate).map(|()| columns)
+        self.with(|session| {
+            let statement = session.prepare(sql)?;
+            session.close(&statement).map(|()| statement.columns)
         })
+    }
+
+    fn kill(&self) -> Result<()> {
+        let mut other = Session::open(&self.server, &for_a_moment())?;
+        other.query(&format!("KILL {}", self.session.id))?;
+        other.quit()
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let Some(conn) = self.conn.take() else { return };
-        let id = conn.id();
-        // Dropped outside the runtime, it closes its socket without reading the rest of a result.
-        let idle = Some(conn).filter(|_| matches!(self.state, State::Idle));
-        let goodbye = async {
-            match (idle, self.state) {
-                (Some(conn), _) => conn.disconnect().await,
-                (None, State::Idle | State::Broken) => Ok(()),
-                (None, State::Cancelled) => {
-                    let mut other = connect(&self.server).await?;
-                    let _ = other.query_drop(format!("KILL {id}")).await;
-                    other.disconnect().await
-                }
-            }
+        self.session.cancel_by(for_a_moment());
+        let _ = match self.state {
+            State::Idle => self.session.quit(),
+            State::Cancelled => self.kill(),
+            State::Broken => Ok(()),
         };
-        let _ = self.runtime.block_on(async { timeout(LONGEST_GOODBYE, goodbye).await });
     }
 }
 
-async fn connect(server: &Server) -> mysql_async::Result<Conn> {
-    let (first, second) = server.attempts();
-    match (Conn::new(first).await, second) {
-        (Err(error), Some(second)) if is_of_tls(&error) => Conn::new(second).await,
-        (connected, _) => connected,
-    }
-}
-
-fn is_of_tls(error: &mysql_async::Error) -> bool {
-    match error {
-        mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer) => true,
-        mysql_async::Error::Io(IoError::Tls(_)) => true,
-        mysql_async::Error::Io(IoError::Io(error)) => {
-            error.get_ref().is_some_and(|it| it.is::<rustls::Error>())
-        }
-        _ => false,
-    }
-}
-
-fn wait<T>(
-    runtime: &Runtime,
-    cancellation: &Cancellation,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    runtime.block_on(async {
-        let mut work = pin!(work);
-        loop {
-            cancellation.check()?;
-            if let Ok(result) = timeout(CANCELLATION_POLL, &mut work).await {
-                return result;
-            }
-        }
-    })
-}
-
-pub(crate) fn translate(error: mysql_async::Error) -> Error {
-    /// Too many connections, a shutdown, a lost or killed connection, a lock that was not had, or a
-    /// table that changed under the snapshot.
-    const TRANSIENT: [u16; 17] = [
-        1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1226, 1317, 1412, 1615, 1927,
-        3572, 4031,
-    ];
-    match error {
-        _ if is_of_tls(&error) => Error::configuration(format!(
-            "TLS failed: {}",
-            error.to_string().replace("Input/output error: ", "")
-        ))
-        .hint("check `ssl_mode`, `ssl_ca` and `ssl_host`"),
-        mysql_async::Error::Server(error) => {
-            let kind = match error.code {
-                code if TRANSIENT.contains(&code) => ErrorKind::Transient,
-                _ if error.state.starts_with("22") => ErrorKind::Data,
-                _ => ErrorKind::Configuration,
-            };
-            Error::new(kind, format!("{} (error {})", error.message, error.code))
-        }
-        mysql_async::Error::Io(IoError::Io(error)) => Error::transient(error),
-        mysql_async::Error::Driver(error @ DriverError::ConnectionClosed) => {
-            Error::transient(error)
-        }
-        other => Error::configuration(other),
-    }
+fn for_a_moment() -> Cancellation {
+    let start = Instant::now();
+    Cancellation::when(move || start.elapsed() > LONGEST_GOODBYE)
 }

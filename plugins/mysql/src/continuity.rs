@@ -47,10 +47,14 @@ impl Notes {
         ))?;
         (notes.created, notes.next_auto_increment) = (given(created), next.parse().ok());
         let list = if connection.is_mariadb { "INNODB_SYS_TABLES" } else { "INNODB_TABLES" };
+        // Two tables may differ only in case, unless the server folds their names.
+        let [folds] = connection.row("SELECT @@lower_case_table_names")?;
+        let collation = if folds == "0" { "utf8mb4_bin" } else { "utf8mb4_general_ci" };
+        let name = format!("CONVERT(NAME USING utf8mb4) COLLATE {collation}");
         let pattern =
             format!("^{}/{}(#[pP]#.*)?$", in_innodb(&table.schema), in_innodb(&table.name));
         let ids = connection.rows_if_allowed(&format!(
-            "SELECT MIN(TABLE_ID), MAX(TABLE_ID) FROM information_schema.{list} WHERE NAME REGEXP {}",
+            "SELECT MIN(TABLE_ID), MAX(TABLE_ID) FROM information_schema.{list} WHERE {name} REGEXP {}",
             literal(&pattern)
         ))?;
         if let Some([least, greatest]) = ids.and_then(|mut ids| ids.pop()) {

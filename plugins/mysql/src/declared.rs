@@ -23,7 +23,7 @@ pub(crate) fn as_declared(own: &ArrayRef, to: &DataType, timezone: TimeZone) -> 
     for text in cast(own, &DataType::Utf8).ok()?.as_string::<i32>() {
         match text {
             None => builder.push_null(),
-            Some(text) if builder.push(text.as_bytes()) => {}
+            Some(text) if !text.trim().is_empty() && builder.push(text.as_bytes()) => {}
             Some(_) => return None,
         }
     }

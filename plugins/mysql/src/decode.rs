@@ -11,10 +11,12 @@ use loadline_sdk::arrow_array::{ArrayRef, NullArray, StringArray};
 use loadline_sdk::arrow_buffer::IntervalMonthDayNano;
 use loadline_sdk::arrow_cast::{CastOptions, cast_with_options};
 use loadline_sdk::arrow_schema::ArrowError;
-use loadline_sdk::chrono::{NaiveDate, NaiveDateTime};
-use mysql_async::Value;
+use loadline_sdk::chrono::NaiveDate;
 
+use crate::protocol::Value;
 use crate::types::Kind;
+
+const DAY_MICROS: i64 = 86_400_000_000;
 
 pub(crate) struct ColumnDecoder {
     kind: Kind,
@@ -65,14 +67,17 @@ impl ColumnDecoder {
 
     /// Adds a value, and gives about how many bytes it takes. `None` if the type does not hold it.
     #[inline]
-    pub(crate) fn push(&mut self, value: &Value) -> Option<usize> {
+    pub(crate) fn push(&mut self, value: Value<'_>) -> Option<usize> {
         match (&mut self.values, value) {
-            (_, Value::NULL) => self.push_null(),
-            (Values::Signed(all), Value::Int(number)) => all.append_value(*number),
-            (Values::Unsigned(all), Value::Int(number)) => {
-                all.append_value((*number).try_into().ok()?)
+            (_, Value::Null) => self.push_null(),
+            (Values::Signed(all), Value::Signed(number)) => all.append_value(number),
+            (Values::Signed(all), Value::Unsigned(number)) => {
+                all.append_value(number.try_into().ok()?)
             }
-            (Values::Unsigned(all), Value::UInt(number)) => all.append_value(*number),
+            (Values::Unsigned(all), Value::Signed(number)) => {
+                all.append_value(number.try_into().ok()?)
+            }
+            (Values::Unsigned(all), Value::Unsigned(number)) => all.append_value(number),
             (Values::Unsigned(all), Value::Bytes(bits)) if bits.len() <= 8 => {
                 all.append_value(bits.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte)));
             }
@@ -81,32 +86,20 @@ impl ColumnDecoder {
                     Decimal::parse(text)?.units_at(*scale).filter(|it| it.abs() < *limit)?,
                 );
             }
-            (Values::Floats(all), Value::Float(number)) => all.append_value(*number),
-            (Values::Doubles(all), Value::Double(number)) => all.append_value(*number),
-            (Values::Dates(_) | Values::Moments(_), Value::Date(..)) => {
-                match (&mut self.values, moment(value)) {
-                    (Values::Dates(all), Some(at)) => all.append_value(at.date().to_epoch_days()),
-                    (Values::Moments(all), Some(at)) => {
-                        all.append_value(at.and_utc().timestamp_micros())
-                    }
-                    _ => {
-                        self.impossible_dates += 1;
-                        self.push_null();
-                    }
-                }
+            (Values::Floats(all), Value::Float(number)) => all.append_value(number),
+            (Values::Doubles(all), Value::Double(number)) => all.append_value(number),
+            (Values::Dates(all), Value::Date { year, month, day, .. }) => {
+                let days = epoch_days(year, month, day);
+                self.impossible_dates += u64::from(days.is_none());
+                all.append_option(days);
             }
-            (
-                Values::Intervals(all),
-                &Value::Time(is_negative, days, hours, minutes, seconds, micros),
-            ) => {
-                let minutes = (i64::from(days) * 24 + i64::from(hours)) * 60 + i64::from(minutes);
-                let nanos =
-                    ((minutes * 60 + i64::from(seconds)) * 1_000_000 + i64::from(micros)) * 1000;
-                all.append_value(IntervalMonthDayNano::new(
-                    0,
-                    0,
-                    if is_negative { -nanos } else { nanos },
-                ));
+            (Values::Moments(all), Value::Date { year, month, day, micros }) => {
+                let days = epoch_days(year, month, day);
+                self.impossible_dates += u64::from(days.is_none());
+                all.append_option(days.map(|days| i64::from(days) * DAY_MICROS + micros));
+            }
+            (Values::Intervals(all), Value::Span { micros }) => {
+                all.append_value(IntervalMonthDayNano::new(0, 0, micros.checked_mul(1000)?));
             }
             (Values::Bytes(all), Value::Bytes(bytes)) => {
                 all.append_value(if self.kind == Kind::DecimalAsText {
@@ -160,12 +153,11 @@ impl ColumnDecoder {
 }
 
 #[inline]
-fn moment(value: &Value) -> Option<NaiveDateTime> {
-    let &Value::Date(year, month, day, hour, minute, second, micros) = value else { return None };
+fn epoch_days(year: u16, month: u8, day: u8) -> Option<i32> {
     // The calendar has no year 0, and the server takes its dates for zero ones.
     let date =
         NaiveDate::from_ymd_opt(year.into(), month.into(), day.into()).filter(|_| year > 0)?;
-    date.and_hms_micro_opt(hour.into(), minute.into(), second.into(), micros)
+    Some(date.to_epoch_days())
 }
 
 /// A number with no zeros at the end of its fraction.

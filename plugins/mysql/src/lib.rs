@@ -3,7 +3,7 @@
 //! A `scan` describes its `relation`, whose columns have their `types`. From the server's `activity`,
 //! `late` learns how far down an incremental load must read. The scan then takes a `snapshot`, checks
 //! the table's `continuity`, and cuts it into splits. Each `reader` streams one, which `decode` turns
-//! into Arrow.
+//! into Arrow. Every `connection` speaks the `protocol`.
 
 mod activity;
 mod connection;
@@ -13,6 +13,7 @@ mod decode;
 mod late;
 mod listing;
 mod options;
+mod protocol;
 mod reader;
 mod relation;
 mod scan;

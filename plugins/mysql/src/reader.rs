@@ -12,13 +12,12 @@ use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
     Cancellation, ColumnType, Error, Result, SplitReader, Step, TimeZone, to_json, tracing,
 };
-use mysql_async::Conn;
-use mysql_async::prelude::Queryable;
 use serde::{Deserialize, Serialize};
 
-use crate::connection::{Connection, translate};
+use crate::connection::Connection;
 use crate::declared::as_declared;
 use crate::decode::ColumnDecoder;
+use crate::protocol::Session;
 use crate::types::Kind;
 
 /// A whole number of DuckDB's vectors.
@@ -72,8 +71,7 @@ impl RowReader {
         connection.cancellation = Cancellation::when(move || flag.load(Ordering::Relaxed));
         let thread = thread::spawn(move || {
             tracing::debug!("{}", task.select);
-            let last =
-                connection.with(async |conn| stream(conn, &task, &schema, &sender, &pool).await);
+            let last = connection.with(|session| stream(session, &task, &schema, &sender, &pool));
             match last {
                 Ok(Step::End(_)) => pool.lock().connections.push(connection),
                 _ => connection.abandon(),
@@ -85,52 +83,48 @@ impl RowReader {
 }
 
 /// Sends the batches, and gives the last step.
-async fn stream(
-    conn: &mut Conn,
+fn stream(
+    session: &mut Session,
     task: &Task,
     schema: &SchemaRef,
     sender: &SyncSender<Result<Step>>,
     pool: &Pool,
 ) -> Result<Step> {
     let mut decoders: Vec<_> = task.kinds.iter().copied().map(ColumnDecoder::new).collect();
-    let mut rows = conn.exec_iter(task.select.as_str(), ()).await.map_err(translate)?;
+    let statement = session.prepare(&task.select)?;
+    let columns = session.execute(&statement)?;
+    let send = |decoders: &mut [ColumnDecoder]| {
+        let step = Step::Batch(batch(decoders, schema, task.timezone)?);
+        sender.send(Ok(step)).map_err(|_| Error::cancelled())
+    };
     let (mut count, mut bytes) = (0, 0);
-    loop {
-        let row = rows.next().await.map_err(translate)?;
-        for (index, decoder) in decoders.iter_mut().enumerate() {
-            let Some(row) = &row else { break };
-            match row.as_ref(index).and_then(|value| decoder.push(value)) {
-                Some(length) => bytes += length,
-                None if matches!(task.kinds[index], Kind::WideDecimal { .. }) => {
-                    pool.lock().too_wide.push(schema.field(index).name().clone());
-                    return Ok(Step::Misfit);
-                }
-                None => {
-                    return Err(Error::transient(format!(
-                        "the column `{}` has changed its type",
-                        schema.field(index).name()
-                    )));
-                }
-            }
+    while let Some(mut row) = session.next_row(columns.len())? {
+        for (index, (decoder, column)) in decoders.iter_mut().zip(&columns).enumerate() {
+            let Some(length) = row.next(column).and_then(|value| decoder.push(value)) else {
+                return misfit(schema.field(index).name(), task.kinds[index], pool);
+            };
+            bytes += length;
         }
         count += 1;
-        if row.is_none() || count == BATCH_ROWS || bytes >= BATCH_BYTES {
-            sender
-                .send(Ok(Step::Batch(batch(&mut decoders, schema, task.timezone)?)))
-                .map_err(|_| Error::cancelled())?;
+        if count == BATCH_ROWS || bytes >= BATCH_BYTES {
+            send(&mut decoders)?;
             (count, bytes) = (0, 0);
         }
-        if row.is_none() {
-            let counts = schema
-                .fields()
-                .iter()
-                .zip(&decoders)
-                .map(|(field, it)| (field.name().clone(), it.impossible_dates));
-            return Ok(Step::End(to_json(
-                &counts.filter(|(_, count)| *count > 0).collect::<Report>(),
-            )?));
-        }
     }
+    send(&mut decoders)?;
+    session.close(&statement)?;
+    let counts = schema.fields().iter().zip(&decoders).filter(|(_, it)| it.impossible_dates > 0);
+    let report: Report =
+        counts.map(|(field, it)| (field.name().clone(), it.impossible_dates)).collect();
+    Ok(Step::End(to_json(&report)?))
+}
+
+fn misfit(column: &str, kind: Kind, pool: &Pool) -> Result<Step> {
+    if !matches!(kind, Kind::WideDecimal { .. }) {
+        return Err(Error::transient(format!("the column `{column}` has changed its type")));
+    }
+    pool.lock().too_wide.push(column.to_owned());
+    Ok(Step::Misfit)
 }
 
 fn batch(

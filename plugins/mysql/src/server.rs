@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use loadline_sdk::{Error, Params, Result};
-use mysql_async::{ClientIdentity, OptsBuilder, SslOpts};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -20,7 +19,7 @@ pub(crate) const PARAMETERS: &[(&str, &str)] = &[
     ("user", "Another name for username"),
     ("password", "Default: MYSQL_PWD"),
     ("ssl_mode", "disabled, preferred (default), required, verify_ca or verify_identity"),
-    ("ssl_ca", "A file of trusted certificates (default: the public authorities)"),
+    ("ssl_ca", "A file of trusted certificates (default: the system's)"),
     ("ssl_host", "The name in the server's certificate, if that is not the host's"),
     ("ssl_cert", "The client's certificate"),
     ("ssl_key", "The client's private key"),
@@ -32,12 +31,12 @@ const IGNORED_IN_URL: &[&str] =
     &["charset", "characterencoding", "useunicode", "parsetime", "servertimezone"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mode {
+pub(crate) enum Mode {
     Disabled,
     Preferred,
     Required,
-    /// The driver cannot check a certificate without checking its name.
-    Verified,
+    VerifyCa,
+    VerifyIdentity,
 }
 
 /// MySQL's names, and then PostgreSQL's.
@@ -45,28 +44,28 @@ const MODES: &[(&str, Mode)] = &[
     ("disabled", Mode::Disabled),
     ("preferred", Mode::Preferred),
     ("required", Mode::Required),
-    ("verify_ca", Mode::Verified),
-    ("verify_identity", Mode::Verified),
+    ("verify_ca", Mode::VerifyCa),
+    ("verify_identity", Mode::VerifyIdentity),
     ("disable", Mode::Disabled),
     ("prefer", Mode::Preferred),
     ("require", Mode::Required),
-    ("verify-ca", Mode::Verified),
-    ("verify-full", Mode::Verified),
+    ("verify-ca", Mode::VerifyCa),
+    ("verify-full", Mode::VerifyIdentity),
 ];
 
 #[derive(Clone)]
 pub(crate) struct Server {
-    host: String,
-    port: u16,
-    socket: Option<String>,
+    pub(crate) host: String,
+    pub(crate) port: u16,
+    pub(crate) socket: Option<String>,
     pub(crate) database: Option<String>,
-    user: String,
-    password: Option<String>,
-    mode: Mode,
-    authority: Option<PathBuf>,
-    certified_name: Option<String>,
+    pub(crate) user: String,
+    pub(crate) password: Option<String>,
+    pub(crate) mode: Mode,
+    pub(crate) authority: Option<PathBuf>,
+    pub(crate) certified_name: Option<String>,
     /// The client's certificate and key.
-    identity: Option<(PathBuf, PathBuf)>,
+    pub(crate) identity: Option<(PathBuf, PathBuf)>,
     pub(crate) connect_timeout: Duration,
 }
 
@@ -91,7 +90,7 @@ impl Server {
             return Err(Error::configuration("`ssl_cert` and `ssl_key` go together"));
         }
         // As in MySQL's own client, naming an authority asks for the check.
-        let usual = if authority.is_some() { Mode::Verified } else { Mode::Preferred };
+        let usual = if authority.is_some() { Mode::VerifyCa } else { Mode::Preferred };
         let port = params
             .read("port", "a port's number", |it| it.to_string().trim_matches('"').parse().ok())?;
         let no_user = || {
@@ -113,34 +112,6 @@ impl Server {
                 params.count("connect_timeout")?.filter(|it| *it > 0).unwrap_or(30).min(1 << 20),
             ),
         })
-    }
-
-    /// The ways to connect, of which the second is for a server that has no TLS that works.
-    pub(crate) fn attempts(&self) -> (OptsBuilder, Option<OptsBuilder>) {
-        let plain = OptsBuilder::default()
-            .ip_or_hostname(&self.host)
-            .tcp_port(self.port)
-            .socket(self.socket.as_ref())
-            .prefer_socket(false)
-            .user(Some(&self.user))
-            .pass(self.password.as_ref())
-            .db_name(self.database.as_ref())
-            .tcp_keepalive(Some(Duration::from_secs(30)))
-            // The server's own limit is on what it is sent, and a row may be longer.
-            .max_allowed_packet(Some(1 << 30))
-            .wait_timeout(Some(1 << 24));
-        if self.mode == Mode::Disabled || self.socket.is_some() {
-            return (plain, None);
-        }
-        let identity =
-            self.identity.clone().map(|(it, key)| ClientIdentity::new(it.into(), key.into()));
-        let tls = SslOpts::default()
-            .with_root_certs(self.authority.iter().map(|path| path.clone().into()).collect())
-            .with_disable_built_in_roots(self.authority.is_some())
-            .with_danger_accept_invalid_certs(self.mode < Mode::Verified)
-            .with_danger_tls_hostname_override(self.certified_name.clone())
-            .with_client_identity(identity);
-        (plain.clone().ssl_opts(tls), (self.mode == Mode::Preferred).then_some(plain))
     }
 }
 

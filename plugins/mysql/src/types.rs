@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use loadline_sdk::arrow_schema::{DataType, Field, IntervalUnit};
 use loadline_sdk::{ColumnType, Decimal, NUMBERS_AS_TEXT};
-use mysql_async::Column;
-use mysql_async::consts::{ColumnFlags, ColumnType as Wire};
+use mysql_common::constants::{ColumnFlags, ColumnType as Wire};
+use mysql_common::packets::Column;
 use serde::{Deserialize, Serialize};
 
 /// The character set of what is not text.

@@ -8,10 +8,18 @@ const NOTICE_KEYS: [&str; 8] =
 /// A lone object with more members than this is a record, whatever they say.
 const MOST_MEMBERS: usize = 3;
 
-/// Whether the object around the records says that they are missing or incomplete.
-pub(crate) fn is_failed_envelope(document: &[u8], data_path: &DataPath) -> bool {
+/// Whether the object around the `records` says that they are missing or incomplete.
+pub(crate) fn is_failed_envelope(
+    document: &[u8],
+    data_path: &DataPath,
+    records: Option<&[u8]>,
+) -> bool {
+    let has_records = records.is_some_and(|it| members_of(it).next().is_some());
     let mut beside = members(document).filter(|(key, _)| data_path.below(key).is_none());
-    beside.any(|(key, value)| names_error(&key, value) || denies_success(&key, value))
+    // Beside records, a status may be that of what they belong to, such as a job.
+    beside.any(|(key, value)| {
+        names_error(&key, value) || (!has_records && denies_success(&key, value))
+    })
 }
 
 /// Whether an object that would be the only record is an error instead.
@@ -25,9 +33,14 @@ pub(crate) fn is_failure(document: &[u8]) -> bool {
     })
 }
 
-/// Beside records that are `null`, a message more likely says why than that there are none.
-pub(crate) fn has_message(document: &[u8]) -> bool {
-    members(document).any(|(key, value)| key == "message" && matches!(value, [b'"', _, _, ..]))
+/// Whether it has a `message` that does more than say that all is well.
+pub(crate) fn has_odd_message(document: &[u8]) -> bool {
+    let is_plain = |text: &[u8]| {
+        ["null", r#""""#, r#""ok""#, r#""success""#]
+            .iter()
+            .any(|it| text.eq_ignore_ascii_case(it.as_bytes()))
+    };
+    members(document).any(|(key, value)| key == "message" && !is_plain(value))
 }
 
 fn members(document: &[u8]) -> impl Iterator<Item = (String, &[u8])> {

@@ -62,7 +62,10 @@ impl<'a> Pages<'a> {
         let are_lines = documents.len() > 1 || answer.is_typed_as_lines();
         let mut records = Vec::new();
         for document in &documents {
-            records.extend(self.records_in(document, are_lines, client).map_err(blame)?);
+            records.extend(
+                self.records_in(document, documents.len() == 1, are_lines, client)
+                    .map_err(blame)?,
+            );
         }
         tracing::info!("{name} has {} records", records.len());
         self.total += records.len() as u64;
@@ -95,21 +98,15 @@ impl<'a> Pages<'a> {
     fn records_in<'b>(
         &mut self,
         document: &'b [u8],
+        is_alone: bool,
         is_line: bool,
-        client: &Client,
+        client: &mut Client,
     ) -> Result<Vec<&'b [u8]>> {
         let Endpoint { data_path, data_may_be_missing, pagination, .. } = self.endpoint;
         let found = data_path.find(document).map(|range| &document[range]);
         let has_failed = match data_path.is_empty() {
-            true => !is_line && failure::is_failure(document),
-            false
-                if found == Some(b"null")
-                    && !data_may_be_missing
-                    && failure::has_message(document) =>
-            {
-                true
-            }
-            false => failure::is_failed_envelope(document, data_path),
+            true => is_alone && failure::is_failure(document),
+            false => failure::is_failed_envelope(document, data_path, found),
         };
         if has_failed {
             return Err(Error::data(format!(
@@ -122,7 +119,15 @@ impl<'a> Pages<'a> {
                 self.has_had_array = true;
                 Ok(members_of(array).map(|(_, range)| &array[range]).collect())
             }
-            Some(b"null") => Ok(Vec::new()),
+            Some(b"null") => {
+                if !data_may_be_missing && self.number > 1 && failure::has_odd_message(document) {
+                    let said = client.quote(document);
+                    client.warn(format!(
+                        "a page with `null` for its records was taken for an empty one{said}"
+                    ));
+                }
+                Ok(Vec::new())
+            }
             None if *data_may_be_missing
                 || members_of(document).next().is_none() && document[0] == b'{' =>
             {

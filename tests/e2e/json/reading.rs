@@ -156,7 +156,7 @@ fn a_folder_is_json_only_if_it_has_nothing_else() {
 #[test]
 fn a_manifest_is_not_taken_for_a_folders_data() {
     let p = Project::new();
-    p.write("a/1.jsonl", lines("{'v': 1}")).write("a/manifest.csv", "file\n1.jsonl\n");
+    p.write("a/1.jsonl", lines("{'v': 1}"));
     p.ok(&["load", "a", "t"]);
     p.write("b/manifest.json", lines("{'files': []}"))
         .command(&["load", "b", "t"])
@@ -166,10 +166,11 @@ fn a_manifest_is_not_taken_for_a_folders_data() {
 }
 
 #[test]
-fn a_folders_value_fills_the_records_that_lack_it() {
+fn a_field_that_hides_its_folders_value_is_pointed_out() {
     let p = Project::new();
-    p.write("in/day=1/a.json", lines("{'v': 1} | {'v': 2, 'day': 7}")).ok(&["load", "in", "t"]);
-    assert_eq!(p.table(), "1,1 | 2,7");
+    p.write("in/day=1/a.json", lines("{'v': 1} | {'v': 2, 'day': 7}"));
+    p.load_from("JSON", "'path': 'in'").run().warns(&["whatever the folder `day="]);
+    assert_eq!(p.table(), "1, | 2,7");
 }
 
 #[test]

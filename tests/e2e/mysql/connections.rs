@@ -44,10 +44,12 @@ fn tls_is_used_and_checked_as_the_mode_says() {
             "CREATE USER {user} IDENTIFIED BY 'hunter2' REQUIRE SSL; GRANT SELECT ON src TO {user}"
         ));
         let trusting = |name: &str| format!("'ssl_ca': '{}'", file(name));
-        let by_name = format!("{}, 'host': 'localhost'", trusting("root.crt"));
+        let by_chain = format!("{}, 'host': 'localhost'", trusting("root.crt"));
+        let by_name = format!("{by_chain}, 'ssl_mode': 'verify_identity'");
         for works in [
             "",
             "'ssl_mode': 'REQUIRED'",
+            &by_chain,
             &format!("{by_name}, 'ssl_host': '127.0.0.1'"),
             &format!("{}, 'ssl_mode': 'verify_identity'", trusting("root.crt")),
         ] {
@@ -56,6 +58,44 @@ fn tls_is_used_and_checked_as_the_mode_says() {
         p.source_as(user, "'ssl_mode': 'disabled'").refuses(&["Access denied"]);
         p.source_as(user, &trusting("other.crt")).refuses(&["TLS failed"]);
         p.source_as(user, &by_name).refuses(&["TLS failed", "`ssl_host`"]);
+    });
+}
+
+#[test]
+fn a_first_login_works_with_or_without_tls_and_an_unknown_kind_is_named() {
+    on_both(TABLE, |p| {
+        // MySQL asks for the password itself only until it has cached its hash.
+        for mode in ["disabled", "preferred"] {
+            let user = format!("{}{}", &mode[..1], p.database);
+            p.sql(&format!(
+                "CREATE USER {user} IDENTIFIED BY 'hunter2'; GRANT SELECT ON src TO {user}"
+            ));
+            for _ in 0..2 {
+                assert_eq!(
+                    p.source_as(&user, &format!("'ssl_mode': '{mode}'")).run().counts()[0],
+                    1
+                );
+            }
+        }
+        if p.server == "mysql" {
+            let user = &p.database;
+            p.sql(&format!("CREATE USER {user} IDENTIFIED WITH sha256_password BY 'hunter2'"));
+            p.source_as(user, "").refuses(&["`sha256_password`, which is not supported"]);
+        }
+    });
+}
+
+#[test]
+fn a_row_that_takes_several_packets_arrives_whole() {
+    // With its header, the second row fills one packet exactly.
+    let setup = "CREATE TABLE src (a LONGTEXT, b LONGTEXT); \
+                 INSERT INTO src VALUES (REPEAT('a', 9000000), REPEAT('b', 9000000)), (REPEAT('c', 16777209), NULL), ('d', '')";
+    on_both(setup, |p| {
+        p.source("").run();
+        assert_eq!(
+            p.column("a[-1], length(a), ascii(b), length(b)"),
+            "a,9000000,98,9000000 | c,16777209,, | d,1,0,0"
+        );
     });
 }
 

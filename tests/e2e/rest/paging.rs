@@ -119,7 +119,6 @@ fn a_late_page_that_is_no_data_commits_nothing() {
         (200, "{\"data\": [\n{\"id\": 3},]}", "line 2, column 11"),
         (200, r#"{"data": [], "error": true}"#, "reports an error"),
         (200, r#"{"data": [], "ok": false}"#, "reports an error"),
-        (200, r#"{"data": null, "message": "later"}"#, "reports an error"),
         (200, "", "empty"),
         (404, "", "404 Not Found"),
         (500, "", "gave up after 3 tries"),
@@ -147,6 +146,13 @@ fn a_source_that_would_miss_pages_or_records_says_so() {
         .refuses(&["no array of records", "`data_path`"]);
     source(&p, &api, "'pagination': {'page_parm': 'page'}")
         .refuses(&["no `page_parm`", "page_param"]);
+    let giving_up = Api::new(|request| match request.count("page") {
+        1 => json!({"status": "error", "data": records(1, 0, 1)}),
+        _ => json!({"data": null, "message": "try later"}),
+    });
+    source(&p, &giving_up, "'data_path': 'data', 'pagination': {'page_param': 'page'}")
+        .run()
+        .warns(&["try later"]);
     let counted = Api::new(|_| json!({"data": records(2, 0, 2), "total": 9}));
     source(&p, &counted, "'data_path': 'data'").run().warns(&["only one page", "`total`"]);
     source(&p, &Api::new(|_| json!({"message": "quota"})), "").refuses(&["reports an error"]);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, StringArray, new_null_array};
+use arrow_array::{ArrayRef, StringArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::Field;
 use loadline_model::storage::{self, ObjectUrl, Store};
@@ -348,18 +348,8 @@ impl FileSet {
         columns.iter().map(field).collect()
     }
 
-    /// A file's own values, with its folder's in place of each NULL. It is for a format whose rows
-    /// need not all have the same fields.
-    pub fn fill_gaps(&self, id: &str, field: &Field, own: ArrayRef) -> Result<ArrayRef> {
-        let Some(nulls) = own.nulls().filter(|it| it.null_count() > 0) else { return Ok(own) };
-        if self.partition_value(id, field.name()).is_none() {
-            return Ok(own);
-        }
-        let has_own = BooleanArray::new(nulls.inner().clone(), None);
-        Ok(arrow_select::zip::zip(&has_own, &own, &self.fill(id, field, own.len())?)?)
-    }
-
-    fn partition_value(&self, id: &str, name: &str) -> Option<String> {
+    /// The value that a file's path gives a column, as a folder named `column=value` does.
+    pub fn partition_value(&self, id: &str, name: &str) -> Option<String> {
         let path = Some(self.path_of(id)).filter(|_| !self.is_one_file())?;
         partitions::of(Path::new(&path)).find(|(key, _)| same_name(key, name))?.1
     }

@@ -35,7 +35,8 @@ impl Layout {
                     .hint(format!("set `flatten`, or exclude `{name}`")));
             }
             // A field whose name was taken is named by its key and a number.
-            let plain = name.rsplit_once('_').map(|(plain, _)| plain);
+            let plain =
+                name.rsplit_once('_').filter(|it| it.1.parse::<u32>().is_ok()).map(|it| it.0);
             let is_its_own = |plain: &&str| keys.iter().any(|key| plain.ends_with(key.as_str()));
             if let Some(plain) = plain.filter(is_its_own).filter(|plain| is_among(plain, hidden)) {
                 let message =
