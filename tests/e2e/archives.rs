@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::project::{INCREMENTAL, Project, assert_says};
-use crate::python::make;
+use crate::writers::make;
 
 #[test]
 fn each_format_is_known_and_read_within_an_archive() {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::project::{INCREMENTAL, Project, assert_says};
-use crate::python::make;
+use crate::writers::make;
 
 #[test]
 fn every_format_and_epoch_gives_the_same_rows() {

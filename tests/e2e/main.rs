@@ -53,3 +53,4 @@ mod sizes;
 mod streams;
 mod strict;
 mod surroundings;
+mod writers;

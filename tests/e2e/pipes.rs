@@ -7,7 +7,7 @@ use std::process::{Output, Stdio};
 use serde_json::json;
 
 use crate::project::{Project, assert_says, stdout};
-use crate::python::make;
+use crate::writers::make;
 
 fn pipe(p: &Project, format: &str, flags: &[&str], input: impl AsRef<[u8]>) -> Output {
     let mut command = p.command(&[&["load", "-", "t", "--type", format], flags].concat());

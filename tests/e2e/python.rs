@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::project::Project;
-
 /// Runs code that has all the names of `delta/peer.py`. The indentation of its lines is ignored.
 pub(crate) fn peer(folder: &Path, code: &str) -> Command {
     let mut command = python(folder, &format!("from peer import *\n{code}"));
@@ -12,17 +10,7 @@ pub(crate) fn peer(folder: &Path, code: &str) -> Command {
     command
 }
 
-/// Runs code that has all the names of `files.py`, and gives what it prints.
-#[track_caller]
-pub(crate) fn make(project: &Project, code: &str) -> Vec<u8> {
-    let mut command = python(&project.path(""), &format!("from files import *\n{code}"));
-    let output =
-        command.env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/e2e")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
-}
-
-fn python(folder: &Path, code: &str) -> Command {
+pub(crate) fn python(folder: &Path, code: &str) -> Command {
     let python = std::env::var("LOADLINE_TEST_PYTHON")
         .expect("this test needs Python's tools: run it with `cargo xtask test`");
     let lines: Vec<_> = code.lines().map(str::trim).collect();

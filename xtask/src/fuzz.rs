@@ -7,7 +7,8 @@ use clap::Args;
 
 use crate::cargo::{self, cargo, root};
 
-const TARGETS: [&str; 7] = ["csv", "ddl", "expression", "json", "pipeline", "postgres", "texts"];
+const TARGETS: [&str; 8] =
+    ["csv", "ddl", "expression", "json", "mysql", "pipeline", "postgres", "texts"];
 
 #[derive(Args)]
 pub(crate) struct Fuzzing {

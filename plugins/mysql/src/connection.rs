@@ -14,7 +14,8 @@ const LONGEST_GOODBYE: Duration = Duration::from_secs(2);
 /// The `sql_mode` stays the server's in all else, since the user's query was written for that.
 const SETTINGS: &str = "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_big_selects = 1, \
     sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, net_write_timeout = 86400, \
-    wait_timeout = 86400";
+    wait_timeout = 86400, group_concat_max_len = 16777216";
+const ORIGIN: &str = "CONCAT(@@hostname, ':', @@port)";
 const UNWANTED_MODES: [&str; 5] = [
     "NO_ZERO_DATE",
     "NO_ZERO_IN_DATE",
@@ -28,6 +29,8 @@ pub(crate) struct Connection {
     pub(crate) server: Server,
     pub(crate) cancellation: Cancellation,
     pub(crate) is_mariadb: bool,
+    /// Tells its server from others behind one address.
+    origin: String,
     state: State,
 }
 
@@ -35,12 +38,12 @@ pub(crate) struct Connection {
 enum State {
     Idle,
     /// The server may still be working on a statement, and would not notice a closed socket.
-    Cancelled,
+    Busy,
     /// The session may be gone, and its id another's by now.
     Broken,
 }
 
-/// A row as texts. NULL is the empty one.
+/// A row as texts. NULL becomes an empty string.
 pub(crate) type Texts<const N: usize> = [String; N];
 
 impl Connection {
@@ -50,13 +53,21 @@ impl Connection {
             _ => error.context(format!("cannot connect to {server}")),
         })?;
         let (server, cancellation) = (server.clone(), cancellation.clone());
-        let mut connection =
-            Self { session, server, cancellation, is_mariadb: false, state: State::Idle };
+        let mut connection = Self {
+            session,
+            server,
+            cancellation,
+            is_mariadb: false,
+            origin: String::new(),
+            state: State::Idle,
+        };
         connection.set_up().map(|()| connection)
     }
 
     fn set_up(&mut self) -> Result<()> {
-        let [version, modes] = self.row("SELECT VERSION(), @@sql_mode")?;
+        let [version, modes, origin] =
+            self.row(&format!("SELECT VERSION(), @@sql_mode, {ORIGIN}"))?;
+        self.origin = origin;
         self.is_mariadb = version.contains("MariaDB");
         let modes: Vec<_> =
             modes.split(',').filter(|mode| !UNWANTED_MODES.contains(mode)).collect();
@@ -74,16 +85,14 @@ impl Connection {
         self.session.cancel_by(self.cancellation.clone());
         let result = work(&mut self.session);
         if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
-            self.state = State::Cancelled;
+            self.state = State::Busy;
         }
         result
     }
 
-    /// Closes it in the middle of a statement.
-    pub(crate) fn abandon(mut self) {
-        if let State::Idle = self.state {
-            self.state = State::Broken;
-        }
+    /// Closes it in the middle of a statement, which is ended too unless the session `may_be_lost`.
+    pub(crate) fn abandon(mut self, may_be_lost: bool) {
+        self.state = if may_be_lost { State::Broken } else { State::Busy };
     }
 
     pub(crate) fn run(&mut self, sql: &str) -> Result<()> {
@@ -124,7 +133,9 @@ impl Connection {
 
     fn kill(&self) -> Result<()> {
         let mut other = Session::open(&self.server, &for_a_moment())?;
-        other.query(&format!("KILL {}", self.session.id))?;
+        if other.query(&format!("SELECT {ORIGIN}"))?.concat() == [self.origin.as_str()] {
+            other.query(&format!("KILL {}", self.session.id))?;
+        }
         other.quit()
     }
 }
@@ -134,7 +145,7 @@ impl Drop for Connection {
         self.session.cancel_by(for_a_moment());
         let _ = match self.state {
             State::Idle => self.session.quit(),
-            State::Cancelled => self.kill(),
+            State::Busy => self.kill(),
             State::Broken => Ok(()),
         };
     }

@@ -78,9 +78,6 @@ impl ColumnDecoder {
                 all.append_value(number.try_into().ok()?)
             }
             (Values::Unsigned(all), Value::Unsigned(number)) => all.append_value(number),
-            (Values::Unsigned(all), Value::Bytes(bits)) if bits.len() <= 8 => {
-                all.append_value(bits.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte)));
-            }
             (Values::Decimals { builder, scale, limit }, Value::Bytes(text)) => {
                 builder.append_value(
                     Decimal::parse(text)?.units_at(*scale).filter(|it| it.abs() < *limit)?,
@@ -88,7 +85,7 @@ impl ColumnDecoder {
             }
             (Values::Floats(all), Value::Float(number)) => all.append_value(number),
             (Values::Doubles(all), Value::Double(number)) => all.append_value(number),
-            (Values::Dates(all), Value::Date { year, month, day, .. }) => {
+            (Values::Dates(all), Value::Date { year, month, day, micros: 0 }) => {
                 let days = epoch_days(year, month, day);
                 self.impossible_dates += u64::from(days.is_none());
                 all.append_option(days);

@@ -26,6 +26,8 @@ pub(crate) struct Session {
     packets: Packets,
     /// The server's number for it.
     pub(crate) id: u32,
+    /// Whether the last result has ended with warnings.
+    pub(crate) has_warnings: bool,
 }
 
 pub(crate) struct Statement {
@@ -35,15 +37,19 @@ pub(crate) struct Statement {
 
 impl Session {
     pub(crate) fn open(server: &Server, cancellation: &Cancellation) -> Result<Self> {
-        login::connect(server, cancellation).map(|(packets, id)| Self { packets, id })
+        login::connect(server, cancellation).map(|(packets, id)| Self {
+            packets,
+            id,
+            has_warnings: false,
+        })
     }
 
-    /// Says what is to end any later wait for the server.
+    /// Sets the cancellation that interrupts later reads and writes.
     pub(crate) fn cancel_by(&mut self, cancellation: Cancellation) {
         self.packets.socket().cancellation = cancellation;
     }
 
-    /// Runs a statement, and gives its rows as texts. NULL is the empty one.
+    /// Runs a statement, and gives its rows as texts. NULL becomes an empty string.
     pub(crate) fn query(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
         self.send(Command::COM_QUERY, sql.as_bytes())?;
         let (width, mut rows) = (self.result_columns()?.len(), Vec::new());
@@ -79,7 +85,8 @@ impl Session {
     pub(crate) fn execute(&mut self, statement: &Statement) -> Result<Vec<Column>> {
         const NO_CURSOR_AND_ONCE: [u8; 5] = [0, 1, 0, 0, 0];
         self.send(Command::COM_STMT_EXECUTE, &[&statement.id[..], &NO_CURSOR_AND_ONCE].concat())?;
-        self.result_columns()
+        let columns = self.result_columns()?;
+        if columns.len() == statement.columns.len() { Ok(columns) } else { Err(malformed()) }
     }
 
     #[inline]
@@ -114,13 +121,19 @@ impl Session {
         {
             columns.push(ParseBuf(packet).parse(()).map_err(|_| malformed())?);
         }
-        Ok(columns)
+        if columns.len() as u64 == count { Ok(columns) } else { Err(malformed()) }
     }
 
-    /// `None` at the end of a list. A row may begin with the same byte, but is then longer.
+    /// `None` at an EOF packet. A text row can begin with the same byte, but has at least 9.
     #[inline]
     fn next_packet(&mut self) -> Result<Option<&[u8]>> {
         let packet = self.packets.read()?;
-        Ok(Some(packet).filter(|it| !(it.first() == Some(&END) && it.len() < 9)))
+        match packet {
+            [END, warnings @ ..] if packet.len() < 9 => {
+                self.has_warnings = !warnings.starts_with(&[0, 0]);
+                Ok(None)
+            }
+            _ => Ok(Some(packet)),
+        }
     }
 }

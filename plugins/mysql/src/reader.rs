@@ -10,7 +10,8 @@ use std::time::Duration;
 use loadline_sdk::arrow_array::RecordBatch;
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::{
-    Cancellation, ColumnType, Error, Result, SplitReader, Step, TimeZone, to_json, tracing,
+    Cancellation, ColumnType, Error, ErrorKind, Result, SplitReader, Step, TimeZone, to_json,
+    tracing,
 };
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +75,8 @@ impl RowReader {
             let last = connection.with(|session| stream(session, &task, &schema, &sender, &pool));
             match last {
                 Ok(Step::End(_)) => pool.lock().connections.push(connection),
-                _ => connection.abandon(),
+                _ => connection
+                    .abandon(last.as_ref().is_err_and(|it| it.kind == ErrorKind::Transient)),
             }
             let _ = sender.send(last);
         });
@@ -111,12 +113,28 @@ fn stream(
             (count, bytes) = (0, 0);
         }
     }
+    require_whole(session)?;
     send(&mut decoders)?;
     session.close(&statement)?;
     let counts = schema.fields().iter().zip(&decoders).filter(|(_, it)| it.impossible_dates > 0);
     let report: Report =
         counts.map(|(field, it)| (field.name().clone(), it.impossible_dates)).collect();
     Ok(Step::End(to_json(&report)?))
+}
+
+/// At some of its limits, the server only warns that it has cut a value or left out rows.
+fn require_whole(session: &mut Session) -> Result<()> {
+    /// Those of `GROUP_CONCAT`, of `max_allowed_packet`, and of MariaDB's recursive queries.
+    const LIMITS: [&str; 3] = ["1260", "1301", "1931"];
+    let warnings = if session.has_warnings { session.query("SHOW WARNINGS")? } else { Vec::new() };
+    for warning in &warnings {
+        if let [_, code, message] = warning.as_slice()
+            && LIMITS.contains(&code.as_str())
+        {
+            return Err(Error::data(format!("the server has cut the result short: {message}")));
+        }
+    }
+    Ok(())
 }
 
 fn misfit(column: &str, kind: Kind, pool: &Pool) -> Result<Step> {

@@ -200,7 +200,12 @@ impl Relation {
     }
 
     pub(crate) fn select(&self, condition: &str) -> String {
-        let list: Vec<_> = self.columns.iter().map(|column| name(column.field.name())).collect();
+        let value = |column: &Selected| match (column.kind, name(column.field.name())) {
+            // The server sends stored bits as bytes but computed ones as digits, under one type.
+            (Kind::Bit | Kind::Bits, own) => format!("CAST({own} AS UNSIGNED)"),
+            (_, own) => own,
+        };
+        let list: Vec<_> = self.columns.iter().map(value).collect();
         format!("SELECT {} FROM {} WHERE {condition}", list.join(", "), self.from)
     }
 

@@ -90,7 +90,8 @@ impl Server {
             return Err(Error::configuration("`ssl_cert` and `ssl_key` go together"));
         }
         // As in MySQL's own client, naming an authority asks for the check.
-        let usual = if authority.is_some() { Mode::VerifyCa } else { Mode::Preferred };
+        let asks_check = authority.is_some() || params.get("ssl_host").is_some();
+        let usual = if asks_check { Mode::VerifyCa } else { Mode::Preferred };
         let port = params
             .read("port", "a port's number", |it| it.to_string().trim_matches('"').parse().ok())?;
         let no_user = || {

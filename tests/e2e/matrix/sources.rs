@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::mysql::Mysql;
 use crate::postgres::Postgres;
 use crate::project::Project;
-use crate::python::make;
 use crate::rest::api::{Answer, Api};
+use crate::writers::make;
 
 /// A source of rows `(id, n)`, where `n` is the cursor.
 pub(super) trait Source {

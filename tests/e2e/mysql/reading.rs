@@ -131,6 +131,21 @@ fn a_time_that_is_declared_zoned_is_in_the_timezone() {
 }
 
 #[test]
+fn a_computed_result_is_whole_or_refused() {
+    on_both("CREATE TABLE src (b BIT(8)); INSERT INTO src VALUES (5)", |p| {
+        let query = |sql: &str| p.source(&format!("'query': '{sql}'"));
+        for bits in ["MAX(b)", "COALESCE(b, b)", "IF(b > 0, b, b)"] {
+            query(&format!("SELECT {bits} AS b FROM src")).run();
+            assert_eq!(p.table(), "5", "{bits}");
+        }
+        query("SELECT GROUP_CONCAT(REPEAT(b + 0, 5000)) AS v FROM src").run();
+        assert_eq!(p.column("octet_length(v::BLOB)"), "5000");
+        query("SELECT REPEAT(b + 0, 1000000000) AS v FROM src").refuses(&["cut the result short"]);
+        query("WITH RECURSIVE r AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM r WHERE n < 5000) SELECT n FROM r").refuses(&[if p.server == "mysql" { "1001 iterations" } else { "cut the result short" }]);
+    });
+}
+
+#[test]
 fn a_query_a_view_and_declared_types_are_read() {
     let setup = "CREATE TABLE Src (id INT, ok TINYINT(1), kind ENUM('b', 'a')); INSERT INTO Src VALUES (1, 1, 'a'), (2, 0, 'b'); \
                  CREATE VIEW seen AS SELECT id FROM Src";

@@ -1,6 +1,6 @@
 //! Opens a session: the server's greeting, then TLS if it is wanted, then the password.
 
-use loadline_sdk::{Cancellation, Error, ErrorKind, Result};
+use loadline_sdk::{Cancellation, Error, ErrorKind, Result, tracing};
 use mysql_common::constants::{CapabilityFlags, UTF8MB4_GENERAL_CI};
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{
@@ -13,13 +13,16 @@ use super::socket::Socket;
 use super::tls;
 use crate::server::{Mode, Server};
 
-/// It leaves out `LOAD DATA LOCAL`, and several statements in one text.
+/// `CLIENT_LOCAL_FILES` and `CLIENT_MULTI_STATEMENTS` are left out for safety, and
+/// `CLIENT_DEPRECATE_EOF` since results are read up to their EOF packets.
 const CAPABILITIES: CapabilityFlags = CapabilityFlags::CLIENT_PROTOCOL_41
     .union(CapabilityFlags::CLIENT_LONG_PASSWORD)
     .union(CapabilityFlags::CLIENT_SECURE_CONNECTION)
     .union(CapabilityFlags::CLIENT_TRANSACTIONS)
     .union(CapabilityFlags::CLIENT_PLUGIN_AUTH);
 const NONCE_BYTES: usize = 20;
+/// What a server's usual RSA key, of 2,048 bits, can encrypt.
+const LONGEST_UNDER_KEY: usize = 213;
 
 /// What the server sends during a login, and what we ask of it.
 const ACCEPTED: u8 = 0x00;
@@ -38,7 +41,7 @@ pub(super) fn connect(server: &Server, cancellation: &Cancellation) -> Result<(P
     let greeting = greeting.into_owned();
 
     let mut capabilities = CAPABILITIES & greeting.capabilities();
-    // MySQL keeps the flags that come with the request for TLS.
+    // MySQL takes the capabilities from the request for TLS, so this one must be set by then.
     capabilities.set(CapabilityFlags::CLIENT_CONNECT_WITH_DB, server.database.is_some());
     let has_tls = greeting.capabilities().contains(CapabilityFlags::CLIENT_SSL);
     if mode > Mode::Preferred && !has_tls {
@@ -56,6 +59,7 @@ pub(super) fn connect(server: &Server, cancellation: &Cancellation) -> Result<(P
         match packets.start_tls(tls) {
             // An old server may have no version or cipher that we do.
             Err(error) if mode == Mode::Preferred && error.kind == ErrorKind::Configuration => {
+                tracing::warn!("{}; connecting without it, as `ssl_mode` allows", error.message);
                 return connect(&Server { mode: Mode::Disabled, ..server.clone() }, cancellation);
             }
             started => started?,
@@ -94,8 +98,11 @@ fn authenticate(
             [ACCEPTED, ..] => return Ok(()),
             [MORE, HASH_MATCHES] => continue,
             [MORE, PASSWORD_WANTED] if is_private => password.clone(),
+            [MORE, PASSWORD_WANTED] if password.len() > LONGEST_UNDER_KEY => {
+                return Err(Error::configuration("the password is too long to send without TLS"));
+            }
             [MORE, PASSWORD_WANTED] => vec![KEY_WANTED],
-            [MORE, key @ ..] => {
+            [MORE, key @ ..] if key.starts_with(b"-----BEGIN") => {
                 let mixed =
                     password.iter().zip(nonce.iter().take(NONCE_BYTES).cycle()).map(|(a, b)| a ^ b);
                 mysql_common::crypto::encrypt(&mixed.collect::<Vec<_>>(), key)

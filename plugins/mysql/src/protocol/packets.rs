@@ -12,15 +12,15 @@ use super::tls;
 const HEADER_BYTES: usize = 4;
 /// A part of this length says that another part of the same packet follows.
 const LONGEST_PART: usize = 0xFF_FFFF;
-/// No server can be set to send more.
+/// The upper limit of `max_allowed_packet`.
 pub(super) const MAX_PACKET_BYTES: usize = 1 << 30;
 const BUFFER_BYTES: usize = 256 << 10;
 const ERROR: u8 = 0xFF;
-/// Too many connections, a shutdown, a lost or killed connection, a lock that was not had, or a
-/// table that changed under the snapshot.
-const TRANSIENT: [u16; 17] = [
-    1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1226, 1317, 1412, 1615, 1927, 3572,
-    4031,
+/// Too many connections, a shutdown, a lost or killed connection, a lock that was not had, a table
+/// that changed under the snapshot, or a proxy that has lost its server.
+const TRANSIENT: [u16; 20] = [
+    1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1226, 1317, 1412, 1615, 1927, 2006,
+    2013, 3572, 4031, 9001,
 ];
 
 pub(super) struct Packets {
@@ -32,12 +32,22 @@ pub(super) struct Packets {
     /// The last packet that came in several parts.
     joined: Vec<u8>,
     sequence: u8,
+    /// Whether a packet has had another number than the next, as after one that was dropped.
+    is_out_of_step: bool,
 }
 
 impl Packets {
     pub(super) fn new(socket: Socket) -> Self {
         let buffer = vec![0; BUFFER_BYTES];
-        Self { socket, tls: None, buffer, unread: 0..0, joined: Vec::new(), sequence: 0 }
+        Self {
+            socket,
+            tls: None,
+            buffer,
+            unread: 0..0,
+            joined: Vec::new(),
+            sequence: 0,
+            is_out_of_step: false,
+        }
     }
 
     pub(super) fn socket(&mut self) -> &mut Socket {
@@ -49,7 +59,9 @@ impl Packets {
         if !self.unread.is_empty() {
             return Err(malformed());
         }
-        tls.complete_io(&mut self.socket).map_err(lost)?;
+        let failed =
+            |error: io::Error| error.downcast::<rustls::Error>().map_or_else(lost, tls::failure);
+        tls.complete_io(&mut self.socket).map_err(failed)?;
         self.tls = Some(tls);
         Ok(())
     }
@@ -80,20 +92,26 @@ impl Packets {
     #[inline]
     pub(super) fn read(&mut self) -> Result<&[u8]> {
         let part = self.read_part()?;
-        let packet = if part.len() < LONGEST_PART { &self.buffer[part] } else { self.join(part)? };
+        let packet = if part.len() < LONGEST_PART {
+            &self.buffer[part]
+        } else {
+            self.join(part)?;
+            &self.joined
+        };
         match packet {
             [ERROR, low, high, rest @ ..] => Err(refusal(u16::from_le_bytes([*low, *high]), rest)),
+            _ if self.is_out_of_step => Err(malformed()),
             _ => Ok(packet),
         }
     }
 
     #[cold]
-    fn join(&mut self, mut part: Range<usize>) -> Result<&[u8]> {
+    fn join(&mut self, mut part: Range<usize>) -> Result<()> {
         self.joined.clear();
         while self.joined.len() <= MAX_PACKET_BYTES {
             self.joined.extend(&self.buffer[part.clone()]);
             if part.len() < LONGEST_PART {
-                return Ok(&self.joined);
+                return Ok(());
             }
             part = self.read_part()?;
         }
@@ -104,6 +122,7 @@ impl Packets {
     fn read_part(&mut self) -> Result<Range<usize>> {
         let start = self.take(HEADER_BYTES)?.start;
         let header = &self.buffer[start..start + HEADER_BYTES];
+        self.is_out_of_step |= header[3] != self.sequence;
         self.sequence = header[3].wrapping_add(1);
         self.take(u32::from_le_bytes([header[0], header[1], header[2], 0]) as usize)
     }
@@ -140,22 +159,18 @@ impl Packets {
 
 #[cold]
 pub(super) fn malformed() -> Error {
-    Error::configuration("the answer is not in MySQL's protocol")
+    Error::transient("the answer does not follow MySQL's protocol")
         .hint("check the host and the port")
 }
 
 #[cold]
 pub(super) fn lost(error: io::Error) -> Error {
-    match error.downcast::<Error>().map_err(io::Error::downcast::<rustls::Error>) {
-        Ok(own) => own,
-        Err(Ok(of_tls)) => tls::failure(of_tls),
-        Err(Err(other)) => Error::transient(other),
-    }
+    error.downcast::<Error>().unwrap_or_else(Error::transient)
 }
 
 #[cold]
 fn refusal(code: u16, rest: &[u8]) -> Error {
-    // An error that comes before the login has no state.
+    // An error that comes before the login has no SQLSTATE.
     let with_state = rest.strip_prefix(b"#").and_then(|it| it.split_at_checked(5));
     let (state, message) = with_state.unwrap_or((&[], rest));
     let kind = match state {

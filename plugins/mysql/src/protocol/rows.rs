@@ -15,7 +15,7 @@ pub(crate) enum Value<'a> {
     Unsigned(u64),
     Float(f32),
     Double(f64),
-    /// Decimals and bits come so too.
+    /// Decimals come so too.
     Bytes(&'a [u8]),
     /// Its year, month and day, of which any may be 0, and its time of day.
     Date {
@@ -43,7 +43,7 @@ impl<'a> Row<'a> {
         Some(Self { nulls, values: ParseBuf(values), next_bit: UNUSED_BITS })
     }
 
-    /// The value of the next column, which is this one. `None` if the row is cut short.
+    /// Reads the next value, which `column` must describe. `None` if the row is cut short.
     #[inline]
     pub(crate) fn next(&mut self, column: &Column) -> Option<Value<'a>> {
         let (bit, bytes) = (self.next_bit, &mut self.values);
@@ -107,27 +107,4 @@ fn padded<const N: usize>(bytes: &mut ParseBuf<'_>) -> Option<[u8; N]> {
 fn micros([hours, minutes, seconds, fraction @ ..]: [u8; 7]) -> i64 {
     let seconds = (i64::from(hours) * 60 + i64::from(minutes)) * 60 + i64::from(seconds);
     seconds * 1_000_000 + i64::from(u32::from_le_bytes(fraction))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn a_value_that_is_cut_short_is_no_value(wire in 1_u8..=13, bytes in prop::collection::vec(0_u8..14, 20)) {
-            let column = Column::new(wire.try_into().unwrap());
-            let packet = [&[0, 0][..], &bytes].concat();
-            let mut row = Row::new(&packet, 1).unwrap();
-            if row.next(&column).is_some() {
-                let cut = &packet[..packet.len() - row.values.len() - 1];
-                prop_assert_eq!(Row::new(cut, 1).unwrap().next(&column), None);
-            }
-        }
-    }
 }

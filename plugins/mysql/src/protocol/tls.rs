@@ -1,6 +1,7 @@
 //! Checks as much of the server's certificate as `ssl_mode` asks.
 
 use std::fmt::Display;
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,13 +32,15 @@ pub(super) fn failure(cause: impl Display) -> Error {
 }
 
 pub(super) fn client(server: &Server) -> Result<ClientConnection> {
-    // The other provider adds post-quantum key exchange, and minutes of C compilation.
+    // The default provider, aws-lc, adds post-quantum key exchange, and minutes of C compilation.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Verifier {
         roots: (server.mode >= Mode::VerifyCa).then(|| roots(server)).transpose()?,
         // Anyone can get a certificate from a public authority, so only its name means anything.
-        checks_name: server.mode == Mode::VerifyIdentity || server.authority.is_none(),
+        checks_name: server.mode == Mode::VerifyIdentity
+            || server.certified_name.is_some()
+            || server.authority.is_none(),
         algorithms: provider.signature_verification_algorithms,
     };
     let builder =
@@ -52,7 +55,9 @@ pub(super) fn client(server: &Server) -> Result<ClientConnection> {
         None => builder.with_no_client_auth(),
     };
     let name = server.certified_name.as_ref().unwrap_or(&server.host).clone();
-    ClientConnection::new(Arc::new(config), name.try_into().map_err(failure)?).map_err(failure)
+    // A host such as `127.1` is no valid name, which matters only if the name is checked.
+    let name = name.try_into().unwrap_or(ServerName::from(Ipv4Addr::UNSPECIFIED));
+    ClientConnection::new(Arc::new(config), name).map_err(failure)
 }
 
 fn roots(server: &Server) -> Result<RootCertStore> {
