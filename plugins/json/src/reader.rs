@@ -92,9 +92,9 @@ impl SplitReader for BlockReader {
         }
         let (files, id) = (&self.options.files, &self.piece.file);
         let mut columns = parsed.columns;
+        let of_folder = files.partition_values(id);
         for (field, values) in self.schema.fields().iter().zip(&columns) {
-            if values.logical_null_count() > 0 && files.partition_value(id, field.name()).is_some()
-            {
+            if values.logical_null_count() > 0 && of_folder(field.name()).is_some() {
                 self.report.unfilled.insert(field.name().clone());
             }
         }

@@ -130,6 +130,10 @@ impl FileSet {
         !archives::has_ending(&self.path) && self.names_one()
     }
 
+    fn is_one_archive(&self) -> bool {
+        archives::has_ending(&self.path) && self.names_one()
+    }
+
     fn names_one(&self) -> bool {
         match &self.objects {
             _ if self.is_standard_input() => true,
@@ -176,9 +180,7 @@ impl FileSet {
         }
         let hint = match page.skipped.first() {
             Some(id) => format!("files such as `{id}` are skipped for their ending"),
-            None if archives::has_ending(&self.path) && self.names_one() => {
-                "the archive holds no file of this format".to_owned()
-            }
+            None if self.is_one_archive() => "the archive holds no file of this format".to_owned(),
             None if self.has_objects() && self.path.contains('[') => {
                 "check the path; write `[[]` for a `[` in a name".to_owned()
             }
@@ -193,7 +195,7 @@ impl FileSet {
         if self.is_standard_input() {
             return stdin::NAME.to_owned();
         }
-        if archives::has_ending(&self.path) && self.names_one() {
+        if self.is_one_archive() {
             return format!("{}/{id}", self.path);
         }
         if let Some(objects) = &self.objects {
@@ -284,7 +286,7 @@ impl FileSet {
 
     /// Whether a file's column is to be read.
     pub fn wants(&self, column: &str, request: &ScanRequest) -> bool {
-        let is_in = |names: &[String]| names.iter().any(|name| same_name(name, column));
+        let is_in = |names: &[String]| is_among(column, names);
         let is_needed = request
             .projection
             .as_ref()
@@ -299,7 +301,7 @@ impl FileSet {
 
     /// Whether NULL is an error in a column.
     pub fn is_required(&self, column: &str) -> bool {
-        self.not_null.iter().any(|name| same_name(name, column))
+        is_among(column, &self.not_null)
     }
 
     /// The columns that come from these files' paths: Hive partitions, and `file_column`.
@@ -348,17 +350,21 @@ impl FileSet {
         columns.iter().map(field).collect()
     }
 
-    /// The value that a file's path gives a column, as a folder named `column=value` does.
-    pub fn partition_value(&self, id: &str, name: &str) -> Option<String> {
-        let path = Some(self.path_of(id)).filter(|_| !self.is_one_file())?;
-        partitions::of(Path::new(&path)).find(|(key, _)| same_name(key, name))?.1
+    /// The value that a file's path gives a column, as a folder named `column=value` does. The path
+    /// is looked at once, however many columns are asked for.
+    pub fn partition_values(&self, id: &str) -> impl Fn(&str) -> Option<String> + use<> {
+        let all: Vec<_> = match self.is_one_file() {
+            true => Vec::new(),
+            false => partitions::of(Path::new(&self.path_of(id))).collect(),
+        };
+        move |name| all.iter().find(|(key, _)| same_name(key, name))?.1.clone()
     }
 
     /// The values of a column that a file does not hold: those from its path, or else NULLs.
     pub fn fill(&self, id: &str, field: &Field, rows: usize) -> Result<ArrayRef> {
         let (path, name) = (self.path_of(id), field.name());
         let blame = |message: String| Error::data(message).at(Place::file(&path));
-        let of_folder = || self.partition_value(id, name);
+        let of_folder = || self.partition_values(id)(name);
         match (self.file_column.as_ref() == Some(name)).then(|| id.to_owned()).or_else(of_folder) {
             None if rows > 0 && self.is_required(name) => {
                 Err(blame(format!("the file has no column `{name}`, which is NOT NULL")))

@@ -30,13 +30,11 @@ pub(super) fn for_source(
         None if rules.select.is_empty() => {}
         None => request.projection = Some(rules.select.iter().cloned().chain(tested).collect()),
     }
-    let unread = rules.named().map(|(_, column)| column);
-    let unread = unread.filter(|it| !rules.keeps(it) && !is_among(it, &condition.columns));
+    let named = || rules.named().map(|(_, column)| column);
+    let unread = named().filter(|it| !rules.keeps(it) && !is_among(it, &condition.columns));
     request.excluded = unread.cloned().collect();
-    let named = rules.named().map(|(_, column)| column);
-    request.named = named.chain(&condition.required).cloned().collect();
-    let hidden = rules.named().map(|(_, column)| column).filter(|it| rules.hiding(it).is_some());
-    request.hidden = hidden.cloned().collect();
+    request.named = named().chain(&condition.required).cloned().collect();
+    request.hidden = named().filter(|it| rules.hiding(it).is_some()).cloned().collect();
     request
 }
 
