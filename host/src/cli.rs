@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use loadline_api::model::Error;
 
 use crate::args::Common;
 use crate::commands::{
-    connect, entity, expr, init, load, pipeline, plugin, query, state, status, table,
+    connect, entity, expr, init, load, pipeline, plugin, query, state, status, table, task,
 };
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::python::Pipes;
 
 /// Moves only what is new into DuckDB, PostgreSQL or Delta Lake, and never loses or doubles a row.
 #[derive(Parser)]
@@ -57,13 +59,19 @@ pub(crate) enum Command {
     },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Take the command line from the Python package
+    #[command(hide = true)]
+    Python(Pipes),
+    /// Run one task of a cluster
+    #[command(hide = true)]
+    Task(task::Arguments),
 }
 
 pub(crate) fn run(common: &Common, command: Command) -> Outcome {
     let context = || Context::new(common, None);
     match command {
         Command::Pipeline(command) => pipeline::run(common, command),
-        Command::Load(arguments) => load::run(&context()?, *arguments),
+        Command::Load(arguments) => load::run(context()?, *arguments),
         Command::Entity(command) => entity::run(&context()?, command),
         Command::Expr(command) => expr::run(command, common.json),
         Command::Table(command) => table::run(&context()?, command),
@@ -73,6 +81,8 @@ pub(crate) fn run(common: &Common, command: Command) -> Outcome {
         Command::Plugin(command) => plugin::run(&context()?, command),
         Command::Connect(command) => connect::run(&context()?, command),
         Command::Init { name } => init::run(&name),
+        Command::Python(_) => Err(Error::internal("Python has asked for itself").into()),
+        Command::Task(arguments) => task::run(common, &arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "loadline", &mut script);

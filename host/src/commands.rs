@@ -12,3 +12,4 @@ mod running;
 pub(crate) mod state;
 pub(crate) mod status;
 pub(crate) mod table;
+pub(crate) mod task;

@@ -19,6 +19,11 @@ pub(crate) fn listen() -> Result<Cancellation> {
     LISTENING.clone()
 }
 
+/// Stops the work as a signal would.
+pub(crate) fn raise() {
+    let _ = signal_hook::low_level::raise(SIGTERM);
+}
+
 fn start() -> Result<Cancellation> {
     let asked = Arc::new(AtomicBool::new(false));
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::internal)?;

@@ -9,16 +9,24 @@ mod commands;
 mod context;
 mod interrupt;
 mod output;
+mod python;
 mod scaffold;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, Command};
+use crate::python::Parent;
 
 fn main() -> ExitCode {
-    let Cli { common, command } = Cli::parse();
+    let Cli { common, command } = match Cli::parse() {
+        Cli { command: Command::Python(pipes), .. } => match Parent::meet(&pipes) {
+            Ok(parent) => Cli::parse_from(&parent.greeting.arguments),
+            Err(error) => return output::report_failure(error.into(), false),
+        },
+        typed => typed,
+    };
     output::log::start(&common);
     match cli::run(&common, command) {
         Ok(()) => ExitCode::SUCCESS,

@@ -7,7 +7,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::cargo::{self, root};
+use crate::cargo::{self, Built, root};
+use crate::python;
 
 /// Gives the folder.
 fn build() -> Result<PathBuf> {
@@ -33,13 +34,31 @@ pub(crate) fn package() -> Result<()> {
             .args(["czf", &tarball, "loadline"])
             .current_dir(root().join("target/dist")),
     )?;
-    println!("{}\n{}", folder.display(), folder.with_file_name(tarball).display());
+    let wheel = wheel(&folder, &root().join("target/dist"))?;
+    for made in [&folder, &folder.with_file_name(tarball), &wheel] {
+        println!("{}", made.display());
+    }
     Ok(())
 }
 
-/// DuckDB's library goes in a folder of Loadline's own, so as not to replace the system's.
+/// Builds the Python package around a folder that is laid out, and gives the wheel.
+pub(crate) fn wheel(bundle: &Path, into: &Path) -> Result<PathBuf> {
+    let printed = cargo::output(
+        Command::new(python::environment("wheel", &["hatchling==1.33.0"])?.join("python"))
+            .args(["-B", "-m", "hatchling", "build", "--target=wheel", "--directory"])
+            .arg(into)
+            .env("LOADLINE_BUNDLE", bundle)
+            .current_dir(root().join(python::PACKAGE)),
+    )?;
+    Ok(root().join(python::PACKAGE).join(printed.trim()))
+}
+
 pub(crate) fn install(folder: &Path) -> Result<()> {
-    let built = cargo::build("release")?;
+    lay_out(&cargo::build("release")?, folder)
+}
+
+/// DuckDB's library goes in a folder of Loadline's own, so as not to replace the system's.
+pub(crate) fn lay_out(built: &Built, folder: &Path) -> Result<()> {
     copy(&built.binary, &folder.join("bin"))?;
     copy(&built.duckdb, &folder.join("lib/loadline"))?;
     for plugin in &built.plugins {

@@ -61,7 +61,7 @@ enum Task {
         /// The file to write, in tests/released/src
         file: PathBuf,
     },
-    /// Make a release build in target/dist/loadline, and a tarball of it
+    /// Make a release build in target/dist/loadline, a tarball of it, and a Python wheel
     Dist,
     /// Make a release build, and install it
     Install {

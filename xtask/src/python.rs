@@ -7,6 +7,10 @@ use anyhow::Result;
 
 use crate::cargo;
 
+/// The folder of the Python package.
+pub(crate) const PACKAGE: &str = "host/python";
+pub(crate) const PYSPARK: &str = "pyspark==4.3.0";
+
 /// They read and write Delta tables beside Loadline.
 pub(crate) const DELTA_TOOLS: [&str; 4] =
     ["deltalake==1.7.0", "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0"];

@@ -8,7 +8,6 @@ use loadline_engine::{
 use loadline_model::{Cancellation, Error, ErrorKind, Result};
 use loadline_plan::Plan;
 
-use crate::plugins::Installed;
 use crate::watch::Watcher;
 use crate::workspace::{Access, Workspace};
 use crate::{DatabaseLocation, Loadline};
@@ -23,7 +22,7 @@ impl Loadline {
                 Error::configuration("--follow needs a database file").hint("give one with --db")
             );
         }
-        let (connectors, cancellation) = (Installed(self.plugins()), &options.cancellation);
+        let (connectors, cancellation) = (self.connectors(), &options.cancellation);
         let listings = self.check_and_list(plan, cancellation)?;
         let workspace = self.open_patiently(cancellation)?;
         let prepared =
@@ -62,7 +61,7 @@ impl Loadline {
         let inputs = QueryInputs::find(
             sql,
             self.open_patiently(cancellation)?.backend(),
-            &Installed(self.plugins()),
+            &self.connectors(),
         )?;
         let source = inputs.followed().ok_or_else(|| {
             Error::configuration(

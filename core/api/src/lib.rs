@@ -13,6 +13,8 @@
 //! # Ok::<(), loadline_api::model::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod cluster;
 mod config;
 mod datasets;
 mod follow;
@@ -59,12 +61,18 @@ use crate::workspace::{Access, Workspace};
 pub struct Loadline {
     config: Config,
     plugins: OnceLock<Plugins>,
+    added: Vec<Arc<dyn Connector>>,
 }
 
 impl Loadline {
     /// Opens nothing yet.
     pub fn new(config: Config) -> Self {
-        Self { config, plugins: OnceLock::new() }
+        Self { config, plugins: OnceLock::new(), added: Vec::new() }
+    }
+
+    /// Adds a connector of the program's own. It hides any plugin of its name.
+    pub fn add_connector(&mut self, connector: Arc<dyn Connector>) {
+        self.added.push(connector);
     }
 
     /// The plugins that were found.
@@ -74,7 +82,11 @@ impl Loadline {
 
     /// What a source of that type is read by: a plugin's connector, or for `s3` that of its format.
     pub fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
-        Installed(self.plugins()).connector(name)
+        self.connectors().connector(name)
+    }
+
+    fn connectors(&self) -> Installed<'_> {
+        Installed { plugins: self.plugins(), added: &self.added }
     }
 
     fn place(&self) -> Result<Place> {
@@ -91,7 +103,7 @@ impl Loadline {
         let scratch =
             Workspace::open(Place::Memory, &config, Access::Create, &Cancellation::default())?;
         let (mut errors, mut warnings) =
-            loadline_engine::check(plan, &Installed(self.plugins()), scratch.backend())?;
+            loadline_engine::check(plan, &self.connectors(), scratch.backend())?;
         let unknown = self.strict_errors(plan);
         warnings.retain(|warning| unknown.iter().all(|error| error.message != *warning));
         errors.extend(unknown);

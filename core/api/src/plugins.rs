@@ -63,12 +63,19 @@ pub(crate) fn discover(chosen: &[PathBuf]) -> Plugins {
     Plugins::discover(&dedicated.chain(beside.map(PluginFolder::shared)).collect::<Vec<_>>())
 }
 
-pub(crate) struct Installed<'a>(pub(crate) &'a Plugins);
+pub(crate) struct Installed<'a> {
+    pub(crate) plugins: &'a Plugins,
+    /// The program's own.
+    pub(crate) added: &'a [Arc<dyn Connector>],
+}
 
 impl Connectors for Installed<'_> {
     fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
-        match self.0.get(name) {
-            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(self.0))),
+        if let Some(added) = self.added.iter().find(|it| same_name(&it.describe().name, name)) {
+            return Ok(added.clone());
+        }
+        match self.plugins.get(name) {
+            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(self.plugins))),
             plugin => Ok(plugin?.connector.clone()),
         }
     }

@@ -4,7 +4,6 @@ use loadline_engine::{Queries, QueryInputs, Rows, RunOptions};
 use loadline_model::{Cancellation, Error, Result};
 
 use crate::Loadline;
-use crate::plugins::Installed;
 use crate::workspace::Access;
 
 impl Loadline {
@@ -23,7 +22,7 @@ impl Loadline {
         let mut options = RunOptions::default();
         options.cancellation = cancellation.clone();
         if !workspace.destination.external_tables()?.is_empty() {
-            QueryInputs::find(sql, workspace.backend(), &Installed(self.plugins()))?
+            QueryInputs::find(sql, workspace.backend(), &self.connectors())?
                 .bring(&workspace.workbench, &options)?;
         }
         workspace.workbench.read(sql, cancellation, &mut read)

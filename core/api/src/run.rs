@@ -10,21 +10,42 @@ use loadline_model::{Cancellation, Result};
 use loadline_plan::{DEFAULT_MAX_RETRIES, Plan, Step};
 
 use crate::place::Place;
-use crate::plugins::Installed;
-use crate::workspace::{Access, Connection};
+use crate::workspace::{Access, Connection, Workspace};
 use crate::{DatabaseLocation, Loadline};
 
 impl Loadline {
     /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
     pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
+        self.run_with(plan, options, &|workspace, listings, options| {
+            let prepared = prepare(plan, listings, &self.connectors(), Some(workspace.backend()))?;
+            let workers = Siblings {
+                loadline: self,
+                database: &workspace.database,
+                is_linked: workspace.link.is_some(),
+                cancellation: &options.cancellation,
+            };
+            let journal = &mut workspace.journal()?;
+            run_plan(&prepared, workspace.backend(), journal, Some(&workers), options)
+        })
+    }
+
+    /// Checks a plan and opens its destination, for `take_steps` to do the rest.
+    pub(crate) fn run_with(
+        &self,
+        plan: &Plan,
+        options: &RunOptions,
+        take_steps: &dyn Fn(&Workspace, &Listings, &RunOptions) -> Result<RunReport>,
+    ) -> Result<RunReport> {
         options.check()?;
-        let listings = self.check_and_list(plan, &options.cancellation)?;
+        let cancellation = &options.cancellation;
+        let listings = self.check_and_list(plan, cancellation)?;
         if let Some(failure) = listings.sole_failure(plan).filter(|_| !options.drop_slot) {
             // The run is made only so that `status` shows its tables as failed.
             let mut unwatched = options.clone();
             unwatched.observer = None;
-            if !options.writes_nothing() && !options.cancellation.is_cancelled() {
-                let _ = self.run_listed(plan, &listings, Access::Update, 0, &unwatched);
+            if !options.writes_nothing() && !cancellation.is_cancelled() {
+                let workspace = self.open(Access::Update, cancellation);
+                let _ = workspace.and_then(|it| take_steps(&it, &listings, &unwatched));
             }
             return Err(failure.clone());
         }
@@ -33,7 +54,9 @@ impl Loadline {
         let may_be_server =
             matches!(&self.config.database, DatabaseLocation::Named(it) if !Path::new(it).exists());
         let retries = if may_be_server { max_retries(plan) } else { 0 };
-        self.run_listed(plan, &listings, access, retries, options)
+        let (workspace, _) =
+            with_retries(retries, cancellation, || self.open(access, cancellation))?;
+        take_steps(&workspace, &listings, options)
     }
 
     /// A plan that is wrong in itself should not create the database, or wait for it.
@@ -43,32 +66,13 @@ impl Loadline {
         cancellation: &Cancellation,
     ) -> Result<Listings> {
         self.check_plan_parameters(plan)?;
-        let connectors = Installed(self.plugins());
+        let connectors = self.connectors();
         prepare(plan, &Listings::default(), &connectors, None)?;
         let listings = Listings::of(plan, &connectors, cancellation);
         if plan.steps.iter().any(|step| matches!(step, Step::LoadTables(_))) {
             prepare(plan, &listings, &connectors, None)?;
         }
         Ok(listings)
-    }
-
-    fn run_listed(
-        &self,
-        plan: &Plan,
-        listings: &Listings,
-        access: Access,
-        retries: u64,
-        options: &RunOptions,
-    ) -> Result<RunReport> {
-        let cancellation = &options.cancellation;
-        let (workspace, _) =
-            with_retries(retries, cancellation, || self.open(access, cancellation))?;
-        let prepared =
-            prepare(plan, listings, &Installed(self.plugins()), Some(workspace.backend()))?;
-        let is_linked = workspace.is_linked;
-        let workers =
-            Siblings { loadline: self, database: &workspace.database, is_linked, cancellation };
-        run_plan(&prepared, workspace.backend(), &mut workspace.journal()?, Some(&workers), options)
     }
 }
 

@@ -4,7 +4,6 @@ use loadline_model::{Descriptor, Error, Params, Result};
 use loadline_plan::{Origin, Plan};
 
 use crate::Loadline;
-use crate::plugins::Installed;
 
 impl Loadline {
     /// If strict, fails on the first unknown parameter of a plan. Running a plan does this too.
@@ -25,6 +24,6 @@ impl Loadline {
         if !self.config.strict {
             return Vec::new();
         }
-        loadline_engine::unknown_in_plan(plan, &Installed(self.plugins()))
+        loadline_engine::unknown_in_plan(plan, &self.connectors())
     }
 }

@@ -28,15 +28,16 @@ pub(crate) struct Workspace {
     pub(crate) store: Box<dyn StateStore>,
     pub(crate) destination: Box<dyn Destination>,
     pub(crate) workbench: DuckDbWorkbench,
-    /// The workbench's own. It is also the destination, unless that is linked.
+    /// The workbench's own. It is also the destination, unless there is a link.
     pub(crate) database: Database,
-    pub(crate) is_linked: bool,
+    pub(crate) link: Option<Rc<Link>>,
 }
 
 /// A workbench and a destination, for one thread.
 pub(crate) struct Connection {
     destination: Box<dyn Destination>,
     workbench: DuckDbWorkbench,
+    link: Option<Rc<Link>>,
 }
 
 impl Connection {
@@ -44,7 +45,7 @@ impl Connection {
     pub(crate) fn in_database(database: &Database) -> Result<Self> {
         let session = Rc::new(database.session()?);
         let workbench = DuckDbWorkbench::new(session.clone())?;
-        Ok(Self { destination: Box::new(Warehouse::new(session)), workbench })
+        Ok(Self { destination: Box::new(Warehouse::new(session)), workbench, link: None })
     }
 
     /// Also gives the destination as a state store.
@@ -58,8 +59,9 @@ impl Connection {
         let warehouse = LinkedWarehouse::new(session.clone(), link.clone())?;
         // A destination that cannot be reached fails here, where a caller can wait for it.
         warehouse.snapshot()?;
-        let workbench = DuckDbWorkbench::linked(session, link)?;
-        Ok((Self { destination: Box::new(warehouse.clone()), workbench }, Box::new(warehouse)))
+        let workbench = DuckDbWorkbench::linked(session, link.clone())?;
+        let destination = Box::new(warehouse.clone());
+        Ok((Self { destination, workbench, link: Some(link) }, Box::new(warehouse)))
     }
 
     pub(crate) fn backend(&self) -> Backend<'_> {
@@ -91,7 +93,7 @@ impl Workspace {
         };
 
         let database = Database::scratch(&options)?;
-        let (Connection { destination, workbench }, own_store) =
+        let (Connection { destination, workbench, link }, own_store) =
             Connection::linked(&database, plugin, cancellation)?;
         let store = match &config.state {
             StateLocation::DuckDb(path) if access != Access::Look => {
@@ -100,7 +102,7 @@ impl Workspace {
             StateLocation::Sqlite(path) if access != Access::Look => open_sqlite(path, config)?,
             _ => own_store,
         };
-        Ok(Self { store, destination, workbench, database, is_linked: true })
+        Ok(Self { store, destination, workbench, database, link })
     }
 
     /// The database is opened first. Its lock also keeps other processes from the store.
@@ -124,8 +126,8 @@ impl Workspace {
             }
             StateLocation::Sqlite(path) => open_sqlite(path, config),
         }?;
-        let Connection { destination, workbench } = Connection::in_database(&database)?;
-        Ok(Self { store, destination, workbench, database, is_linked: false })
+        let Connection { destination, workbench, link } = Connection::in_database(&database)?;
+        Ok(Self { store, destination, workbench, database, link })
     }
 
     pub(crate) fn backend(&self) -> Backend<'_> {

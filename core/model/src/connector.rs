@@ -27,6 +27,8 @@ pub mod capability {
     pub const STANDARD_INPUT: &str = "standard_input";
     /// It reads a log of changes, for `sync_mode: cdc`.
     pub const CHANGES: &str = "changes";
+    /// Only the process that planned a scan can read its splits, so a cluster runs it as one task.
+    pub const ONE_PROCESS: &str = "one_process";
 }
 
 /// The entry point of a plugin.

@@ -11,7 +11,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancellation, Error, Filter, Result, TableName};
+use crate::{Cancellation, Error, Filter, Json, Result, TableName};
 
 /// The name of a text column that tells stored rows apart. An id need only last for its transaction,
 /// and until its row is written.
@@ -77,6 +77,25 @@ pub trait Destination: Send + Sync {
     ) -> Result<Maintained> {
         Err(Error::internal("the destination has no maintenance"))
     }
+
+    /// Opens a branch of a transaction that another process holds. It sees one table, as an
+    /// [outline](Transaction::outline) has it, with only the rows of these fragments. It commits
+    /// nothing, and ends in a [patch](Transaction::patch).
+    ///
+    /// Branches on the same list of fragments must give each row the same id.
+    fn branch(
+        &self,
+        _outline: &Json,
+        _fragments: &[Fragment],
+        _cancel: Cancellation,
+    ) -> Result<Box<dyn Transaction>> {
+        Err(has_no_branches())
+    }
+
+    /// Removes what was written for patches that will never be applied.
+    fn discard(&self, _patches: &[Json]) -> Result<()> {
+        Err(has_no_branches())
+    }
 }
 
 /// A way in which a destination differs from a plain database.
@@ -95,6 +114,8 @@ pub enum Feature {
     Maintenance,
     /// It has [`Transaction::rename`] and [`Transaction::remove`], so a first load can keep its progress.
     Rename,
+    /// It has [`Destination::branch`] and all that goes with it, so a cluster can write it.
+    Branches,
     /// One that a later version has added.
     #[serde(other)]
     Unknown,
@@ -164,8 +185,53 @@ pub trait Transaction: Send {
         Err(Error::internal("the destination cannot remove a table"))
     }
 
+    /// What a [branch](Destination::branch) must know of a table that this transaction may write,
+    /// and that need not exist. It holds no secret.
+    fn outline(&mut self, _table: &TableName) -> Result<Json> {
+        Err(has_no_branches())
+    }
+
+    /// Parts of such a table that between them hold each row that passes a filter, once.
+    fn fragments(&mut self, _table: &TableName, _filter: &Filter) -> Result<Vec<Fragment>> {
+        Err(has_no_branches())
+    }
+
+    /// Ends a branch, and describes what it has done to the rows. What it wrote stays in place,
+    /// where no reader sees it.
+    fn patch(&mut self) -> Result<Json> {
+        Err(has_no_branches())
+    }
+
+    /// Takes on the patches of a table's branches, no two of which had the same fragment. The host
+    /// has first repeated their writes with no rows, so the table has its columns.
+    fn apply(&mut self, _table: &TableName, _patches: &[Json]) -> Result<()> {
+        Err(has_no_branches())
+    }
+
     /// Makes the changes durable. An `Err` means that nothing was committed.
     fn commit(self: Box<Self>) -> Result<CommitOutcome>;
+}
+
+fn has_no_branches() -> Error {
+    Error::internal("the destination has no branches")
+}
+
+/// A part of a stored table that another process can read and change, such as one file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Fragment {
+    /// The destination's own description of it, with no secret.
+    pub data: Json,
+    /// Its size as it is stored.
+    pub bytes: u64,
+}
+
+impl Fragment {
+    /// A part that `data` describes.
+    pub fn new(data: Json, bytes: u64) -> Self {
+        Self { data, bytes }
+    }
 }
 
 /// Takes the batches of a read.

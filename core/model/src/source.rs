@@ -168,10 +168,12 @@ impl Default for ScanRequest {
 }
 
 /// What a source will read.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ScanPlan {
     /// The schema of every batch. With no columns, it says that there is nothing to read yet.
+    /// It has no form in JSON, and must travel beside the rest.
+    #[serde(skip, default = "no_columns")]
     pub schema: SchemaRef,
     /// Parts that between them hold each row once, in the source's order.
     pub splits: Vec<Split>,
@@ -191,6 +193,10 @@ pub struct ScanPlan {
     pub left_out: Vec<String>,
     /// The answer to a [`Portion::Whole`], if the rows are many and their key is unique.
     pub division: Option<Division>,
+}
+
+fn no_columns() -> SchemaRef {
+    Schema::empty().into()
 }
 
 /// Why a source cannot carry on from the last load. Each holds a clause for the user's warning,
@@ -263,12 +269,16 @@ pub struct Split {
     /// and not overlap.
     #[serde(skip_serializing_if = "is_false")]
     pub is_new: bool,
+    /// Whether a process must unpack its whole file to read it. A cluster then gives all of that
+    /// file's splits to one task.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_packed: bool,
 }
 
 impl Split {
     /// A part that `data` describes.
     pub fn new(data: Json, bytes: Option<u64>) -> Self {
-        Self { data, bytes, item: None, is_new: false }
+        Self { data, bytes, item: None, is_new: false, is_packed: false }
     }
 }
 

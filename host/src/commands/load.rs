@@ -2,6 +2,7 @@
 
 use std::panic::resume_unwind;
 use std::path::Path;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use loadline_api::plan::{Load, Mode, Origin, Plan, SourceSpec, TableSet, connect
 use super::running::{self, RunFlags};
 use crate::context::Context;
 use crate::output::Outcome;
+use crate::python::{Parent, PythonRows};
 
 /// The pipeline that such loads' state is kept under.
 const PIPELINE: &str = "load";
@@ -56,7 +58,13 @@ pub(crate) struct Arguments {
     flags: RunFlags,
 }
 
-pub(crate) fn run(context: &Context, arguments: Arguments) -> Outcome {
+pub(crate) fn run(mut context: Context, arguments: Arguments) -> Outcome {
+    if let Some(parent) = Parent::get().filter(|_| arguments.connector.as_deref() == Some("python"))
+    {
+        let connector = PythonRows::new(parent, &context.loadline)?;
+        context.loadline.add_connector(Arc::new(connector));
+    }
+    let context = &context;
     let mut params = naming(&arguments.source);
     if arguments.source == "-" {
         params = Params::default();

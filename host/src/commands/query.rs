@@ -23,6 +23,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(context: &Context, arguments: &Arguments) -> Outcome {
     let format =
         arguments.format.unwrap_or(if context.style.json { Format::Json } else { Format::Table });
+    format.check(arguments.follow)?;
     let (sql, mut printer, mut outcome) =
         (&arguments.sql, Printer::new(format, arguments.follow), Ok(()));
     if arguments.follow {

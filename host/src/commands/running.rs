@@ -7,12 +7,13 @@ use chrono::{DateTime, Utc};
 use clap::Args;
 use loadline_api::model::TableName;
 use loadline_api::plan::Plan;
-use loadline_api::{Backfill, RunOptions};
+use loadline_api::{Backfill, RunOptions, cluster};
 
 use crate::context::Context;
 use crate::output::following::Following;
 use crate::output::progress::Progress;
 use crate::output::{self, Failure, Outcome};
+use crate::python::PythonScheduler;
 
 #[derive(Args)]
 #[command(next_help_heading = "Run options")]
@@ -86,7 +87,10 @@ pub(crate) fn run_with_flags(
     }
     options.observer = Some(Arc::new(Progress::new(context.style, dry_run)));
 
-    let report = context.loadline.run(plan, &options)?;
+    let report = match PythonScheduler::find() {
+        Some(scheduler) => cluster::run(&context.loadline, plan, &options, scheduler)?,
+        None => context.loadline.run(plan, &options)?,
+    };
     if context.style.json {
         output::json(&report)?;
     } else if dry_run || !context.style.quiet {

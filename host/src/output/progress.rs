@@ -1,7 +1,7 @@
 //! A progress bar while a load runs, and a summary when it ends.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use loadline_api::model::Error;
@@ -13,13 +13,17 @@ use serde_json::json;
 use super::print;
 use super::style::Style;
 use super::summary::{counts, verification};
+use crate::python::Parent;
 
 const STEPS: u64 = 10_000;
+const TICK: Duration = Duration::from_millis(100);
 const TEMPLATE: &str = "{spinner} {prefix} [{wide_bar}] {msg}, {eta} left";
 
 pub(crate) struct Progress {
     /// It draws only if stderr is a terminal.
     bar: Mutex<Option<ProgressBar>>,
+    /// When Python, which draws a bar of its own, was last told.
+    last_told: Mutex<Instant>,
     is_quiet: bool,
     shows_summary: bool,
     is_dry_run: bool,
@@ -28,7 +32,13 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn new(style: Style, is_dry_run: bool) -> Self {
         let shows_summary = !style.json && (is_dry_run || !style.quiet);
-        Self { bar: Mutex::default(), is_quiet: style.quiet, shows_summary, is_dry_run }
+        Self {
+            bar: Mutex::default(),
+            last_told: Mutex::new(Instant::now()),
+            is_quiet: style.quiet,
+            shows_summary,
+            is_dry_run,
+        }
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
@@ -93,6 +103,9 @@ fn movement(report: &LoadReport) -> String {
 
 impl Observer for Progress {
     fn started(&self, load: &Load) {
+        if let Some(parent) = Parent::get() {
+            parent.tell("started", &load.target.to_string());
+        }
         let Some(style) = ProgressStyle::with_template(TEMPLATE)
             .ok()
             .filter(|_| !self.is_quiet && !print::logs_json())
@@ -102,12 +115,18 @@ impl Observer for Progress {
         let bar = ProgressBar::new(STEPS).with_style(style.progress_chars("=> "));
         let bar = bar.with_prefix(load.target.to_string()).with_message("0 rows");
         if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
+            bar.enable_steady_tick(TICK);
             *self.bar() = Some(bar);
         }
     }
 
     fn progressed(&self, rows: u64, share: f64) {
+        if let (Some(parent), Ok(mut last_told)) = (Parent::get(), self.last_told.try_lock())
+            && last_told.elapsed() >= TICK
+        {
+            *last_told = Instant::now();
+            parent.tell("progressed", &(rows, share));
+        }
         if let Some(bar) = self.bar().as_ref() {
             let rate = rows as f64 / bar.elapsed().as_secs_f64().max(0.001);
             bar.set_message(format!("{} rows, {}/s", HumanCount(rows), HumanCount(rate as u64)));

@@ -1,13 +1,15 @@
-//! A query's rows as a table, CSV or JSON. CSV and JSON are written as the rows arrive.
+//! A query's rows as a table, CSV, JSON or Arrow. All but a table are written as the rows arrive.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
+use arrow_ipc::writer::StreamWriter;
 use clap::ValueEnum;
 use loadline_api::Rows;
-use loadline_api::model::Result;
+use loadline_api::arrow_schema::ArrowError;
+use loadline_api::model::{Error, Result};
 
 use super::cell::{self, Cells};
-use super::failure::Outcome;
+use super::failure::{Failure, Outcome};
 use super::{print, tables};
 
 /// A table is built whole in memory, and is for people to read.
@@ -18,6 +20,23 @@ pub(crate) enum Format {
     Table,
     Csv,
     Json,
+    Arrow,
+}
+
+impl Format {
+    /// Fails before the query is run, which may write.
+    pub(crate) fn check(self, is_stream: bool) -> Result<()> {
+        match self {
+            Self::Arrow if is_stream => Err(Error::configuration(
+                "Arrow cannot be followed, since a later batch may have other columns",
+            )
+            .hint("use --format json")),
+            Self::Arrow if io::stdout().is_terminal() => {
+                Err(Error::configuration("Arrow is not text").hint("send it to a file or a pipe"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Prints one result, or the batches of a stream.
@@ -43,6 +62,7 @@ impl Printer {
                 for_each_row(rows, |columns, row| print::line(json_row(&names, columns, row)))
             }
             Format::Json => print_json(rows, &names),
+            Format::Arrow => print_arrow(rows),
         }
     }
 }
@@ -112,6 +132,20 @@ fn write_csv_line(
         }
     }
     out.write_all(b"\n")
+}
+
+/// A stream that an error cuts short lacks its end mark.
+fn print_arrow(rows: Rows<'_>) -> Outcome {
+    let failed = |error| match error {
+        ArrowError::IoError(_, error) => Failure::from(error),
+        other => Error::from(other).into(),
+    };
+    let mut writer =
+        StreamWriter::try_new_buffered(io::stdout().lock(), &rows.schema).map_err(failed)?;
+    for batch in rows.batches {
+        writer.write(&batch?).map_err(failed)?;
+    }
+    writer.finish().map_err(failed)
 }
 
 fn print_json(rows: Rows<'_>, names: &[String]) -> Outcome {

@@ -4,7 +4,10 @@
 //! `edit`. Loadline's own rows about that table, such as its receipts, are kept in its `manifest`.
 //! One entry in the table's log then names both the data files and the manifest, so the `commit`
 //! is one conditional put. No lock is taken: of two writers, the second gets a conflict.
+//!
+//! On a cluster, each task writes files through a `branch`, and the transaction takes on its `patch`.
 
+mod branch;
 mod commit;
 mod compact;
 mod draft;
@@ -12,6 +15,7 @@ mod edit;
 mod lake;
 mod lookup;
 mod manifest;
+mod patch;
 mod remove;
 mod stage;
 mod stored;
@@ -24,11 +28,13 @@ use std::time::Duration;
 
 use loadline_sdk::arrow_schema::SchemaRef;
 use loadline_sdk::destination::{
-    Destination, Feature, Kind, Maintained, Maintenance, Stage, Transaction,
+    Destination, Feature, Fragment, Kind, Maintained, Maintenance, Stage, Transaction,
 };
-use loadline_sdk::{Cancellation, Error, Params, Result, TableName};
+use loadline_sdk::{Cancellation, Error, Json, Params, Result, TableName, from_json};
 
+use self::branch::Branch;
 use self::lake::Lake;
+use self::patch::Patch;
 use self::stage::{DeltaStage, Stages};
 use self::transaction::DeltaTransaction;
 use crate::folder::Folder;
@@ -69,6 +75,7 @@ impl Destination for DeltaDestination {
             Feature::Versions,
             Feature::Maintenance,
             Feature::Rename,
+            Feature::Branches,
         ])
     }
 
@@ -88,6 +95,19 @@ impl Destination for DeltaDestination {
     ) -> Result<Option<Box<dyn Stage>>> {
         let stage = DeltaStage::open(&self.lake, &self.stages, table, &schema, &cancel)?;
         Ok(stage.map(|stage| Box::new(stage) as Box<dyn Stage>))
+    }
+
+    fn branch(
+        &self,
+        outline: &Json,
+        fragments: &[Fragment],
+        cancel: Cancellation,
+    ) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(Branch::open(&self.lake, from_json(outline)?, fragments, &cancel)?))
+    }
+
+    fn discard(&self, patches: &[Json]) -> Result<()> {
+        patches.iter().try_for_each(|patch| from_json::<Patch>(patch)?.discard(&self.lake))
     }
 
     fn maintain(

@@ -8,8 +8,9 @@ use delta_kernel::schema::{
 use delta_kernel::table_features::ColumnMappingMode;
 use loadline_sdk::arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use loadline_sdk::{Error, Result, same_name, serde_json};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TableSchema {
     pub(crate) columns: Vec<StructField>,
     /// The columns whose values are in the log, and not in the files.

@@ -41,6 +41,7 @@ impl Connector for Mysql {
         Descriptor::new("mysql", env!("CARGO_PKG_VERSION"), summary)
             .capability(capability::SOURCE)
             .capability(capability::FILTER)
+            .capability(capability::ONE_PROCESS)
             .capability(capability::TABLES)
             .parameters(server::PARAMETERS)
             .parameters(options::PARAMETERS)

@@ -29,17 +29,20 @@ pub(crate) struct Task {
     pub(crate) select: String,
 }
 
-/// The idle connections that are in the current scan's snapshot.
+/// Idle connections, each with the id of the snapshot that it is in. Two scans may be open at once.
 #[derive(Clone, Default)]
-pub(crate) struct Pool(Arc<Mutex<Vec<Connection>>>);
+pub(crate) struct Pool(Arc<Mutex<Vec<(String, Connection)>>>);
 
 impl Pool {
-    pub(crate) fn take(&self) -> Option<Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).pop()
+    pub(crate) fn take(&self, snapshot: &str) -> Option<Connection> {
+        let mut idle = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = idle.iter().rposition(|(own, _)| own == snapshot)?;
+        Some(idle.remove(place).1)
     }
 
-    pub(crate) fn put(&self, connection: Connection) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+    pub(crate) fn put(&self, snapshot: &str, connection: Connection) {
+        let mut idle = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.push((snapshot.to_owned(), connection));
     }
 }
 
@@ -48,6 +51,7 @@ pub(crate) struct CopyReader {
     /// `None` once the `COPY` has ended.
     connection: Option<Connection>,
     pool: Pool,
+    snapshot: String,
     decoder: RowDecoder,
     bytes_read: usize,
     bytes_expected: f64,
@@ -72,6 +76,7 @@ impl CopyReader {
             rows: Box::pin(rows),
             connection: Some(connection),
             pool,
+            snapshot: task.snapshot.clone(),
             decoder: RowDecoder::new(schema)?,
             bytes_read: 0,
             bytes_expected: bytes.unwrap_or(0).max(1) as f64,
@@ -104,7 +109,7 @@ impl SplitReader for CopyReader {
         }
         let batch = self.decoder.take_batch().map_err(|error| connection.blame(error))?;
         if let Some(connection) = self.connection.take_if(|_| has_ended) {
-            self.pool.put(connection);
+            self.pool.put(&self.snapshot, connection);
         }
         self.owes_progress = true;
         Ok(if batch.num_rows() == 0 { Step::Pending } else { Step::Batch(batch) })

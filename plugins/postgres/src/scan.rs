@@ -183,10 +183,12 @@ impl Source for PostgresSource {
         survey::settle(&connection, &mut relation, &condition, request)?;
         let schema =
             Schema::new(relation.columns.iter().map(Selected::labelled_field).collect::<Vec<_>>());
+        let [exported]: [String; 1] = connection.row("SELECT pg_export_snapshot()")?;
         let mut plan = ScanPlan::new(
             Arc::new(schema),
             splits::cut(
                 &connection,
+                exported.clone(),
                 settings,
                 &relation,
                 &condition,
@@ -198,13 +200,14 @@ impl Source for PostgresSource {
         plan.discontinuity = discontinuity;
         plan.left_out = relation.left_out;
         plan.division = share.division;
-        self.pool.put(connection);
-        Ok((plan, Box::new(OpenScan { outcome, pool: self.pool.clone() })))
+        self.pool.put(&exported, connection);
+        let pool = self.pool.clone();
+        Ok((plan, Box::new(OpenScan { outcome, pool, snapshot: exported, is_finished: false })))
     }
 
     fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
         let task: Task = from_json(&split.data)?;
-        let connection = match self.pool.take() {
+        let connection = match self.pool.take(&task.snapshot) {
             Some(connection) => connection,
             None => {
                 let cancellation =
@@ -218,24 +221,28 @@ impl Source for PostgresSource {
     }
 }
 
-/// Keeps the snapshot until every split has been read.
+/// Keeps the snapshot until it is dropped, since a cluster may have to read a split again.
 struct OpenScan {
     outcome: Outcome,
     pool: Pool,
+    snapshot: String,
+    is_finished: bool,
 }
 
 impl Scan for OpenScan {
     fn finish(&mut self, _reports: Vec<Json>) -> Result<Finish> {
-        while let Some(connection) = self.pool.take() {
-            // Every row has arrived, so a connection that fails now loses nothing.
-            let _ = connection.end_reading();
-        }
+        self.is_finished = true;
         Ok(Finish::Done(self.outcome.clone()))
     }
 }
 
 impl Drop for OpenScan {
     fn drop(&mut self) {
-        while self.pool.take().is_some() {}
+        while let Some(connection) = self.pool.take(&self.snapshot) {
+            if self.is_finished {
+                // Every row has arrived, so a connection that fails now loses nothing.
+                let _ = connection.end_reading();
+            }
+        }
     }
 }

@@ -45,6 +45,7 @@ impl Pages {
 /// The `part` is the only pages that the condition passes, if it says so.
 pub(crate) fn cut(
     connection: &Connection,
+    snapshot: String,
     settings: Settings,
     relation: &Relation,
     condition: &str,
@@ -53,7 +54,6 @@ pub(crate) fn cut(
 ) -> Result<Vec<Split>> {
     let select = relation.select(condition);
     let (rows, width) = estimate(connection, &select)?;
-    let [snapshot] = connection.row("SELECT pg_export_snapshot()")?;
     let split = Task { snapshot, settings, from: relation.from.clone(), select: select.clone() };
     let heap = relation.table.as_ref().filter(|table| table.is_heap && may_split);
     let (all, bytes) = heap.map_or(Ok((0, 0)), |table| size(connection, table.oid))?;

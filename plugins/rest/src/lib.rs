@@ -35,6 +35,7 @@ impl Connector for Rest {
         Descriptor::new("rest", env!("CARGO_PKG_VERSION"), "An HTTP API that answers with JSON")
             .capability(capability::SOURCE)
             .capability(capability::FILTER)
+            .capability(capability::ONE_PROCESS)
             .parameters(options::PARAMETERS)
             .shaping_values(&["data_path", "flatten_response"])
             .shaping_parameters(Typing::PARAMETERS)

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use loadline_model::{Error, Params, Result, is_among, same_name};
+use serde::{Deserialize, Serialize};
 
 /// They go by the source's names, and apply in the order of the fields.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Rules {
     /// The parameter `where`: a condition in DuckDB's SQL.
@@ -25,7 +26,7 @@ pub struct Rules {
 }
 
 /// What a hidden value becomes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Mask {
     /// The HMAC-SHA-256 of its text, in hex. NULL stays NULL.
@@ -34,8 +35,8 @@ pub enum Mask {
     Null,
 }
 
-/// A secret that is never printed.
-#[derive(Clone, Default, PartialEq)]
+/// A secret that is never printed. Serialising reveals it, as the tasks of a cluster need.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MaskKey(String);
 
 impl MaskKey {

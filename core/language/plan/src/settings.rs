@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use loadline_expr::{Term, Terms};
 use loadline_model::{Error, Params, Result, TimeZone, same_name};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Lookback, Mask, Origin, Rules, rules};
 
@@ -43,7 +43,7 @@ pub enum NullCursor {
 }
 
 /// What happens when the source's columns differ from the target's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum SchemaChange {

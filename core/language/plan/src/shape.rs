@@ -1,12 +1,12 @@
 //! What is done to a source's rows between reading and writing them.
 
 use loadline_model::{ColumnType, same_name};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::WriteMode;
 
 /// Applied in the order of the fields. Filters and watermarks come before all of it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shape {
     /// A query, and the name by which it reads the source's rows.
@@ -18,7 +18,7 @@ pub struct Shape {
 }
 
 /// What becomes of one column.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct ColumnRule {
     pub name: String,
@@ -57,7 +57,7 @@ impl Shape {
 }
 
 /// The names of the columns that a load adds for its own bookkeeping.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SystemColumns {
     /// The SHA-256 of the key, for users' joins.

@@ -2,7 +2,7 @@
 //!
 //! Every name and JSON shape here is a promise to compiled plugins: add, but never change.
 
-use loadline_model::destination::{Action, Maintenance};
+use loadline_model::destination::{Action, Fragment, Maintenance};
 use loadline_model::parts::Division;
 use loadline_model::storage::Object;
 use loadline_model::{Discontinuity, Filter, Item, Json, Params, RejectedRow, Split, TableName};
@@ -95,6 +95,18 @@ pub mod method {
     pub const RESPELL: &str = "respell";
     /// Transaction: a list of the old and the new `TableName` → nothing.
     pub const RENAME: &str = "rename";
+    /// Destination: [`OpenBranch`](super::OpenBranch) and a cancellation → a transaction.
+    pub const BRANCH: &str = "branch";
+    /// Destination: a list of patches → nothing.
+    pub const DISCARD: &str = "discard";
+    /// Transaction: `TableName` → an outline.
+    pub const OUTLINE: &str = "outline";
+    /// Transaction: [`ReadRequest`](super::ReadRequest) → a list of `Fragment`.
+    pub const FRAGMENTS: &str = "fragments";
+    /// Transaction: nothing → a patch.
+    pub const PATCH: &str = "patch";
+    /// Transaction: [`Apply`](super::Apply) → nothing.
+    pub const APPLY: &str = "apply";
 
     /// Connector: [`OpenFeed`](super::OpenFeed) → a change feed.
     pub const CHANGE_FEED: &str = "change_feed";
@@ -271,6 +283,22 @@ pub struct WriteRequest {
 pub struct Maintain {
     pub table: TableName,
     pub maintenance: Maintenance,
+}
+
+/// Asks for a branch of another process's transaction.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct OpenBranch {
+    pub outline: Json,
+    pub fragments: Vec<Fragment>,
+}
+
+/// Hands a transaction the patches of its branches.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Apply {
+    pub table: TableName,
+    pub patches: Vec<Json>,
 }
 
 /// Gives a table its note.

@@ -165,7 +165,7 @@ fn choose_form(
         else {
             return Ok(form);
         };
-        if !link.session.exists(&format!("SELECT 1 FROM {table} WHERE {loses}"))? {
+        if !link.exists_anywhere(&format!("SELECT 1 FROM {table} WHERE {loses}"))? {
             return Ok(form);
         }
     }

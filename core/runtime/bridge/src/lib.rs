@@ -6,6 +6,7 @@
 //! [`WorkingCopy`] fetches the rows concerned into DuckDB. The same SQL then runs on the copy as on
 //! a DuckDB file's own table, and the copy sends back what differs.
 
+mod consensus;
 mod copy;
 mod direct;
 mod drop;
@@ -20,12 +21,13 @@ mod replace;
 mod respell;
 mod stored;
 
+pub use consensus::{Assumptions, Consensus, Found};
 pub use copy::{Wanted, WorkingCopy};
 pub use direct::Direct;
 pub use drop::drop_columns;
 pub use ingest::{FeedTable, ORDINAL, Supply};
 pub use layout::Incoming;
-pub use link::{Link, Snapshot};
+pub use link::{Link, Snapshot, conform};
 pub use own::{edit_own, read_own};
 pub use replace::replace;
 pub use respell::respell;

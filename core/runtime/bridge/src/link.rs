@@ -15,6 +15,7 @@ use loadline_model::destination::{
 };
 use loadline_model::{Cancellation, Error, Result, TableName, same_name};
 
+use crate::consensus::{Consensus, Found};
 use crate::ingest::{FeedTable, Supply};
 
 const PART_BYTES: usize = 16 << 20;
@@ -32,6 +33,8 @@ pub struct Link {
     locked: RefCell<Vec<TableName>>,
     /// Whether those are still the tables of a commit whose outcome is unknown.
     is_in_doubt: Cell<bool>,
+    /// Set if the session has only a share of a load's rows.
+    consensus: RefCell<Option<Consensus>>,
 }
 
 /// While it lives, all that is read through its link is of one moment.
@@ -62,12 +65,44 @@ impl Link {
             transaction: RefCell::default(),
             locked: RefCell::default(),
             is_in_doubt: Cell::new(false),
+            consensus: RefCell::default(),
         })
     }
 
     /// Names the destination, with no secret.
     pub fn identity(&self) -> Result<String> {
         self.destination.identity()
+    }
+
+    /// The destination itself.
+    pub fn destination(&self) -> &dyn Destination {
+        self.destination.as_ref()
+    }
+
+    /// Says that the session has only a share of the rows, or with `None` all. Gives what has been
+    /// asked since the last call.
+    pub fn share(&self, consensus: Option<Consensus>) -> Option<Consensus> {
+        self.consensus.replace(consensus)
+    }
+
+    /// Whether other processes have the rest of the rows.
+    pub fn is_share(&self) -> bool {
+        self.consensus.borrow().is_some()
+    }
+
+    /// The texts that a query of one column gives, on the rows of every share. Each share must ask
+    /// the same, whatever its own rows are.
+    pub fn found_anywhere(&self, query: &str) -> Result<Found> {
+        let found = self.session.rows(query, &[])?.into_iter().flatten().flatten().collect();
+        Ok(match self.consensus.borrow_mut().as_mut() {
+            Some(consensus) => consensus.answer(query, found),
+            None => found,
+        })
+    }
+
+    /// The same for whether a query gives any row.
+    pub fn exists_anywhere(&self, query: &str) -> Result<bool> {
+        Ok(!self.found_anywhere(&format!("SELECT 'a row' FROM ({query} LIMIT 1)"))?.is_empty())
     }
 
     /// Whether the destination holds values of that kind.
@@ -157,10 +192,7 @@ impl Link {
     }
 
     /// Calls the open transaction, which there must be.
-    pub(crate) fn tell<T>(
-        &self,
-        tell: impl FnOnce(&mut dyn Transaction) -> Result<T>,
-    ) -> Result<T> {
+    pub fn tell<T>(&self, tell: impl FnOnce(&mut dyn Transaction) -> Result<T>) -> Result<T> {
         tell(self.transaction.borrow_mut().as_mut().ok_or_else(not_open)?.as_mut())
     }
 
@@ -168,12 +200,11 @@ impl Link {
     /// read, and counts the rows that it changes.
     pub(crate) fn fetch(&self, read: &Read, insert: impl Fn(&str) -> String) -> Result<u64> {
         // DuckDB spins while a table function waits, so it is given only rows that have arrived.
-        let (mut part, mut bytes, mut count) = (VecDeque::new(), 0, 0);
-        let mut store = |part: VecDeque<RecordBatch>| {
+        let (mut part, mut bytes, mut count) = (Vec::new(), 0, 0);
+        let mut store = |part: Vec<RecordBatch>| {
             if !part.is_empty() {
-                let part =
-                    Arc::new(Part { schema: read.schema.clone(), batches: Mutex::new(part) });
-                count += self.feed_table.with(part, |rows| self.session.run(&insert(rows)))?;
+                count +=
+                    self.with_batches(&read.schema, part, |rows| self.session.run(&insert(rows)))?;
             }
             Ok(())
         };
@@ -188,6 +219,18 @@ impl Link {
         };
         self.ask(|transaction| transaction.read(read, &mut gather))?;
         store(part).map(|()| count)
+    }
+
+    /// Gives `statement` a table expression of some batches, none of them empty, whose ordinals count
+    /// from 0.
+    pub(crate) fn with_batches<T>(
+        &self,
+        schema: &SchemaRef,
+        batches: Vec<RecordBatch>,
+        statement: impl FnOnce(&str) -> T,
+    ) -> T {
+        let part = Part { schema: schema.clone(), rest: Mutex::new((0, batches.into())) };
+        self.feed_table.with(Arc::new(part), statement)
     }
 
     /// Lends a query's rows to `take`, in that schema.
@@ -228,7 +271,7 @@ fn not_open() -> Error {
 }
 
 /// The batch with a schema whose types hold the same values.
-pub(crate) fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let exact = CastOptions { safe: false, ..CastOptions::default() };
     let arrays = batch.columns().iter().zip(schema.fields());
     let arrays = arrays.map(|(array, field)| cast_with_options(array, field.data_type(), &exact));
@@ -240,7 +283,8 @@ pub(crate) fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordB
 /// Some batches of a read, none of them empty.
 struct Part {
     schema: SchemaRef,
-    batches: Mutex<VecDeque<RecordBatch>>,
+    /// The ordinal of the next row, and the rows from there on.
+    rest: Mutex<(i64, VecDeque<RecordBatch>)>,
 }
 
 impl Supply for Part {
@@ -253,12 +297,13 @@ impl Supply for Part {
     }
 
     fn next(&self, max_rows: usize) -> Result<Option<Chunk>> {
-        let mut batches = self.batches.lock().unwrap_or_else(PoisonError::into_inner);
+        let (next, batches) = &mut *self.rest.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(batch) = batches.pop_front() else { return Ok(None) };
         let rows = batch.num_rows().min(max_rows);
         if rows < batch.num_rows() {
             batches.push_front(batch.slice(rows, batch.num_rows() - rows));
         }
-        Ok(Some(Chunk { batch: batch.slice(0, rows), first_ordinal: 0 }))
+        let first_ordinal = std::mem::replace(next, *next + rows as i64);
+        Ok(Some(Chunk { batch: batch.slice(0, rows), first_ordinal }))
     }
 }

@@ -77,8 +77,7 @@ impl Staged<'_> {
                 );
                 if !self
                     .link
-                    .session
-                    .exists(&format!("SELECT 1 FROM {} WHERE {differs}", self.rows))?
+                    .exists_anywhere(&format!("SELECT 1 FROM {} WHERE {differs}", self.rows))?
                 {
                     self.retype(column, &Float, &float)?;
                 }

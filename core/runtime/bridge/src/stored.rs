@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema};
 use loadline_db::catalog::storage_type;
 use loadline_engine::Target;
@@ -11,6 +12,7 @@ use loadline_model::{Column, ColumnType, Decimal, Error, Filter, Result, TableNa
 use loadline_sql::name;
 
 use crate::form::Form;
+use crate::ingest::ORDINAL;
 use crate::link::Link;
 use crate::note::{Note, NotedColumn, Role};
 
@@ -209,6 +211,33 @@ impl<'a> StoredTable<'a> {
             })?;
         }
         Ok(())
+    }
+
+    /// Asks for the ids and all the columns of the rows that pass a filter, as a working copy would.
+    pub fn read_whole_rows(&self, filter: &Filter) -> Read {
+        self.read(&Vec::from_iter(self.columns.iter().map(|it| &it.noted)), true, filter)
+    }
+
+    /// Gives `statement` a query of these columns of batches that were read, in their own types,
+    /// and of an [`ORDINAL`] that counts from 0.
+    pub fn with_batches<T>(
+        &self,
+        batches: &[RecordBatch],
+        columns: &[String],
+        statement: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<T> {
+        let schema = batches.first().map_or(Arc::new(Schema::empty()), RecordBatch::schema);
+        let noted = columns.iter().filter_map(|column| Some(&self.column(column)?.noted));
+        let (mut places, mut select) = (Vec::new(), String::new());
+        for NotedColumn { name: column, column_type, form, .. } in noted {
+            places.push(schema.index_of(column)?);
+            select +=
+                &format!("{} AS {}, ", form.restore(&name(column), column_type), name(column));
+        }
+        let narrow = batches.iter().map(|it| it.project(&places)).collect::<Result<_, _>>()?;
+        self.link.with_batches(&Arc::new(schema.project(&places)?), narrow, |rows| {
+            statement(&format!("SELECT {select}{ORDINAL} FROM {rows}"))
+        })
     }
 
     pub(crate) fn create_empty(

@@ -164,9 +164,8 @@ impl ExternalInput {
         queries: &dyn Queries,
         options: &RunOptions,
     ) -> Result<(Vec<Column>, Outcome)> {
-        let SourceSpec { name, settings, .. } = &self.spec;
-        let scanner =
-            Scanner { source: &self.source, settings, condition: &Condition::default(), options };
+        let Self { spec, source } = self;
+        let scanner = Scanner { source, spec, condition: &Condition::default(), options };
         let (columns, outcome) = with_restarts(|learnt| {
             let mut request = scanner.request(learnt.columns.as_deref().unwrap_or(known));
             request.incremental = items.is_some();
@@ -175,7 +174,7 @@ impl ExternalInput {
             let columns: Vec<_> = plan.schema.fields().iter().map(|it| Column::of(it)).collect();
             let scanned = scan.read(&plan, |feed, _| match columns.is_empty() {
                 true => Ok(()),
-                false => queries.create_temporary_table(name, feed),
+                false => queries.create_temporary_table(&spec.name, feed),
             })?;
             Ok((columns, scanned.outcome))
         })?;

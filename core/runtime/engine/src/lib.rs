@@ -44,10 +44,11 @@ pub use ports::destination::{
     Commit, Destination, Ledger, LedgerChange, Snapshot, StreamCommit, TableCommit, Target,
     Transaction,
 };
-pub use ports::feed::{Chunk, Feed};
+pub use ports::feed::{Chunk, Ending, Feed, Recipe};
 pub use ports::staging::{
-    AddedColumns, ColumnRoles, EditTracking, Label, OnTie, Placement, Rereading, Staging,
+    AddedColumns, ColumnRoles, EditTracking, Forecast, Label, OnTie, Placement, Rereading, Staging,
 };
+pub use ports::survey::{Answer, Question, Surveyed};
 pub use ports::workbench::{
     Analysis, Backend, Condition, Input, ItemColumn, Queries, RawRows, ReturnedRows, Rows,
     ShapedRows, Workbench,
@@ -63,5 +64,6 @@ pub use retry::with_retries;
 pub use run::run_plan;
 pub use run::workers::Workers;
 pub use source::columns::schema_changed;
+pub use source::scan::feed_of_splits;
 pub use tables::{Listings, find_tables};
 pub use verification::{Example, Fault, Verification};

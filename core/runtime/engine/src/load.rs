@@ -21,7 +21,7 @@ use loadline_state::{Counts, Receipt};
 
 use self::acknowledge::{acknowledge, acknowledge_earlier_run};
 use self::commit::commit;
-use self::decide::decide_write;
+use self::decide::{decide_write, foresee_write};
 use self::job::Job;
 use self::plan::plan_scan;
 use self::plan::window::Window;
@@ -97,9 +97,12 @@ fn take_steps(
         return Ok(Loaded { filter, warnings, ..Loaded::default() });
     }
 
-    // 3. Stage the rows on the workbench.
+    // 3. Stage the rows on the workbench. A cluster lays out its work by the write that is to come.
+    let is_distributed = job.backend.workbench.is_distributed();
+    let foreseen = if is_distributed { foresee_write(&start, &planned)? } else { None };
     let mut transaction = begin()?;
-    let mut staged = stage_rows(job, &start, &planned, scan, learnt, transaction.as_mut())?;
+    let mut staged =
+        stage_rows(job, &start, &planned, scan, learnt, foreseen, transaction.as_mut())?;
 
     // 4. Decide the write, and the stream's next state.
     let decision = decide_write(&start, &planned, &staged.facts, skips_idle)?;

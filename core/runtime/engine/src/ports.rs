@@ -7,5 +7,6 @@ pub(crate) mod comparison;
 pub(crate) mod destination;
 pub(crate) mod feed;
 pub(crate) mod staging;
+pub(crate) mod survey;
 pub(crate) mod workbench;
 pub(crate) mod write;

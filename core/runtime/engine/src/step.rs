@@ -139,7 +139,7 @@ impl Runner<'_, '_> {
         if let AnyReport::Other(report) = report {
             report.status = Status::Success;
             report.counts = written.counts;
-            report.warnings = written.warnings;
+            report.warnings = written.into_warnings();
         }
         Ok(())
     }

@@ -60,11 +60,3 @@ pub(crate) fn is_own(label: Option<Label<'_>>) -> String {
 pub(crate) fn may_be_own(label: Option<Label<'_>>) -> String {
     format!("({}) IS NOT FALSE", is_own(label))
 }
-
-/// Whether `t` is in a partition that the stage has rows of.
-pub(crate) fn in_staged_partition(stage: &Stage<'_>) -> String {
-    match stage.staging.roles.partition {
-        [] => "TRUE".to_owned(),
-        columns => format!("EXISTS (FROM {} s WHERE {})", stage.table, same_values(columns)),
-    }
-}

@@ -8,6 +8,8 @@
 //!
 //! A target in a plugin's destination is written by the same statements, on a working copy. Each of
 //! them first says which stored rows it needs, and `delivery` sends back what has changed.
+//!
+//! On a cluster, each task runs those statements on one of the `shares` of the rows.
 
 mod alter;
 mod compare;
@@ -20,6 +22,7 @@ mod rules;
 mod schema;
 mod scratch;
 mod shape;
+pub mod shares;
 mod stage;
 mod staging;
 mod system;

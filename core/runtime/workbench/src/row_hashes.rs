@@ -20,7 +20,7 @@ use serde_json::json;
 use crate::scratch::{ITEMS, ORDINAL, SPLITS, UNCHANGED};
 use crate::stage::Stage;
 
-const TABLE: &str = "row_hashes";
+pub(crate) const TABLE: &str = "row_hashes";
 const COLUMNS: &str = "stream UBIGINT, item UBIGINT, sequence UBIGINT, ordinal BIGINT, key_hash \
     UBIGINT, row_hash UBIGINT";
 /// It is part of the hash that names a stream, so the rows of another version are never found.
@@ -204,7 +204,7 @@ fn key_and_row_hash(stage: &Stage<'_>, columns: &[&Column]) -> String {
 }
 
 /// Stays the same when columns are reordered, widened or added with no values.
-fn hash_of(columns: &[&Column]) -> String {
+pub(crate) fn hash_of(columns: &[&Column]) -> String {
     match columns {
         [] => "0::UBIGINT".to_owned(),
         [column] => hash_of_value(column),

@@ -8,6 +8,7 @@ use loadline_sql::name;
 use loadline_db::catalog::{self, storage_type};
 
 use crate::queries::bring::has_word;
+use crate::scratch::ORDINAL;
 
 /// The shaped rows of the query `rows`.
 /// If that `is_partial`, rules for columns which it lacks are left out.
@@ -44,6 +45,20 @@ pub(crate) fn query(
         "SELECT {} FROM ({sql})",
         own.chain(calculated.into_iter().map(select_item)).collect::<Vec<_>>().join(", ")
     ))
+}
+
+/// The same for rows that have an [`ORDINAL`], which each shaped row keeps. A shape's query would not.
+pub(crate) fn numbered_query(
+    session: &Session,
+    shape: &Shape,
+    rows: &str,
+    is_partial: bool,
+) -> Result<String> {
+    let mut numbered = shape.clone();
+    for list in &mut numbered.transformations {
+        *list = format!("{ORDINAL}, {list}");
+    }
+    query(session, &numbered, rows, is_partial)
 }
 
 /// The parts of a shape that may read other tables.

@@ -13,7 +13,7 @@ use loadline_model::{Column, ColumnType, Error, Filter, Result, Split, Value, sa
 use loadline_plan::Rules;
 use loadline_sql::{Dialect, name};
 
-use crate::scratch::DROPPED;
+use crate::scratch::{DROPPED, ORDINAL};
 
 pub(crate) struct Stage<'a> {
     pub(crate) session: &'a Session,
@@ -78,6 +78,16 @@ impl Stage<'_> {
         self.need(Wanted::Matching { columns, rows, filter: Filter::EVERYTHING })
     }
 
+    /// Whether a query gives a row, here or on a cluster's other shares of the rows.
+    pub(crate) fn exists_anywhere(&self, query: &str) -> Result<bool> {
+        self.link.map_or_else(|| self.session.exists(query), |link| link.exists_anywhere(query))
+    }
+
+    /// The link, if other processes have the rest of the rows.
+    pub(crate) fn share(&self) -> Option<&Link> {
+        self.link.filter(|link| link.is_share())
+    }
+
     /// The column that a stored row must keep when it is written anew, if it is to stay that row.
     pub(crate) fn row_id(&self) -> Option<&'static str> {
         self.copy.as_ref().map(|_| ROW_ID)
@@ -133,6 +143,11 @@ impl Stage<'_> {
             }
         }
         columns
+    }
+
+    /// A query of the rows, without their ordinals.
+    pub(crate) fn unnumbered(&self) -> String {
+        format!("SELECT COLUMNS(lambda name: name <> '{ORDINAL}') FROM {}", self.table)
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

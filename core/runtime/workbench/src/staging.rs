@@ -9,7 +9,7 @@ use loadline_db::sql::{any_null, condition};
 use loadline_db::{Session, Volume};
 use loadline_engine::{
     Comparing, Differences, Feed, Input, MissingRows, OnTie, Placement, RawRows, ReturnedRows,
-    ShapedRows, Staging, Write, Written,
+    ShapedRows, Staging, Surveyed, Write, Written,
 };
 use loadline_model::{Column, ColumnType, Error, Filter, RejectedRow, Result};
 use loadline_plan::{Rules, Shape, SystemColumns};
@@ -68,11 +68,7 @@ pub(crate) fn fill<'a>(
     Ok(stage)
 }
 
-impl<'a> RawRows<'a> for Stage<'a> {
-    fn row_count(&self) -> u64 {
-        self.rows
-    }
-
+impl Surveyed for Stage<'_> {
     fn count(&self, filter: &Filter) -> Result<u64> {
         self.session.count(&format!(
             "SELECT count(*) FROM {} WHERE ({}) AND NOT {}",
@@ -80,14 +76,6 @@ impl<'a> RawRows<'a> for Stage<'a> {
             condition(filter),
             self.is_dropped()
         ))
-    }
-
-    fn has_passed_repeated_keys(&self) -> Result<bool> {
-        Ok(self.direct.is_some() && duplicates::has_any(self)?)
-    }
-
-    fn take_unstorable(&mut self, limit: usize) -> Result<Vec<RejectedRow>> {
-        unstorable::take(self, limit)
     }
 
     fn discard(&mut self, filter: &Filter) -> Result<u64> {
@@ -114,6 +102,20 @@ impl<'a> RawRows<'a> for Stage<'a> {
             tuple.push(text);
         }
         Ok(Some(tuple))
+    }
+}
+
+impl<'a> RawRows<'a> for Stage<'a> {
+    fn row_count(&self) -> u64 {
+        self.rows
+    }
+
+    fn has_passed_repeated_keys(&self) -> Result<bool> {
+        Ok(self.direct.is_some() && duplicates::has_any(self)?)
+    }
+
+    fn take_unstorable(&mut self, limit: usize) -> Result<Vec<RejectedRow>> {
+        unstorable::take(self, limit)
     }
 
     fn compare(self: Box<Self>, comparing: &Comparing) -> Result<Box<dyn Differences + 'a>> {
@@ -156,8 +158,8 @@ struct Shaped<'a> {
 }
 
 impl ShapedRows for Shaped<'_> {
-    fn list_missing_keys(&mut self, rows: &MissingRows) -> Result<u64> {
-        deletes::list_missing(&self.stage, rows)
+    fn list_missing_keys(&mut self, rows: &MissingRows) -> Result<bool> {
+        Ok(deletes::list_missing(&self.stage, rows)? > 0)
     }
 
     fn unlist_present_keys(
@@ -311,7 +313,7 @@ impl Stage<'_> {
             format!("(SELECT sum(hash(TRY_CAST({column} AS {own_type}))) FROM {table})")
         };
         let (before, after) = (digest(RAW, source), digest(&self.table, shaped));
-        self.session.exists(&format!("SELECT 1 WHERE {before} IS DISTINCT FROM {after}"))
+        self.exists_anywhere(&format!("SELECT 1 WHERE {before} IS DISTINCT FROM {after}"))
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod duplicates;
 mod fingerprint;
 mod history;
 mod merge;
+mod partitions;
 mod parts;
 mod reconcile;
 mod superseded;

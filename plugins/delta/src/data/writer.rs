@@ -75,6 +75,16 @@ impl NewFiles {
         self.names().extend(names);
     }
 
+    /// Takes on files that another process has written in the same folder.
+    pub(crate) fn take_on(&self, files: &[Add]) -> Result<()> {
+        for file in files {
+            let since_1970 = Duration::from_millis(file.modification_time.unsigned_abs());
+            let name = name_in(&self.folder, &file.path)?;
+            self.names().push((name, SystemTime::UNIX_EPOCH + since_1970));
+        }
+        Ok(())
+    }
+
     /// Copies a data file of another table. Its new name is unique, since a racing run copies it too.
     pub(crate) fn copy(&self, from: &Folder, file: &Add) -> Result<Add> {
         self.cancellation.check()?;

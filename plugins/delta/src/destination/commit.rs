@@ -40,8 +40,7 @@ pub(super) struct Change {
 
 pub(super) fn commit(lake: &Lake, stored: &Stored, change: Change) -> Result<CommitOutcome> {
     let Change { operation, table, manifest, new_files } = change;
-    let (folder, version) =
-        (&stored.folder, stored.snapshot.as_ref().map_or(0, |it| it.version + 1));
+    let (folder, version) = (&stored.folder, stored.next_version());
     let mut number = None;
     if let Some(mut manifest) = manifest {
         manifest.left = table.as_ref().map(|(_, files)| TableState {

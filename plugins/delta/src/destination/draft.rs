@@ -3,7 +3,7 @@
 //! New rows go to new files at once. A deleted row is only noted, so that every row keeps its id,
 //! and its file is rewritten without it at the end.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use arrow_select::concat::concat_batches;
@@ -76,6 +76,11 @@ impl DraftFile {
         Self { add, deleted: BTreeSet::new(), is_new, is_outdated: false }
     }
 
+    /// Whether it has yet to be rewritten.
+    pub(super) fn is_touched(&self) -> bool {
+        self.is_outdated || !self.deleted.is_empty()
+    }
+
     pub(super) fn live_rows(&self, file: &DataFile, group: &Group) -> BooleanBuffer {
         file.live_rows(group, self.deleted.range(group.rows.clone()).copied())
     }
@@ -145,6 +150,26 @@ impl Draft {
         self.files.extend(files.into_iter().map(|add| DraftFile::new(add, true)));
     }
 
+    /// Lets go of files that a branch has rewritten.
+    pub(super) fn remove_files(&mut self, files: &[&Add]) -> Result<()> {
+        let ids: HashSet<_> = files.iter().map(|file| file.id()).collect();
+        let gone: Vec<_> = self.files.extract_if(.., |file| ids.contains(&file.add.id())).collect();
+        if gone.len() != files.len() {
+            return Err(Error::internal("a file was rewritten twice, or is not the table's"));
+        }
+        self.replaced.extend(gone.into_iter().filter(|it| !it.is_new).map(|it| it.add));
+        Ok(())
+    }
+
+    pub(super) fn write(&mut self, write: &Write, rows: &mut Rows<'_>) -> Result<()> {
+        self.prepare(write)?;
+        match write.action {
+            Action::Insert | Action::Replace => self.insert(rows),
+            Action::Update => self.update(write, rows),
+            Action::Delete => rows.map(|batch| self.delete(&batch?)).collect(),
+        }
+    }
+
     pub(super) fn insert(&mut self, rows: &mut Rows<'_>) -> Result<()> {
         let (mut writer, arrow) =
             (FileWriter::new(&self.new_files, &self.schema), self.schema.arrow()?);
@@ -154,7 +179,7 @@ impl Draft {
         writer.finish().map(|files| self.add_files(files))
     }
 
-    pub(super) fn delete(&mut self, batch: &RecordBatch) -> Result<()> {
+    fn delete(&mut self, batch: &RecordBatch) -> Result<()> {
         for (file, row) in row_ids(batch)? {
             self.files.get_mut(file).ok_or_else(unknown_row)?.deleted.insert(row);
         }
@@ -162,7 +187,7 @@ impl Draft {
     }
 
     /// Deletes each row, and writes it anew.
-    pub(super) fn update(&mut self, write: &Write, rows: &mut Rows<'_>) -> Result<()> {
+    fn update(&mut self, write: &Write, rows: &mut Rows<'_>) -> Result<()> {
         let (schema, arrow) = (self.schema.clone(), self.schema.arrow()?);
         let unwritten = schema.columns.iter().filter(|it| !has_column(&write.schema, it.name()));
         let unwritten: Vec<_> = unwritten.collect();
@@ -227,8 +252,8 @@ impl Draft {
 
     /// Rewrites the files that have lost rows, and no others.
     pub(super) fn finish(mut self) -> Result<FileChanges> {
-        let is_touched = |file: &DraftFile| file.is_outdated || !file.deleted.is_empty();
-        let (touched, whole): (Vec<_>, Vec<_>) = self.files.drain(..).partition(is_touched);
+        let (touched, whole): (Vec<_>, Vec<_>) =
+            self.files.drain(..).partition(DraftFile::is_touched);
         let rewritten = parallel::map(&touched, parallel::cores(), |file| self.rewrite(&[file]))?;
 
         let mut changes = FileChanges { added: rewritten.concat(), ..FileChanges::default() };

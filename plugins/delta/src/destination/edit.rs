@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use loadline_sdk::destination::{Action, CommitOutcome, Rows, Write};
+use loadline_sdk::destination::{Action, CommitOutcome, Rows, Table, Write};
 use loadline_sdk::{Cancellation, Error, Result, TableName, tracing};
 
 use super::commit::{Change, Operation, commit};
 use super::draft::{Draft, FileChanges};
-use super::lake::Lake;
+use super::lake::{Lake, is_not_shared};
 use super::manifest::{OWN_FOLDER, OwnTable};
+use super::patch::{Outline, Patch, Site, prefix_for};
 use super::stage::Staged;
 use super::stored::{Stored, key_of};
+use super::values;
 use crate::data::writer::{DATA_PREFIX, NewFiles};
-use crate::log::actions::Add;
+use crate::log::actions::{Add, name_in};
 use crate::log::features::is_append_only;
 use crate::log::snapshot::Snapshot;
 use crate::parallel;
@@ -39,6 +41,14 @@ impl Open {
             draft: Draft::new(new_files.clone(), schema, &table.files),
             note: table.note.clone(),
         }
+    }
+
+    pub(super) fn describe(&self) -> Result<Table> {
+        let Self { draft, note } = self;
+        let mut table =
+            Table::new(values::describe(&draft.schema)?, note.clone(), draft.has_rows()?);
+        table.partition.clone_from(&draft.schema.partition);
+        Ok(table)
     }
 
     fn empty(new_files: &Arc<NewFiles>) -> Self {
@@ -67,7 +77,7 @@ impl Edit {
     ) -> Self {
         let data_files = NewFiles::new(&stored.folder, DATA_PREFIX, cancel);
         let own_folder = stored.folder.child(OWN_FOLDER);
-        let own_files = NewFiles::new(&own_folder, &format!("{:020}", stored.number), cancel);
+        let own_files = NewFiles::new(&own_folder, &own_prefix(&stored), cancel);
         let own_tables = stored.own_tables(name).iter();
         Self {
             name: name.clone(),
@@ -137,16 +147,9 @@ impl Edit {
             self.refuse_if_append_only()?;
         }
         let draft = &mut self.get_for_writing(&write.table)?.draft;
-        draft.prepare(write)?;
-        match (write.action, staged) {
-            (_, Some(staged)) => publish(staged, draft)?,
-            (Action::Insert | Action::Replace, None) => draft.insert(rows)?,
-            (Action::Update, None) => draft.update(write, rows)?,
-            (Action::Delete, None) => {
-                for batch in rows {
-                    draft.delete(&batch?)?;
-                }
-            }
+        match staged {
+            Some(staged) => draft.prepare(write).and_then(|()| publish(staged, draft))?,
+            None => draft.write(write, rows)?,
         }
         if write.table == self.name {
             self.operation = self.operation.max(Some(match write.action {
@@ -155,6 +158,43 @@ impl Edit {
                 Action::Replace => Operation::Overwrite,
             }));
         }
+        Ok(())
+    }
+
+    pub(super) fn outline(&self, name: &TableName) -> Result<Outline> {
+        self.lake.prepare(&self.stored)?;
+        let prefix = match *name == self.name {
+            true => prefix_for(self.stored.next_version()),
+            false => own_prefix(&self.stored),
+        };
+        let table = self.get(name);
+        Ok(Outline {
+            site: Site { target: self.name.clone(), table: name.clone(), prefix },
+            schema: table.map_or(TableSchema::of(Vec::new()), |it| (*it.draft.schema).clone()),
+            note: table.and_then(|it| it.note.clone()),
+        })
+    }
+
+    pub(super) fn apply(&mut self, name: &TableName, patches: &[Patch]) -> Result<()> {
+        let draft = &mut self.get_for_writing(name)?.draft;
+        let added: Vec<_> = patches.iter().flat_map(|patch| patch.added.clone()).collect();
+        let folder = &draft.new_files.folder;
+        // An executor may have an old copy of the folder, on a disk of its own.
+        parallel::map(&added, folder.requests_at_once(), |file| {
+            let found = folder.find(&name_in(folder, &file.path)?)?;
+            found.map(drop).ok_or_else(|| is_not_shared(folder))
+        })?;
+        let fits = |it: &Patch| {
+            it.added.is_empty()
+                || (it.schema.partition == draft.schema.partition
+                    && has_columns_of(&draft.schema, &it.schema))
+        };
+        if !patches.iter().all(fits) {
+            return Err(Error::internal("a branch has written other columns than the table has"));
+        }
+        draft.remove_files(&Vec::from_iter(patches.iter().flat_map(|patch| &patch.removed)))?;
+        draft.new_files.take_on(&added)?;
+        draft.add_files(added);
         Ok(())
     }
 
@@ -208,15 +248,23 @@ impl Edit {
     }
 }
 
+/// A vacuum knows by this number which manifest the file's transaction began from.
+fn own_prefix(stored: &Stored) -> String {
+    format!("{:020}", stored.number)
+}
+
+/// Whether a table has each column of some files, under the same name and type.
+fn has_columns_of(table: &TableSchema, files: &TableSchema) -> bool {
+    files.columns.iter().all(|own| {
+        let column = table.column(own.name());
+        column.is_some_and(|it| (it.name(), it.data_type()) == (own.name(), own.data_type()))
+    })
+}
+
 /// The stage's files serve as they are, unless the table has other names or types for their columns.
 fn publish(staged: Staged, draft: &mut Draft) -> Result<()> {
     let Staged { new_files, schema, files } = staged;
-    let is_alike = schema.columns.iter().all(|own| {
-        draft
-            .schema
-            .column(own.name())
-            .is_some_and(|it| (it.name(), it.data_type()) == (own.name(), own.data_type()))
-    });
+    let is_alike = has_columns_of(&draft.schema, &schema);
     let has_rules =
         !draft.schema.partition.is_empty() || draft.schema.columns.iter().any(|it| !it.nullable);
     let is_in_place = new_files.folder.to_string() == draft.new_files.folder.to_string();

@@ -76,6 +76,16 @@ impl Lake {
         })
     }
 
+    /// The folder of a table that another process has [prepared](Self::prepare). A machine that does not
+    /// share the disk would else write files that no reader can find.
+    pub(super) fn find_prepared(&self, name: &TableName) -> Result<Folder> {
+        let folder = self.place(name)?.folder;
+        match folder.child(OWN_FOLDER).find(PROBE)? {
+            Some(_) => Ok(folder),
+            None => Err(is_not_shared(&folder)),
+        }
+    }
+
     /// Every table, and every folder that a load has begun to make one of. Each says whether
     /// Loadline has written there.
     pub(super) fn list(&self) -> Result<Vec<(Place, bool)>> {
@@ -164,6 +174,11 @@ impl Lake {
         *in_doubt = None;
         Ok(())
     }
+}
+
+pub(super) fn is_not_shared(folder: &Folder) -> Error {
+    Error::configuration(format!("the driver and an executor see different folders at `{folder}`"))
+        .hint("put the lake in a bucket, or give its full path on a disk that every machine has")
 }
 
 /// The outer table's vacuum would take the inner one's files for litter.

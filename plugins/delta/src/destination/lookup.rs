@@ -9,8 +9,8 @@ use delta_kernel::schema::StructField;
 use loadline_sdk::arrow_array::{Array, ArrayRef, RecordBatch, StringArray, new_null_array};
 use loadline_sdk::arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use loadline_sdk::arrow_schema::{FieldRef, SchemaRef};
-use loadline_sdk::destination::{Deliver, ROW_ID, Read};
-use loadline_sdk::{Bounds, Error, Result, Value};
+use loadline_sdk::destination::{Deliver, Fragment, ROW_ID, Read};
+use loadline_sdk::{Bounds, Error, Filter, Result, Value, to_json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::draft::{Draft, row_id};
@@ -18,6 +18,7 @@ use super::values::convert;
 use crate::data::file::{DataFile, Group};
 use crate::data::prune::Pruner;
 use crate::data::stats::FileStats;
+use crate::log::actions::Add;
 use crate::parallel;
 use crate::schema::TableSchema;
 
@@ -34,6 +35,22 @@ pub(super) fn read(draft: &Draft, read: &Read, deliver: &mut Deliver<'_>) -> Res
     }
     let threads = draft.new_files.folder.requests_at_once().min(2 * parallel::cores());
     parallel::stream(&files, threads, |file, emit| lookup.read_file(*file, emit), deliver)
+}
+
+/// The files that may hold a row that passes, for other processes to read.
+pub(super) fn fragments(draft: &Draft, filter: &Filter) -> Result<Vec<Fragment>> {
+    let (pruner, mut fragments) = (Pruner::new(&draft.schema, filter), Vec::new());
+    for file in &draft.files {
+        if file.is_touched() {
+            return Err(Error::internal("a file has changes that no branch would see"));
+        }
+        let stats = FileStats::of(&file.add);
+        if pruner.may_match(&|column| stats.bounds(&draft.schema, column)) {
+            let data = to_json(&Add { stats: None, ..file.add.clone() })?;
+            fragments.push(Fragment::new(data, file.add.size));
+        }
+    }
+    Ok(fragments)
 }
 
 struct Lookup<'a> {

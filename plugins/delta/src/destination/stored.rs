@@ -55,6 +55,11 @@ impl Stored {
         !self.is_named && self.snapshot.as_ref().is_some_and(|it| it.txns.contains_key(APPLICATION))
     }
 
+    /// The version that a commit from here would make.
+    pub(super) fn next_version(&self) -> u64 {
+        self.snapshot.as_ref().map_or(0, |it| it.version + 1)
+    }
+
     /// Whether the log has not moved on since.
     pub(super) fn is_latest(&self) -> Result<bool> {
         match &self.snapshot {

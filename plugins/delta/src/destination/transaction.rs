@@ -7,9 +7,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use loadline_sdk::destination::{
-    CommitOutcome, Deliver, ROW_ID, Read, Rows, Table, Transaction, Write,
+    CommitOutcome, Deliver, Fragment, ROW_ID, Read, Rows, Table, Transaction, Write,
 };
-use loadline_sdk::{Cancellation, Error, ErrorKind, Result, TableName, tracing};
+use loadline_sdk::{
+    Cancellation, Error, ErrorKind, Filter, Json, Result, TableName, from_json, to_json, tracing,
+};
 
 use super::edit::{Edit, Open};
 use super::lake::{Lake, Place};
@@ -129,7 +131,7 @@ impl DeltaTransaction {
 
     /// Asks other tables only if nothing read so far shows that this one exists.
     fn describe_own(&mut self, name: &TableName) -> Result<Option<Table>> {
-        let mut found = self.edited(name).map(describe).transpose()?;
+        let mut found = self.edited(name).map(Open::describe).transpose()?;
         // The table that is edited must be made, whatever parts there are.
         if found.is_none() && !self.is_edited(name) {
             if self.lake.recall(name.table()).is_none() {
@@ -140,7 +142,7 @@ impl DeltaTransaction {
                 Some(table) => Some(Open::own(&table, &files)),
                 None => self.unedited(name)?,
             };
-            found = open.as_ref().map(describe).transpose()?;
+            found = open.as_ref().map(Open::describe).transpose()?;
         }
         // Any other part may have some.
         found.iter_mut().for_each(|table| table.has_rows = true);
@@ -150,12 +152,6 @@ impl DeltaTransaction {
     fn edit(&mut self) -> Result<&mut Edit> {
         self.edit.as_mut().ok_or_else(|| Error::internal("the transaction only reads"))
     }
-}
-
-fn describe(Open { draft, note }: &Open) -> Result<Table> {
-    let mut table = Table::new(values::describe(&draft.schema)?, note.clone(), draft.has_rows()?);
-    table.partition.clone_from(&draft.schema.partition);
-    Ok(table)
 }
 
 impl Transaction for DeltaTransaction {
@@ -175,8 +171,8 @@ impl Transaction for DeltaTransaction {
     fn describe(&mut self, name: &TableName) -> Result<Option<Table>> {
         match self.edited(name) {
             _ if name.is_reserved() => self.describe_own(name),
-            Some(open) => describe(open).map(Some),
-            None => self.unedited(name)?.as_ref().map(describe).transpose(),
+            Some(open) => open.describe().map(Some),
+            None => self.unedited(name)?.as_ref().map(Open::describe).transpose(),
         }
     }
 
@@ -216,6 +212,18 @@ impl Transaction for DeltaTransaction {
 
     fn remove(&mut self, table: &TableName) -> Result<()> {
         self.lake.place(table).map(|place| self.removed.push(place.folder))
+    }
+
+    fn outline(&mut self, table: &TableName) -> Result<Json> {
+        to_json(&self.edit()?.outline(table)?)
+    }
+
+    fn fragments(&mut self, table: &TableName, filter: &Filter) -> Result<Vec<Fragment>> {
+        self.edited(table).map_or(Ok(Vec::new()), |open| lookup::fragments(&open.draft, filter))
+    }
+
+    fn apply(&mut self, table: &TableName, patches: &[Json]) -> Result<()> {
+        self.edit()?.apply(table, &patches.iter().map(from_json).collect::<Result<Vec<_>>>()?)
     }
 
     fn commit(self: Box<Self>) -> Result<CommitOutcome> {

@@ -10,6 +10,7 @@ use loadline_sdk::{Cancellation, Result, TableName};
 
 use super::lake::Lake;
 use super::manifest::{self, OWN_FOLDER};
+use super::patch::version_in;
 use super::stored::Stored;
 use crate::data::writer::UNCOMMITTED_FILES_STAY;
 use crate::folder::Folder;
@@ -52,6 +53,8 @@ struct Uses {
     inner_tables: Vec<String>,
     /// The manifest's number, if the log names one.
     manifest: Option<i64>,
+    /// The table's latest.
+    version: u64,
     /// What was last used before this can go.
     expiry: i64,
     /// The same for a file that no commit names, which may be a running load's.
@@ -71,6 +74,7 @@ impl Uses {
         let mut uses = Self {
             inner_tables: files.iter().filter_map(inner_table).collect(),
             manifest: stored.is_named.then_some(stored.number),
+            version: snapshot.version,
             expiry: time_before(keep),
             uncommitted_expiry: time_before(keep.max(UNCOMMITTED_FILES_STAY)),
             ..Self::default()
@@ -115,7 +119,10 @@ impl Uses {
         }
         let is_hidden = |part: &str| part.starts_with(['_', '.']) && !part.contains('=');
         let is_data = name.ends_with(".parquet") && !name.split('/').any(is_hidden);
-        (is_data || Folder::is_unfinished(name)) && written_at <= self.uncommitted_expiry
+        // A cluster's file names the version that it was meant for, which another commit has taken.
+        let is_abandoned = version_in(name).is_some_and(|version| version <= self.version);
+        let expiry = if is_abandoned { self.expiry } else { self.uncommitted_expiry };
+        (is_data || Folder::is_unfinished(name)) && written_at <= expiry
     }
 }
 

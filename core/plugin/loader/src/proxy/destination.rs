@@ -3,11 +3,15 @@
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use loadline_model::destination::{
-    CommitOutcome, Deliver, Destination, Feature, Kind, Maintained, Maintenance, Read, Rows, Stage,
-    Table, Transaction, Write,
+    CommitOutcome, Deliver, Destination, Feature, Fragment, Kind, Maintained, Maintenance, Read,
+    Rows, Stage, Table, Transaction, Write,
 };
-use loadline_model::{Cancellation, ErrorKind, Result, TableName, require_schema, without_secrets};
-use loadline_wire::protocol::{Annotate, Described, Maintain, ReadRequest, WriteRequest, method};
+use loadline_model::{
+    Cancellation, ErrorKind, Filter, Json, Result, TableName, require_schema, without_secrets,
+};
+use loadline_wire::protocol::{
+    Annotate, Apply, Described, Maintain, OpenBranch, ReadRequest, WriteRequest, method,
+};
 use loadline_wire::{Message, lend_callback, lend_rows, serve};
 
 use super::Proxy;
@@ -40,6 +44,21 @@ impl Destination for Proxy {
     fn begin(&self, tables: &[TableName], cancel: Cancellation) -> Result<Box<dyn Transaction>> {
         let request = Message::new(&tables)?.with_handle(serve(cancel));
         Ok(self.call(method::BEGIN, request, |reply| self.child(reply))?)
+    }
+
+    fn branch(
+        &self,
+        outline: &Json,
+        fragments: &[Fragment],
+        cancel: Cancellation,
+    ) -> Result<Box<dyn Transaction>> {
+        let body = OpenBranch { outline: outline.clone(), fragments: fragments.to_vec() };
+        let request = Message::new(&body)?.with_handle(serve(cancel));
+        Ok(self.call(method::BRANCH, request, |reply| self.child(reply))?)
+    }
+
+    fn discard(&self, patches: &[Json]) -> Result<()> {
+        self.tell(method::DISCARD, Message::new(&patches)?)
     }
 
     fn stage(
@@ -111,6 +130,24 @@ impl Transaction for Proxy {
 
     fn remove(&mut self, table: &TableName) -> Result<()> {
         self.tell(method::REMOVE, Message::new(table)?)
+    }
+
+    fn outline(&mut self, table: &TableName) -> Result<Json> {
+        self.call(method::OUTLINE, Message::new(table)?, |reply| reply.body())
+    }
+
+    fn fragments(&mut self, table: &TableName, filter: &Filter) -> Result<Vec<Fragment>> {
+        let body = ReadRequest { table: table.clone(), filter: filter.clone() };
+        self.call(method::FRAGMENTS, Message::new(&body)?, |reply| reply.body())
+    }
+
+    fn patch(&mut self) -> Result<Json> {
+        self.call(method::PATCH, Message::default(), |reply| reply.body())
+    }
+
+    fn apply(&mut self, table: &TableName, patches: &[Json]) -> Result<()> {
+        let body = Apply { table: table.clone(), patches: patches.to_vec() };
+        self.tell(method::APPLY, Message::new(&body)?)
     }
 
     fn commit(self: Box<Self>) -> Result<CommitOutcome> {

@@ -276,6 +276,8 @@ impl FileSet {
     pub fn split(&self, id: &str, data: Json, bytes: Option<u64>) -> Split {
         let mut split = Split::new(data, bytes);
         split.item = (!self.is_one_file()).then(|| id.to_owned());
+        let path = self.path_of(id).to_ascii_lowercase();
+        split.is_packed = path.ends_with(".gz") || path.ends_with(".zst") || path.contains(".zip/");
         split
     }
 

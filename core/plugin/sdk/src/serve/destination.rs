@@ -3,8 +3,10 @@
 use std::sync::Mutex;
 
 use loadline_model::destination::{Destination, Read, Stage, Transaction, Write};
-use loadline_model::{Error, Result, TableName};
-use loadline_wire::protocol::{Annotate, Described, Maintain, ReadRequest, WriteRequest, method};
+use loadline_model::{Error, Json, Result, TableName};
+use loadline_wire::protocol::{
+    Annotate, Apply, Described, Maintain, OpenBranch, ReadRequest, WriteRequest, method,
+};
 use loadline_wire::{Message, Object, Remote, borrowed_rows, serve, unknown_method};
 
 use super::objects::lock;
@@ -25,10 +27,14 @@ impl Object for ServedDestination {
             method::BEGIN => {
                 let cancellation = Remote::take_from(&mut request)?.into_cancellation();
                 let tables: Vec<TableName> = request.body()?;
-                let transaction = self.0.begin(&tables, cancellation)?;
-                let served = serve(ServedTransaction(Mutex::new(Some(transaction))));
-                Ok(Message::default().with_handle(served))
+                self.0.begin(&tables, cancellation).map(hand_over)
             }
+            method::BRANCH => {
+                let cancellation = Remote::take_from(&mut request)?.into_cancellation();
+                let OpenBranch { outline, fragments } = request.body()?;
+                self.0.branch(&outline, &fragments, cancellation).map(hand_over)
+            }
+            method::DISCARD => Message::new(&self.0.discard(&request.body::<Vec<Json>>()?)?),
             method::STAGE => {
                 let cancellation = Remote::take_from(&mut request)?.into_cancellation();
                 let stage = self.0.stage(&request.body()?, request.schema()?, cancellation)?;
@@ -38,6 +44,10 @@ impl Object for ServedDestination {
             other => Err(unknown_method(other)),
         }
     }
+}
+
+fn hand_over(transaction: Box<dyn Transaction>) -> Message {
+    Message::default().with_handle(serve(ServedTransaction(Mutex::new(Some(transaction)))))
 }
 
 struct ServedTransaction(Mutex<Option<Box<dyn Transaction>>>);
@@ -103,6 +113,16 @@ fn answer(
             Message::new(&transaction.rename(&from, &to)?)
         }
         method::REMOVE => Message::new(&transaction.remove(&request.body()?)?),
+        method::OUTLINE => Message::new(&transaction.outline(&request.body()?)?),
+        method::FRAGMENTS => {
+            let ReadRequest { table, filter } = request.body()?;
+            Message::new(&transaction.fragments(&table, &filter)?)
+        }
+        method::PATCH => Message::new(&transaction.patch()?),
+        method::APPLY => {
+            let Apply { table, patches } = request.body()?;
+            Message::new(&transaction.apply(&table, &patches)?)
+        }
         method::RESPELL => {
             let values = transaction.respell(&request.body()?, request.batch()?)?;
             Ok(Message::default().with_batch(values))

@@ -93,7 +93,7 @@ pub(super) fn write(
             state.target.had_rows = written.has_rows;
             state.repeats_keys |= written.repeats_keys;
         }
-        warnings.extend(written.warnings);
+        warnings.extend(written.into_warnings());
         if decision.may_repeat_keys {
             warnings.extend(repeated_keys_warning(job, start)?);
         }

@@ -72,6 +72,12 @@ pub(super) fn decide_write(
     })
 }
 
+/// The write that [`decide_write`] will choose, but for the deletes that the rows may yet show.
+pub(super) fn foresee_write(start: &Start<'_>, planned: &PlannedScan) -> Result<Option<Write>> {
+    let choose = |columns| write::choose(start, planned, columns, &Inference::Nothing);
+    planned.columns.as_ref().map(choose).transpose()
+}
+
 /// The source has no columns to show, but may have gone through items.
 fn decide_without_rows(
     start: &Start<'_>,

@@ -25,6 +25,6 @@ impl<'a> Job<'a> {
 
     pub(super) fn scanner(&self) -> Scanner<'a> {
         let PreparedLoad { load, source, condition, .. } = self.step;
-        Scanner { source, settings: &load.source.settings, condition, options: self.options }
+        Scanner { source, spec: &load.source, condition, options: self.options }
     }
 }

@@ -33,6 +33,7 @@ pub(super) fn allow(job: &Job<'_>, start: &mut Start<'_>) -> Result<()> {
     let Load { shape, partition, business_key, .. } = start.load;
     let settings = start.settings();
     let is_possible = may_have_parts(job, start)
+        && !job.backend.workbench.is_distributed()
         && start.table.as_read.is_none()
         && matches!(start.tracking, Tracking::Cursor | Tracking::Feed(_))
         && start.has_key()
@@ -136,7 +137,7 @@ fn load_next(
     }
     let (planned, scan) = plan_scan(job, &start, &learnt, None)?;
     let mut transaction = job.backend.destination.begin(cancellation)?;
-    let staged = stage_rows(job, &start, &planned, scan, &learnt, transaction.as_mut())?;
+    let staged = stage_rows(job, &start, &planned, scan, &learnt, None, transaction.as_mut())?;
     let decision = decide_write(&start, &planned, &staged.facts, false)?;
     let (Some(rows), Some(write), Some(state)) = (staged.rows, decision.write, decision.state)
     else {

@@ -9,14 +9,16 @@ use loadline_model::destination::Feature;
 use loadline_model::{Outcome, RejectedRow, TableName};
 use loadline_plan::{NullCursor, OnBadRow};
 
-use self::cursors::Greatest;
+use self::cursors::{Greatest, Survey};
 use self::deletes::Inference;
 use super::job::Job;
 use super::plan::PlannedScan;
 use super::resume::start::Start;
 use crate::ports::destination::Transaction;
-use crate::ports::staging::{AddedColumns, ColumnRoles, OnTie, Staging};
+use crate::ports::staging::{AddedColumns, ColumnRoles, Forecast, OnTie, Staging};
+use crate::ports::survey::Question;
 use crate::ports::workbench::{Input, ShapedRows};
+use crate::ports::write::Write;
 use crate::source::restart::{Learnt, Restart, Stop};
 use crate::source::scan::{OpenScan, Scanned};
 
@@ -40,16 +42,21 @@ pub(crate) struct StageFacts {
     pub(crate) warnings: Vec<String>,
 }
 
+/// A distributed workbench needs the write that is `foreseen`.
 pub(super) fn stage_rows<'a>(
     job: &Job<'a>,
     start: &'a Start<'_>,
     planned: &PlannedScan,
     scan: OpenScan<'_>,
     learnt: &Learnt,
+    foreseen: Option<Write>,
     transaction: &mut dyn Transaction,
 ) -> Result<Staged<'a>, Stop> {
     let workbench = job.backend.workbench;
-    // Other runs are kept waiting only once the source has been read.
+    if workbench.is_distributed() {
+        claim(job, start, transaction)?;
+    }
+    // On one machine, other runs are kept waiting only once the source has been read.
     let mut claim_target = |outcome: &Outcome| -> Result<(), Stop> {
         claim(job, start, transaction)?;
         items::follow_ledger(workbench, start, planned)?;
@@ -61,7 +68,9 @@ pub(super) fn stage_rows<'a>(
         return Ok(Staged { rows: None, facts: StageFacts { outcome, ..StageFacts::default() } });
     };
 
+    let questions = Question::asked_by(|rows| cursors::survey(start, columns, rows))?;
     let staging = Staging {
+        forecast: foreseen.map(|write| Forecast { questions, write }),
         edit_tracking: items::edit_tracking(start, planned),
         may_pass_through: may_pass_through(start, learnt),
         ..staging(job, start)
@@ -78,14 +87,15 @@ pub(super) fn stage_rows<'a>(
     if start.settings().on_bad_row == OnBadRow::Reject {
         rejected.extend(rows.take_unstorable(job.scanner().max_bad_rows())?);
     }
-    let rows_skipped = cursors::apply_null_rule(start, rows.as_mut(), &mut warnings)?;
-    let greatest = cursors::for_watermarks(start, columns, rows.as_ref(), &mut warnings)?;
+    let Survey { rows_skipped, for_watermarks: greatest, slice_ends, warnings: of_cursors } =
+        cursors::survey(start, columns, rows.as_mut())?;
+    warnings.extend(of_cursors);
     let read = deletes::ReadFacts {
         rows_staged: rows.row_count(),
         rows_skipped,
         has_rejects: !rejected.is_empty(),
         has_reached_back: learnt.reach_back.is_some(),
-        slice_ends: cursors::of_slice(start, columns, rows.as_ref())?,
+        slice_ends,
     };
 
     let mut rows = rows.shape(&mut warnings)?;
@@ -156,6 +166,7 @@ pub(super) fn staging<'a>(job: &Job<'_>, start: &'a Start<'_>) -> Staging<'a> {
         timezone: start.settings().timezone,
         edit_tracking: None,
         may_pass_through: false,
+        forecast: None,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use loadline_model::{ColumnType, TableName};
 use loadline_plan::{Mask, MaskKey};
+use serde::{Deserialize, Serialize};
 
 use super::destination::Target;
 use super::staging::Label;
@@ -22,7 +23,7 @@ pub struct Alteration<'a> {
 }
 
 /// What becomes of a stored column.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AlteredColumn {
     /// Its name now.
     pub name: String,

@@ -6,6 +6,7 @@ use loadline_dataset::ExternalTable;
 use loadline_model::destination::{CommitOutcome, Feature};
 use loadline_model::{Cancellation, Column, Error, Item, RejectedRow, Rename, Result, TableName};
 use loadline_state::{FeedRecord, Receipt, StreamId, TargetMark};
+use serde::{Deserialize, Serialize};
 
 /// Holds the targets, and each stream's latest receipt and ledger.
 ///
@@ -105,7 +106,7 @@ pub trait Transaction {
 }
 
 /// A table as a load finds it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     /// The columns that can be written.
     pub columns: Vec<Column>,

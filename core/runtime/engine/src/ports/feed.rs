@@ -9,12 +9,14 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{Fields, SchemaRef};
+use arrow_schema::{Fields, Schema, SchemaRef};
 use loadline_model::{
-    Error, Json, RejectedRow, Result, ScanPlan, Source, Split, SplitReader, Step, changes,
+    Error, Json, Params, RejectedRow, Result, Scan, ScanPlan, Source, Split, SplitReader, Step,
+    changes,
 };
 use loadline_plan::Rules;
 use loadline_state::Failpoint;
+use serde::{Deserialize, Serialize};
 
 use crate::options::RunOptions;
 
@@ -26,15 +28,26 @@ const PENDING_PAUSE: Duration = Duration::from_millis(5);
 pub struct Feed {
     source: Arc<dyn Source>,
     schema: SchemaRef,
-    rules: Rules,
+    recipe: Recipe,
     ruled_fields: Fields,
     splits: Vec<Split>,
     total_weight: f64,
     parallelism: usize,
-    /// How many bad rows are put up with.
-    max_rejects: usize,
     options: RunOptions,
     shared: Mutex<Shared>,
+}
+
+/// How a feed's splits are read, here or in another process. It may hold secrets.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The name of the source's connector.
+    pub connector: String,
+    /// What makes the source of that.
+    pub params: Params,
+    /// The column rules.
+    pub rules: Rules,
+    /// How many bad rows are put up with.
+    pub max_rejects: usize,
 }
 
 /// Some consecutive rows of one split.
@@ -46,7 +59,9 @@ pub struct Chunk {
 }
 
 /// How the reading ended.
-pub(crate) enum Ending {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Ending {
     /// Every split reported its end.
     Complete {
         reports: Vec<Json>,
@@ -70,6 +85,7 @@ struct Shared {
     rejected: Vec<RejectedRow>,
     rows: u64,
     weight_read: f64,
+    scan: Option<Box<dyn Scan>>,
 }
 
 /// A split being read.
@@ -91,8 +107,7 @@ impl Feed {
         source: Arc<dyn Source>,
         plan: &ScanPlan,
         given: SchemaRef,
-        rules: Rules,
-        max_rejects: usize,
+        recipe: Recipe,
         options: &RunOptions,
     ) -> Self {
         let bytes: Option<u64> = plan.splits.iter().map(|split| split.bytes).sum();
@@ -101,15 +116,30 @@ impl Feed {
         Self {
             source,
             schema: given,
-            rules,
+            recipe,
             ruled_fields: plan.schema.fields().clone(),
             splits: plan.splits.clone(),
             total_weight: plan.splits.iter().map(weight).sum(),
             parallelism: if is_small { 1 } else { plan.splits.len().clamp(1, cores) },
-            max_rejects,
             options: options.clone(),
             shared: Mutex::default(),
         }
+    }
+
+    pub(crate) fn on_one_thread(self) -> Self {
+        Self { parallelism: 1, ..self }
+    }
+
+    /// A feed of the same columns, with no rows.
+    pub fn without_splits(&self) -> Arc<Self> {
+        let plan = ScanPlan::new(Arc::new(Schema::new(self.ruled_fields.clone())), Vec::new());
+        let Self { source, schema, recipe, options, .. } = self;
+        Arc::new(Self::new(source.clone(), &plan, schema.clone(), recipe.clone(), options))
+    }
+
+    /// How its splits are read.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
     }
 
     /// The schema of every chunk.
@@ -124,7 +154,7 @@ impl Feed {
 
     /// The column rules, which the workbench is to apply before all else.
     pub fn rules(&self) -> &Rules {
-        &self.rules
+        &self.recipe.rules
     }
 
     /// The columns that the rules leave.
@@ -231,10 +261,11 @@ impl Feed {
     }
 
     fn reject(&self, rows: Vec<RejectedRow>) -> Result<()> {
+        let most = self.recipe.max_rejects;
         let rejected = &mut self.shared().rejected;
         rejected.extend(rows);
-        match rejected.get(self.max_rejects).map(|row| row.error.clone()) {
-            Some(error) if self.max_rejects > 0 => {
+        match rejected.get(most).map(|row| row.error.clone()) {
+            Some(error) if most > 0 => {
                 Err(error.context("more rows are bad than `max_rejects` allows; one of them"))
             }
             error => error.map_or(Ok(()), Err),
@@ -252,8 +283,32 @@ impl Feed {
         }
     }
 
+    /// Takes on how another process's reading of the next few splits has ended. An `Err` means that
+    /// the scan has stopped.
+    pub fn absorb(&self, ending: Ending) -> Result<()> {
+        let stop = match ending {
+            Ending::Complete { reports, delivered, rejected } => {
+                let mut shared = self.shared();
+                shared.rows += delivered;
+                let first = shared.reports.len();
+                shared.reports.extend((first..).zip(reports));
+                drop(shared);
+                let Err(error) = self.reject(rejected) else { return Ok(()) };
+                Ending::Failed(error)
+            }
+            other => other,
+        };
+        self.shared().stop.get_or_insert(stop);
+        Err(stopped())
+    }
+
+    /// A cluster may read a split again, so a scan keeps its snapshot for as long as its feed lives.
+    pub(crate) fn keep_open(&self, scan: Box<dyn Scan>) {
+        self.shared().scan = Some(scan);
+    }
+
     /// Closes the splits that are still open, and says how the reading ended.
-    pub(crate) fn close(&self) -> Ending {
+    pub fn close(&self) -> Ending {
         let Shared { stop, mut reports, rows, rejected, .. } = std::mem::take(&mut *self.shared());
         reports.sort_by_key(|(index, _)| *index);
         match stop {

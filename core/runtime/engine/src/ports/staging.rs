@@ -4,8 +4,11 @@ use chrono::NaiveDateTime;
 use loadline_model::{TableName, TimeZone};
 use loadline_plan::{SchemaChange, Shape, SystemColumns};
 use loadline_state::StreamId;
+use serde::{Deserialize, Serialize};
 
 use super::destination::Target;
+use super::survey::Question;
+use super::write::Write;
 
 /// What the workbench must know before it reads a row. The cursor goes by the source's names.
 #[derive(Debug)]
@@ -28,6 +31,17 @@ pub struct Staging<'a> {
     pub edit_tracking: Option<EditTracking<'a>>,
     /// Whether all the rows are to be added as they are, so that they may go straight to the destination.
     pub may_pass_through: bool,
+    /// Set for a workbench that [is distributed](super::workbench::Workbench::is_distributed).
+    pub forecast: Option<Forecast>,
+}
+
+/// What will be asked of the rows. A cluster must know that beforehand, since its tasks keep none.
+#[derive(Debug, Clone)]
+pub struct Forecast {
+    /// In the order in which they will be asked.
+    pub questions: Vec<Question>,
+    /// The write, but for the deletes that may yet be inferred.
+    pub write: Write,
 }
 
 /// How staged rows stand to the table that exists.
@@ -85,7 +99,7 @@ pub struct ColumnRoles<'a> {
 }
 
 /// What happens when two staged rows have the same key and cursor.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnTie {
     /// The later one in the source is kept.
     #[default]
@@ -105,12 +119,14 @@ pub struct EditTracking<'a> {
     pub item_column: Option<String>,
     /// Whether items have left the source. Their rows may be stored, and their hashes are not.
     pub has_gone_items: bool,
+    /// Whether any item that is read has been loaded before, and so may have hashes.
+    pub has_known_items: bool,
     /// Set if all the items are read again under a changed definition.
     pub rereading: Option<Rereading>,
 }
 
 /// Each key is to keep the row that it had, as that row now reads.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rereading {
     /// The items whose content is as it was, so that a row which differs has not been edited.
     pub unchanged_items: Vec<String>,
@@ -139,6 +155,7 @@ impl<'a> Staging<'a> {
             timezone: TimeZone::UTC,
             edit_tracking: None,
             may_pass_through: false,
+            forecast: None,
         }
     }
 }

@@ -7,12 +7,14 @@ use arrow_schema::SchemaRef;
 use loadline_model::{Cancellation, Column, Filter, RejectedRow, Rename, Result, TableName, Value};
 use loadline_plan::{ExportFile, TimeVariable};
 use loadline_state::StreamId;
+use serde::{Deserialize, Serialize};
 
 use super::alteration::Alteration;
 use super::comparison::{Comparing, Differences};
 use super::destination::Destination;
 use super::feed::Feed;
 use super::staging::{Label, Staging};
+use super::survey::Surveyed;
 use super::write::{MissingRows, Write, Written};
 
 /// A workbench, and the destination whose tables it sees.
@@ -26,6 +28,12 @@ pub struct Backend<'a> {
 /// Sees the destination's tables by name. What it writes to them belongs to the destination's open
 /// transaction, and lasts only if that commits.
 pub trait Workbench: Queries {
+    /// Whether other processes do its work. They write to the destination as they read, so the
+    /// target is claimed before the rows are staged.
+    fn is_distributed(&self) -> bool {
+        false
+    }
+
     /// Reads the input to its end, and holds the rows that pass `filter`.
     fn stage<'a>(
         &'a self,
@@ -94,24 +102,15 @@ pub trait Queries {
 }
 
 /// Staged rows that still have the source's columns.
-pub trait RawRows<'a> {
+pub trait RawRows<'a>: Surveyed {
     /// How many there are, with those that fail `where`. No other method counts those.
     fn row_count(&self) -> u64;
-
-    /// How many pass a filter.
-    fn count(&self, filter: &Filter) -> Result<u64>;
 
     /// Whether they have gone straight to the destination, though several have one key.
     fn has_passed_repeated_keys(&self) -> Result<bool>;
 
     /// Drops those with a value that the destination cannot hold. More than `limit` are an error.
     fn take_unstorable(&mut self, limit: usize) -> Result<Vec<RejectedRow>>;
-
-    /// Drops those that pass a filter, and counts them.
-    fn discard(&mut self, filter: &Filter) -> Result<u64>;
-
-    /// The greatest tuple of these columns, as text, among rows that pass and have no NULL in it.
-    fn greatest(&self, columns: &[Column], filter: &Filter) -> Result<Option<Vec<String>>>;
 
     /// Shapes them, and compares them with the live rows of the target that they were to join.
     fn compare(self: Box<Self>, comparing: &Comparing) -> Result<Box<dyn Differences + 'a>>;
@@ -122,8 +121,9 @@ pub trait RawRows<'a> {
 
 /// Staged rows that fit the target.
 pub trait ShapedRows {
-    /// Lists the keys of the target's live rows that are missing from the stage, and counts them.
-    fn list_missing_keys(&mut self, rows: &MissingRows) -> Result<u64>;
+    /// Lists the keys of the target's live rows that are missing from the stage, and says whether
+    /// there may be any.
+    fn list_missing_keys(&mut self, rows: &MissingRows) -> Result<bool>;
 
     /// Takes the keys of the source's rows off that list. If asked to look for `returned` rows
     /// among them, it gives their least cursor, as text.
@@ -155,7 +155,7 @@ pub struct ItemColumn<'a> {
 }
 
 /// The source's rows that were not read, though the target has no live row with their key.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReturnedRows {
     /// They pass this.
     pub wanted: Filter,

@@ -1,10 +1,13 @@
 //! The one value that says what staged rows do to their target. Its filters go by the source's names.
 
+use std::collections::BTreeMap;
+
 use loadline_model::{Error, Filter};
 use loadline_state::Counts;
+use serde::{Deserialize, Serialize};
 
 /// What to write.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Write {
     /// The staged rows become the table. Every first load begins with one of these.
     Replace,
@@ -31,7 +34,7 @@ pub enum Write {
 }
 
 /// What a feed's changes do to their target.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ChangeWrite {
     /// Each key gets its last row, or loses the one that it has.
     Merge(KeyedWrite),
@@ -45,7 +48,7 @@ pub enum ChangeWrite {
 }
 
 /// The rules of a write by key.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct KeyedWrite {
     /// The stored rows to remove first.
     pub superseded: Option<Superseded>,
@@ -68,7 +71,7 @@ pub struct KeyedWrite {
 }
 
 /// The stored rows that the staged ones take the place of, besides those with their keys.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Superseded {
     /// Those that pass this.
     Rows(Filter),
@@ -86,7 +89,7 @@ pub enum Superseded {
 }
 
 /// What an append does with staged rows that an earlier load may have added.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Overlap {
     /// It adds them again.
     Ignore,
@@ -104,7 +107,7 @@ pub enum Overlap {
 }
 
 /// Which of two rows with one key stays.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum Winner {
     /// The staged one.
     #[default]
@@ -124,7 +127,7 @@ pub enum Winner {
 }
 
 /// Stops a load that would add a row again only because it now reads differently.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DoublingGuard {
     /// The source's columns that the stored rows have values in.
     pub shared_columns: Vec<String>,
@@ -135,7 +138,7 @@ pub struct DoublingGuard {
 }
 
 /// How deleted rows are found.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum DeletedRows {
     /// They were all to be read, and were not.
     Missing(MissingRows),
@@ -144,7 +147,7 @@ pub enum DeletedRows {
 }
 
 /// The stored rows that should have been staged.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum MissingRows {
     /// Those that pass this.
     InWindow(Filter),
@@ -153,7 +156,7 @@ pub enum MissingRows {
 }
 
 /// What a write did.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Written {
     /// The rows processed, inserted, updated and deleted.
     pub counts: Counts,
@@ -167,4 +170,33 @@ pub struct Written {
     pub has_rows: bool,
     /// For the user to read.
     pub warnings: Vec<String>,
+    /// Warnings that end in a count of rows, by the text before it, so that the counts can be added up.
+    pub tallies: BTreeMap<String, u64>,
+}
+
+impl Written {
+    /// Adds what the same write did to other rows.
+    pub fn add(&mut self, other: Self) {
+        let Self { counts, overlap_dropped, repeats_keys, lacks_rows, has_rows, warnings, tallies } =
+            other;
+        self.counts += counts;
+        self.overlap_dropped += overlap_dropped;
+        self.repeats_keys |= repeats_keys;
+        self.lacks_rows |= lacks_rows;
+        self.has_rows |= has_rows;
+        for warning in warnings {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+        for (text, count) in tallies {
+            *self.tallies.entry(text).or_default() += count;
+        }
+    }
+
+    /// Its warnings and its tallies.
+    pub(crate) fn into_warnings(self) -> Vec<String> {
+        let tallies = self.tallies.into_iter().map(|(text, count)| format!("{text}: {count}"));
+        self.warnings.into_iter().chain(tallies).collect()
+    }
 }

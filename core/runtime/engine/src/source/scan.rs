@@ -4,23 +4,23 @@ use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
 use loadline_model::{
-    Column, Error, Filter, Finish, Json, Outcome, RejectedRow, Result, Scan, ScanPlan, ScanRequest,
-    Source, changes,
+    Cancellation, Column, Error, Filter, Finish, Json, Outcome, RejectedRow, Result, Scan,
+    ScanPlan, ScanRequest, Source, Split, changes,
 };
-use loadline_plan::{OnBadRow, Settings};
+use loadline_plan::{OnBadRow, Settings, SourceSpec};
 
 use super::restart::{Restart, Stop};
 use super::rules;
 use super::secrecy::{conceal, conceal_condition_error, conceal_error, conceal_row};
 use crate::options::RunOptions;
-use crate::ports::feed::{Ending, Feed};
+use crate::ports::feed::{Ending, Feed, Recipe};
 use crate::ports::workbench::Condition;
 
 /// A source, with the settings and options that it is read under.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     pub(crate) source: &'a Arc<dyn Source>,
-    pub(crate) settings: &'a Settings,
+    pub(crate) spec: &'a SourceSpec,
     pub(crate) condition: &'a Condition,
     pub(crate) options: &'a RunOptions,
 }
@@ -49,21 +49,21 @@ impl<'a> Scanner<'a> {
     /// A request for every row. Only its `known_columns` and `condition` go by the source's own names.
     pub(crate) fn request(self, known_columns: &[Column]) -> ScanRequest {
         let mut request = ScanRequest::default();
-        request.cursor = self.settings.ordering_columns();
+        request.cursor = self.spec.settings.ordering_columns();
         request.known_columns = known_columns.to_vec();
-        request.has_lookback = self.settings.lookback.is_some();
-        request.max_retries = Some(self.settings.max_retries);
-        request.timezone = self.settings.timezone;
+        request.has_lookback = self.spec.settings.lookback.is_some();
+        request.max_retries = Some(self.spec.settings.max_retries);
+        request.timezone = self.spec.settings.timezone;
         request.cancellation = self.options.cancellation.clone();
         request
     }
 
     pub(crate) fn plan(self, request: ScanRequest) -> Result<(ScanPlan, OpenScan<'a>)> {
-        let (rules, requested) = (&self.settings.rules, request.filter.clone());
+        let (rules, requested) = (&self.spec.settings.rules, request.filter.clone());
         let planned = self.source.plan(&rules::for_source(request, rules, self.condition));
         let (mut plan, scan) = planned.map_err(|error| conceal_error(error, rules))?;
         let delivered = plan.schema.clone();
-        if let Some(own) = changes::own_fields(&delivered).filter(|_| self.settings.cdc) {
+        if let Some(own) = changes::own_fields(&delivered).filter(|_| self.spec.settings.cdc) {
             plan.schema = Arc::new(Schema::new(own.to_vec()));
         }
         let given = plan.schema.clone();
@@ -84,13 +84,27 @@ impl<'a> Scanner<'a> {
 
     /// How many bad rows a scan may meet. Those rejected by earlier loads may be among them.
     pub(crate) fn max_bad_rows(self) -> usize {
-        match self.settings.on_bad_row {
+        match self.spec.settings.on_bad_row {
             OnBadRow::Fail => 0,
             OnBadRow::Reject => {
-                self.settings.max_rejects.saturating_add(Settings::DEFAULT_MAX_REJECTS) as usize
+                self.spec.settings.max_rejects.saturating_add(Settings::DEFAULT_MAX_REJECTS)
+                    as usize
             }
         }
     }
+}
+
+/// A feed of some splits that another process has planned. It is read on one thread, in order.
+pub fn feed_of_splits(
+    source: Arc<dyn Source>,
+    schema: SchemaRef,
+    splits: Vec<Split>,
+    recipe: Recipe,
+    cancellation: &Cancellation,
+) -> Result<Arc<Feed>> {
+    let plan = rules::for_load(ScanPlan::new(schema.clone(), splits), &recipe.rules)?;
+    let options = RunOptions { cancellation: cancellation.clone(), ..RunOptions::default() };
+    Ok(Arc::new(Feed::new(source, &plan, schema, recipe, &options).on_one_thread()))
 }
 
 impl OpenScan<'_> {
@@ -105,11 +119,16 @@ impl OpenScan<'_> {
         plan: &ScanPlan,
         consume: impl FnOnce(Arc<Feed>, &Filter) -> Result<T>,
     ) -> Result<Scanned<T>, Stop> {
-        let rules = &self.scanner.settings.rules;
-        let Scanner { source, options, .. } = self.scanner;
-        let (given, max_rejects) = (self.delivered.clone(), self.scanner.max_bad_rows());
+        let rules = &self.scanner.spec.settings.rules;
+        let Scanner { source, spec, options, .. } = self.scanner;
+        let recipe = Recipe {
+            connector: spec.connector.clone(),
+            params: spec.params.clone(),
+            rules: rules.clone(),
+            max_rejects: self.scanner.max_bad_rows(),
+        };
         let feed =
-            Arc::new(Feed::new(source.clone(), plan, given, rules.clone(), max_rejects, options));
+            Arc::new(Feed::new(source.clone(), plan, self.delivered.clone(), recipe, options));
         let hidden = self.scanner.condition.columns.iter().find(|it| rules.hiding(it).is_some());
         let consumed = consume(feed.clone(), &self.filter);
         let consumed = consumed.map_err(|error| conceal_condition_error(error, hidden));
@@ -118,7 +137,9 @@ impl OpenScan<'_> {
             Ending::Complete { reports, delivered, rejected } => {
                 let rows = consumed?;
                 let rejected = rejected.into_iter().map(|row| conceal_row(row, rules)).collect();
-                Ok(Scanned { rows, delivered, rejected, outcome: self.finish(reports)? })
+                let outcome = self.finish(reports)?;
+                feed.keep_open(self.scan);
+                Ok(Scanned { rows, delivered, rejected, outcome })
             }
             Ending::Misfit => {
                 self.finish(Vec::new())?;
@@ -143,7 +164,7 @@ impl OpenScan<'_> {
     }
 
     fn finish(&mut self, reports: Vec<Json>) -> Result<Outcome, Stop> {
-        let rules = &self.scanner.settings.rules;
+        let rules = &self.scanner.spec.settings.rules;
         match self.scan.finish(reports).map_err(|error| conceal_error(error, rules))? {
             Finish::Done(mut outcome) => {
                 for warning in &mut outcome.warnings {

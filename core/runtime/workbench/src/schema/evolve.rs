@@ -232,7 +232,7 @@ impl Side<'_> {
 
     fn has_values(&self, stage: &Stage<'_>) -> Result<bool> {
         self.need_all(stage)?;
-        stage.session.exists(&format!(
+        stage.exists_anywhere(&format!(
             "SELECT 1 FROM {} WHERE {} IS NOT NULL",
             self.table,
             name(&self.column.name)
@@ -249,7 +249,7 @@ impl Side<'_> {
         let returned = convert(&convert(&column, own, other), other, own);
         let changed =
             format!("SELECT 1 FROM {} WHERE {returned} IS DISTINCT FROM {column}", self.table);
-        Ok(!stage.session.exists(&changed)?)
+        Ok(!stage.exists_anywhere(&changed)?)
     }
 
     fn convert(&mut self, stage: &Stage<'_>, to: &ColumnType) -> Result<()> {

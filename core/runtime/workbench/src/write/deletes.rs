@@ -9,8 +9,8 @@ use loadline_model::{Error, Filter, Result};
 use loadline_plan::Shape;
 use loadline_sql::name;
 
-use super::history;
-use crate::conditions::{current_rows, in_staged_partition, is_live, is_own, same_values};
+use super::{history, partitions};
+use crate::conditions::{current_rows, is_live, is_own, same_values};
 use crate::rules::{self, Failing};
 use crate::scratch::{KEYS, MISSING, NARROW, ORDINAL};
 use crate::stage::Stage;
@@ -33,7 +33,7 @@ pub(crate) fn list_missing(stage: &Stage<'_>, rows: &MissingRows) -> Result<u64>
                      and their values",
                 )
             })?;
-            format!("({window}) AND {}", in_staged_partition(stage))
+            format!("({window}) AND {}", partitions::is_staged(stage)?)
         }
     };
     stage.session.count(&format!(

@@ -32,11 +32,12 @@ pub(super) fn remove_stored(
         stored_row_wins(stage, &rules.winner),
     ))?;
     if leaving > 0 && rules.spares_stored {
-        written.warnings.push(format!(
+        let warning = format!(
             "rows of `{}` that fail `where` stay, since they may be another source's, which \
-             `source_column` would tell: {leaving}",
+             `source_column` would tell",
             stage.staging.table
-        ));
+        );
+        written.tallies.insert(warning, leaving);
     } else if leaving > 0 {
         written.counts.rows_deleted += deletes::remove(stage, LEAVING, rules.deletes_hard)?;
     }

@@ -53,10 +53,11 @@ pub(super) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
         stage.is_unchanged()
     ))?;
     written.repeats_keys = true;
-    written.warnings.push(format!(
-        "duplicate keys ({}) in the source; rows that gave way to a newer or later one: {dropped}",
+    let warning = format!(
+        "duplicate keys ({}) in the source; rows that gave way to a newer or later one",
         staging.roles.key.join(", ")
-    ));
+    );
+    written.tallies.insert(warning, dropped);
     stage.rows -= dropped;
     Ok(())
 }

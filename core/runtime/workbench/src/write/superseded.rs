@@ -6,8 +6,8 @@ use loadline_engine::Superseded;
 use loadline_model::{Column, Comparison, Error, Filter, Result, Value};
 use loadline_sql::name;
 
-use super::history;
-use crate::conditions::{in_staged_partition, is_own, may_be_own, same_key};
+use super::{history, partitions};
+use crate::conditions::{is_own, may_be_own, same_key};
 use crate::stage::Stage;
 
 /// Counts the rows. A history closes them instead.
@@ -22,8 +22,8 @@ pub(super) fn remove(stage: &Stage<'_>, superseded: Option<&Superseded>) -> Resu
             stage.on_target(filter).ok_or_else(not_found)?
         }
         Superseded::Partitions => {
-            stage.need_matching(stage.staging.roles.partition, &stage.table)?;
-            in_staged_partition(stage)
+            partitions::need_staged(stage)?;
+            partitions::is_staged(stage)?
         }
         Superseded::Items { column, ids, must_be_found } => {
             let column = Column::find(&stage.columns, stage.staging.shape.target_name(column));
@@ -64,11 +64,15 @@ fn require_rows_of_each(
     items: usize,
 ) -> Result<()> {
     let stored = format!("FROM {} t WHERE {}", stage.target, may_be_own(stage.staging.added.label));
-    if !stage.session.exists(&format!("SELECT 1 {stored} AND t.{column} IS NULL"))? {
+    if !stage.exists_anywhere(&format!("SELECT 1 {stored} AND t.{column} IS NULL"))? {
         return Ok(());
     }
-    let found = format!("SELECT count(DISTINCT t.{column}) {stored} AND {is_listed}");
-    if stage.session.count(&found)? < items as u64 {
+    let query = format!("SELECT DISTINCT CAST(t.{column} AS VARCHAR) {stored} AND {is_listed}");
+    let found = match stage.share() {
+        Some(link) => link.found_anywhere(&query)?.len(),
+        None => stage.session.rows(&query, &[])?.len(),
+    };
+    if found < items {
         return Err(not_found().hint(format!(
             "they were loaded without {column}; restore the file, or rebuild the table with \
              --full-refresh"

@@ -131,7 +131,7 @@ impl<'a> Rounds<'a> {
         }
 
         let (planned, scan) = plan_scan(&job, start, &learnt, None)?;
-        let mut staged = stage_rows(&job, start, &planned, scan, &learnt, transaction)?;
+        let mut staged = stage_rows(&job, start, &planned, scan, &learnt, None, transaction)?;
         let mut decision = decide_write(start, &planned, &staged.facts, false)?;
         let state = decision.state.as_mut().filter(|_| decision.write.is_some());
         let state = state.ok_or_else(|| Error::internal("a change feed gave no columns"))?;

@@ -7,7 +7,7 @@ use loadline_plan::{NullCursor, SyncMode};
 use crate::clock::Clock;
 use crate::load::plan::window::lacks_cursor;
 use crate::load::resume::start::{Start, Tracking};
-use crate::ports::workbench::RawRows;
+use crate::ports::survey::Surveyed;
 use crate::source::columns::SourceColumns;
 
 /// Clocks differ, so a value only this far ahead gets no warning.
@@ -21,10 +21,33 @@ pub(crate) struct Greatest {
     pub(crate) values: Option<Vec<Value>>,
 }
 
+/// What the rows' cursors show.
+pub(super) struct Survey {
+    /// Rows left out because their cursor is NULL.
+    pub(super) rows_skipped: u64,
+    pub(super) for_watermarks: Vec<Greatest>,
+    pub(super) slice_ends: Vec<Greatest>,
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) fn survey(
+    start: &Start<'_>,
+    columns: &SourceColumns,
+    rows: &mut dyn Surveyed,
+) -> Result<Survey> {
+    let mut warnings = Vec::new();
+    Ok(Survey {
+        rows_skipped: apply_null_rule(start, rows, &mut warnings)?,
+        for_watermarks: for_watermarks(start, columns, rows, &mut warnings)?,
+        slice_ends: of_slice(start, columns, rows)?,
+        warnings,
+    })
+}
+
 /// Applies `null_cursor`, and gives the number of rows skipped.
 pub(crate) fn apply_null_rule(
     start: &Start<'_>,
-    rows: &mut dyn RawRows<'_>,
+    rows: &mut dyn Surveyed,
     warnings: &mut Vec<String>,
 ) -> Result<u64> {
     let source = &start.load.source;
@@ -52,10 +75,10 @@ pub(crate) fn apply_null_rule(
 }
 
 /// A `watermark` array has a watermark for each column. Any other cursor is one tuple.
-pub(super) fn for_watermarks(
+fn for_watermarks(
     start: &Start<'_>,
     columns: &SourceColumns,
-    rows: &dyn RawRows<'_>,
+    rows: &dyn Surveyed,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Greatest>> {
     let settings = start.settings();
@@ -71,10 +94,10 @@ pub(super) fn for_watermarks(
 }
 
 /// Each cursor column's greatest value, if deletes are to be inferred from a slice.
-pub(super) fn of_slice(
+fn of_slice(
     start: &Start<'_>,
     columns: &SourceColumns,
-    rows: &dyn RawRows<'_>,
+    rows: &dyn Surveyed,
 ) -> Result<Vec<Greatest>> {
     if !matches!(start.tracking, Tracking::Slice) || start.settings().delete_missing.is_none() {
         return Ok(Vec::new());
@@ -82,7 +105,7 @@ pub(super) fn of_slice(
     columns.cursor.chunks(1).map(|column| greatest(start.clock, column, rows)).collect()
 }
 
-fn greatest(clock: Clock, columns: &[Column], rows: &dyn RawRows<'_>) -> Result<Greatest> {
+fn greatest(clock: Clock, columns: &[Column], rows: &dyn Surveyed) -> Result<Greatest> {
     // What does not parse, such as `-infinity`, lies below any watermark.
     let parse = |(text, column): (String, &Column)| Value::parse(&text, &column.column_type).ok();
     let texts = rows.greatest(columns, &clock.is_past(columns))?;
@@ -90,7 +113,7 @@ fn greatest(clock: Clock, columns: &[Column], rows: &dyn RawRows<'_>) -> Result<
     Ok(Greatest { columns: columns.to_vec(), values })
 }
 
-fn future_warning(clock: Clock, column: &Column, rows: &dyn RawRows<'_>) -> Result<Option<String>> {
+fn future_warning(clock: Clock, column: &Column, rows: &dyn Surveyed) -> Result<Option<String>> {
     let tolerant = Clock { now: clock.now + CLOCK_SKEW, ..clock };
     let Some(limit) = tolerant.limit(&column.column_type) else { return Ok(None) };
     let is_ahead = Filter::compare(&column.name, Comparison::Greater, limit);

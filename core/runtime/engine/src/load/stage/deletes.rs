@@ -53,7 +53,7 @@ pub(super) fn infer(
     // A row may only have left the window, so a read of all the source's keys confirms each.
     let returned = returned_rows(start, &planned.window).filter(|_| !read.has_reached_back);
     let candidates = MissingRows::InWindow(scope(start, planned));
-    if rows.list_missing_keys(&candidates)? == 0 && returned.is_none() {
+    if !rows.list_missing_keys(&candidates)? && returned.is_none() {
         return Ok(Inference::Nothing);
     }
     let request = request_for_keys(job, start, columns, returned.is_some());

@@ -60,6 +60,7 @@ pub(super) fn edit_tracking<'a>(
         // Where a cursor can tell that the stored row is the newer, a repair leaves that to it.
         has_gone_items: items.has_gone_items
             && (!start.repairs || start.settings().cursor.is_empty()),
+        has_known_items: items.chosen.iter().any(|item| items.consumed.contains(&item.id)),
         rereading,
     })
 }
