@@ -21,7 +21,8 @@ use crate::python::Parent;
 
 fn main() -> ExitCode {
     let Cli { common, command } = match Cli::parse() {
-        Cli { command: Command::Python(pipes), .. } => match Parent::meet(&pipes) {
+        Cli { command: Command::Python(pipes), .. } => match Parent::meet(&pipes, interrupt::raise)
+        {
             Ok(parent) => Cli::parse_from(&parent.greeting.arguments),
             Err(error) => return output::report_failure(error.into(), false),
         },

@@ -103,6 +103,7 @@ fn a_faulty_plugin_fails_each_check() {
         ("forgetful", "position"),
         ("rewinding", "position"),
         ("deaf", "cancellation"),
+        ("homebound", "portable"),
     ] {
         let params = format!(r#"{{"page": 2, "fault": "{fault}"}}"#);
         let output = p

@@ -189,6 +189,7 @@ impl Project {
         let findings =
             self.ok(&["plugin", "check", library.to_str().unwrap(), &flags[0], &flags[1]]);
         assert_says(&findings, &["pushdown", "position", "rows"]);
+        assert_eq!(findings.contains("portable"), !["mysql", "rest"].contains(&connector));
     }
 
     /// Lets the binary find a plugin from `tests/plugins`.

@@ -10,6 +10,7 @@ mod replication;
 mod results;
 mod servers;
 mod setup;
+mod spark;
 mod tools;
 
 use std::fs::{self, OpenOptions};
@@ -63,6 +64,8 @@ enum Suite {
     Shapes,
     /// Ten times the rows
     Scale,
+    /// On two executors, also with ten times the rows
+    Spark,
 }
 
 pub(crate) fn run(options: Options) -> Result<()> {
@@ -119,6 +122,9 @@ pub(crate) fn run(options: Options) -> Result<()> {
     }
     if has(Suite::Scale) {
         scale(&bench, options.rows, &mut results)?;
+    }
+    if has(Suite::Spark) {
+        spark::compare(&bench, options.rows)?;
     }
 
     let chart = cargo::target_folder().join("bench/performance.svg");

@@ -65,14 +65,22 @@ pub(crate) struct Built {
 
 /// Builds the binary and the plugins with a Cargo profile.
 pub(crate) fn build(profile: &str) -> Result<Built> {
-    let mut command = cargo([
-        "build",
-        "--locked",
-        "--message-format=json-render-diagnostics",
-        "--profile",
-        profile,
-    ]);
-    let output = command.stderr(Stdio::inherit()).output()?;
+    build_with(&["--profile", profile])
+}
+
+/// The build that the tests make. Fewer packages would get other features, and be compiled again.
+pub(crate) fn build_for_tests() -> Result<Built> {
+    let mut built = build_with(&["--workspace"])?;
+    let own = format!("{DLL_PREFIX}loadline_");
+    built
+        .plugins
+        .retain(|it| it.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&own)));
+    Ok(built)
+}
+
+fn build_with(arguments: &[&str]) -> Result<Built> {
+    let mut command = cargo(["build", "--locked", "--message-format=json-render-diagnostics"]);
+    let output = command.args(arguments).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
     let messages: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout)
         .into_iter()
@@ -91,7 +99,10 @@ pub(crate) fn build(profile: &str) -> Result<Built> {
         .map(|folder| folder.join(format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}")))
         .find(|path| path.exists());
     Ok(Built {
-        binary: of_kind("bin").pop().context("Cargo built no binary")?,
+        binary: of_kind("bin")
+            .into_iter()
+            .find(|it| it.ends_with("loadline"))
+            .context("Cargo built no binary")?,
         plugins: of_kind("cdylib"),
         duckdb: duckdb.context("the build did not link DuckDB's library")?,
     })

@@ -24,7 +24,7 @@ pub(crate) fn run() -> Result<()> {
                 .current_dir(&folder),
         )?;
     }
-    let bin = python::environment("linters", &["ruff==0.17.8", "mypy==2.5.0"])?;
+    let bin = python::environment("linters", &["ruff==0.17.8", "mypy==2.5.0", python::PYTEST])?;
     for (linter, arguments) in [
         ("ruff", "format --check --no-cache"),
         ("ruff", "check --no-cache"),

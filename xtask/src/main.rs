@@ -1,6 +1,7 @@
 //! `cargo xtask`: the project's chores.
 
 mod bench;
+mod bundle;
 mod cargo;
 mod coverage;
 mod demo;
@@ -10,6 +11,7 @@ mod fuzz;
 mod install;
 mod lint;
 mod mysql;
+mod package;
 mod ports;
 mod postgres;
 mod python;

@@ -7,9 +7,8 @@ use anyhow::Result;
 
 use crate::cargo;
 
-/// The folder of the Python package.
-pub(crate) const PACKAGE: &str = "host/python";
 pub(crate) const PYSPARK: &str = "pyspark==4.3.0";
+pub(crate) const PYTEST: &str = "pytest==9.2.0";
 
 /// They read and write Delta tables beside Loadline.
 pub(crate) const DELTA_TOOLS: [&str; 4] =

@@ -14,7 +14,7 @@ use clap::builder::PossibleValuesParser;
 use crate::cargo::{self, cargo};
 use crate::postgres::{self, Servers};
 use crate::stores::{self, Stores};
-use crate::{mysql, python};
+use crate::{mysql, package, python};
 
 const DESTINATIONS: [&str; 4] = ["duckdb", "postgres", "delta", "sqlite"];
 const CONNECTORS: [&str; 7] = ["csv", "parquet", "postgres", "json", "excel", "rest", "mysql"];
@@ -92,14 +92,27 @@ pub(crate) struct Selection {
     state: Option<String>,
     #[arg(long, value_parser = PossibleValuesParser::new(MODES))]
     mode: Option<String>,
-    /// For `cargo test`, such as a part of a test's name
+    /// Run only the tests of the Python package and Spark
+    #[arg(long, conflicts_with_all = ["into", "connector", "state", "mode"])]
+    python: bool,
+    /// For `cargo test`, or with --python for pytest, such as a part of a test's name
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
 }
 
 impl Selection {
     fn destinations(&self) -> impl Iterator<Item = &'static str> {
-        DESTINATIONS.into_iter().filter(|it| self.into.as_ref().is_none_or(|into| into == it))
+        let is_chosen =
+            |it: &&str| !self.python && self.into.as_ref().is_none_or(|into| into == it);
+        DESTINATIONS.into_iter().filter(is_chosen)
+    }
+
+    fn picks_cells(&self) -> bool {
+        self.connector.is_some() || self.state.is_some() || self.mode.is_some()
+    }
+
+    fn is_whole_run(&self) -> bool {
+        self.into.is_none() && !self.picks_cells() && self.arguments.is_empty() && !self.python
     }
 
     fn has(&self, connector: &str, state: &str, mode: &str) -> bool {
@@ -112,7 +125,7 @@ impl Selection {
     fn arguments_for(&self, destination: &str) -> [Vec<String>; 2] {
         let mut parts = self.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
         let [mut for_cargo, mut for_tests] = [(); 2].map(|()| parts.next().unwrap_or_default());
-        let picks_cells = self.connector.is_some() || self.state.is_some() || self.mode.is_some();
+        let (picks_cells, is_whole_run) = (self.picks_cells(), self.is_whole_run());
         if picks_cells {
             let cells =
                 rows().flat_map(|(connector, state)| MODES.map(|mode| (connector, state, mode)));
@@ -123,7 +136,6 @@ impl Selection {
                 }),
             );
         }
-        let is_whole_run = self.into.is_none() && !picks_cells && self.arguments.is_empty();
         match destination {
             "sqlite" if is_whole_run => for_tests.extend(SAMPLED_ON_SQLITE.map(str::to_owned)),
             "delta" if is_whole_run => {
@@ -159,7 +171,13 @@ pub(crate) fn run(selection: &Selection) -> Result<()> {
             failed.push(destination);
         }
     }
-    if selection.arguments.is_empty() {
+    if selection.python || selection.is_whole_run() {
+        let mut command = package::tests(results.path())?;
+        if !command.args(&selection.arguments).envs(services.variables()).status()?.success() {
+            failed.push("Python");
+        }
+    }
+    if selection.arguments.is_empty() && !selection.python {
         print_matrix(selection, results.path());
     }
     ensure!(failed.is_empty(), "some tests failed with {}", failed.join(" and "));
@@ -196,6 +214,15 @@ pub(crate) struct Services {
 }
 
 impl Services {
+    /// They tell a test where each is.
+    fn variables(&self) -> [(&'static str, String); 3] {
+        [
+            (postgres::VARIABLE, self.postgres.description()),
+            (mysql::VARIABLE, self.mysql.description()),
+            (stores::VARIABLE, self.stores.description()),
+        ]
+    }
+
     pub(crate) fn start() -> Result<Self> {
         let postgres = Servers::start()?;
         // Each spends most of its start waiting.
@@ -224,9 +251,7 @@ pub(crate) fn command<T: AsRef<OsStr>>(
         .args(for_cargo)
         .arg("--")
         .args(for_tests)
-        .env(postgres::VARIABLE, services.postgres.description())
-        .env(mysql::VARIABLE, services.mysql.description())
-        .env(stores::VARIABLE, services.stores.description())
+        .envs(services.variables())
         .env("LOADLINE_TEST_PYTHON", python::environment("delta", &packages)?.join("python"));
     let mut probe = Command::new("unshare");
     probe

@@ -1,9 +1,11 @@
 //! `loadline plugin`
 
+mod apart;
 mod build;
 mod new;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use loadline_api::Plugin;
@@ -42,6 +44,9 @@ pub(crate) enum Command {
         #[arg(long, value_name = "URL")]
         git: Option<String>,
     },
+    /// Read one split for `check`
+    #[command(hide = true)]
+    ReadSplit,
 }
 
 /// With none of these, a source with no parameters is checked.
@@ -77,6 +82,7 @@ pub(crate) fn run(context: &Context, command: Command) -> Outcome {
         }
         Command::New { name, sdk } => new::run(&name, sdk.as_deref()),
         Command::Check { file, subjects } => check(context, &file, subjects),
+        Command::ReadSplit => Ok(apart::answer()?),
         Command::Install { file, git } => {
             let built = git.map(|url| build::from_git(&url)).transpose()?;
             let libraries: Vec<_> =
@@ -126,14 +132,23 @@ fn check(context: &Context, file: &Path, subjects: Subjects) -> Outcome {
         Some((_, rest)) if !rest.starts_with("//") => rest.to_owned(),
         _ => text,
     });
-    let connector = match file.to_str().filter(|name| !name.contains(['.', '/'])) {
-        Some(name) => context.loadline.plugins().get(name)?.connector.clone(),
-        None => Plugin::open(file)?.connector,
-    };
+    let opened;
+    let Plugin { connector, path, .. } =
+        match file.to_str().filter(|name| !name.contains(['.', '/'])) {
+            Some(name) => context.loadline.plugins().get(name)?,
+            None => {
+                opened = Plugin::open(file)?;
+                &opened
+            }
+        };
     for params in checks.source.iter().chain(&checks.sink) {
         context.loadline.check_parameters(&connector.describe(), params)?;
     }
-    let findings = checks.run(connector);
+    let library = path.clone();
+    let findings = checks.run_with(
+        connector.clone(),
+        Arc::new(move |params, split, schema| apart::ask(&library, params, split, schema)),
+    );
     output::list(context.style, &findings, ["check", "result", "detail"], |finding| {
         [
             finding.check.to_owned(),

@@ -16,8 +16,6 @@ use loadline_api::model::{Cancellation, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::interrupt;
-
 const CANCELLATION_POLL: Duration = Duration::from_millis(50);
 
 static PARENT: OnceLock<Parent> = OnceLock::new();
@@ -59,15 +57,15 @@ impl Pipes {
 }
 
 impl Parent {
-    /// From now on, this process stops when the parent has gone.
-    pub(crate) fn meet(pipes: &Pipes) -> Result<&'static Self> {
+    /// `stop` is called when the parent has gone.
+    pub(crate) fn meet(pipes: &Pipes, stop: fn()) -> Result<&'static Self> {
         let (input, output) = pipes.open()?;
         let mut lines = input.lines().map_while(Result::ok);
         let greeting = parse(&lines.next().unwrap_or_default())?;
         let (sender, replies) = mpsc::channel();
         thread::spawn(move || {
             let _ = lines.try_for_each(|line| sender.send(line));
-            interrupt::raise();
+            stop();
         });
         let (output, replies) = (Mutex::new(output), Mutex::new(replies));
         Ok(PARENT.get_or_init(|| Self { greeting, output, replies }))

@@ -19,7 +19,7 @@ const PACKAGES: [&str; 6] = [
 ];
 
 pub(super) struct Bench {
-    binary: PathBuf,
+    pub(super) binary: PathBuf,
     /// The folder of the peers' programs.
     pub(super) python: PathBuf,
     pub(super) rounds: u32,

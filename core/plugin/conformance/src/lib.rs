@@ -6,6 +6,7 @@
 mod check;
 mod destination;
 mod feed;
+mod portable;
 mod reading;
 mod samples;
 mod sink;
@@ -19,6 +20,7 @@ use serde::Serialize;
 
 use crate::check::{Check, within};
 use crate::destination::Store;
+pub use crate::portable::{Elsewhere, SplitRows};
 use crate::reading::Subject;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -52,14 +54,34 @@ pub struct Checks {
 }
 
 impl Checks {
-    /// Runs every check that applies.
+    /// Runs every check that applies, within this process.
     pub fn run(&self, connector: Arc<dyn Connector>) -> Vec<Finding> {
+        let own = connector.clone();
+        self.run_with(
+            connector,
+            Arc::new(move |params, split, schema| {
+                SplitRows::read(own.as_ref(), params, split, schema)
+            }),
+        )
+    }
+
+    /// The same, with another way to read a split away from its plan.
+    pub fn run_with(
+        &self,
+        connector: Arc<dyn Connector>,
+        elsewhere: Arc<Elsewhere>,
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
         if let Some(params) = &self.source {
             let reads = connector.describe().can(capability::SOURCE);
             let subject = Arc::new(Subject::new(connector.clone(), params));
             let applicable = if reads { source::ALL } else { &source::ALL[..1] };
             findings.extend(run_all(applicable, &subject));
+            if reads && !connector.describe().can(capability::ONE_PROCESS) {
+                let subject = subject.clone();
+                let check = move || portable::check(&subject, elsewhere);
+                findings.push(run("portable", "another process can read a split, twice", check));
+            }
             if params
                 .text("sync_mode")
                 .is_ok_and(|it| it.is_some_and(|it| it.eq_ignore_ascii_case("cdc")))

@@ -34,9 +34,9 @@ pub(crate) struct Setup {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
     /// Plans and reads a source that only one process can, and sends all its rows on: [`Spooled`].
-    Spool { connector: String, params: Params, request: ScanRequest },
+    Spool { connector: String, params: Params, request: Box<ScanRequest> },
     /// Reads splits, and sends each row to its share: [`DealtSplits`].
-    Deal { rows: DealtRows, layout: Layout, share_count: u32 },
+    Deal { rows: Box<DealtRows>, layout: Layout, share_count: u32 },
     /// Reads fragments, and sends each stored row to its share: nothing.
     Gather { tables: Vec<StoredRows>, share_count: u32 },
     /// Stages and writes rows, and sends its edits of stored rows to their fragments: [`Applied`].

@@ -80,7 +80,7 @@ impl Assignment {
 fn perform(context: &Context<'_>, work: Work) -> Result<Json, Stop> {
     match work {
         Work::Spool { connector, params, request } => {
-            to_json(spool::run(context, &connector, &params, request)?)
+            to_json(spool::run(context, &connector, &params, *request)?)
         }
         Work::Deal { rows, layout, share_count } => {
             to_json(deal::run(context, &rows, &layout, share_count)?)

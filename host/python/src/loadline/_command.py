@@ -89,7 +89,7 @@ class Command:
             return {"Ok": answer(question)}
         except Refusal as refusal:
             return {"Err": refusal.error}
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             self._raised = error
             # The binary stores this for `status`, and the exception's own text may hold a secret.
             return {"Err": {"kind": "data", "message": f"Python raised {type(error).__name__}"}}
@@ -105,7 +105,9 @@ class Command:
             return
         if level == "error":
             place, hint = record.get("place"), record.get("hint")
-            self._errors.append(f"{place + ': ' if place else ''}{message}{f' ({hint})' if hint else ''}")
+            self._errors.append(
+                f"{place + ': ' if place else ''}{message}{f' ({hint})' if hint else ''}"
+            )
         else:
             _log.log(_LEVELS.get(level, logging.DEBUG), "%s", message, extra={"loadline": record})
 

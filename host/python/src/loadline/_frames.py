@@ -68,7 +68,9 @@ def _join(parts: list[tuple[Path, pa.Schema]], path: Path) -> None:
             with pa.OSFile(str(part)) as file:
                 for batch in pa.ipc.open_stream(file):
                     columns = [
-                        batch[it.name].cast(it.type) if it.name in own.names else pa.nulls(len(batch), it.type)
+                        batch[it.name].cast(it.type)
+                        if it.name in own.names
+                        else pa.nulls(len(batch), it.type)
                         for it in schema
                     ]
                     writer.write_batch(pa.record_batch(columns, schema=schema))

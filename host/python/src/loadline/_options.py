@@ -73,7 +73,11 @@ def flags(options: Mapping[str, Any], allowed: type) -> list[str]:
     """Each is one word, so that no value can pass for a flag."""
     unknown = options.keys() - allowed.__annotations__.keys()
     if unknown:
-        hint = "; a connector's parameters go in `params`" if "params" in allowed.__annotations__ else ""
+        hint = (
+            "; a connector's parameters go in `params`"
+            if "params" in allowed.__annotations__
+            else ""
+        )
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}{hint}")
     words = [f"--param={name}={_text(value)}" for name, value in _params(options).items()]
     for name, value in options.items():

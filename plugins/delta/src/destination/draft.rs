@@ -166,7 +166,12 @@ impl Draft {
         match write.action {
             Action::Insert | Action::Replace => self.insert(rows),
             Action::Update => self.update(write, rows),
-            Action::Delete => rows.map(|batch| self.delete(&batch?)).collect(),
+            Action::Delete => {
+                for batch in rows {
+                    self.delete(&batch?)?;
+                }
+                Ok(())
+            }
         }
     }
 

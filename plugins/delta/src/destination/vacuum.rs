@@ -153,6 +153,7 @@ mod tests {
                 .into(),
             inner_tables: vec!["inner/".into()],
             manifest: Some(5),
+            version: 7,
             expiry: 100,
             uncommitted_expiry: 20,
         };
@@ -163,6 +164,8 @@ mod tests {
             ("gone.parquet".into(), recent, true),
             ("left.parquet".into(), old, false),
             ("running.parquet".into(), recent, false),
+            ("part-v7-overtaken.parquet".into(), recent, true),
+            ("part-v8-running.parquet".into(), recent, false),
             ("_day=1/killed.parquet".into(), old, true),
             ("_delta_log/.loadline-1".into(), old, true),
             ("_delta_log/1.checkpoint.parquet".into(), old, false),

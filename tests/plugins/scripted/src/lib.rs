@@ -1,7 +1,7 @@
 //! A connector of the numbers from 1, which ignores filters and misbehaves on request.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use loadline_sdk::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use loadline_sdk::arrow_buffer::OffsetBuffer;
@@ -14,6 +14,7 @@ use loadline_sdk::{
 loadline_sdk::export_connector!(Scripted);
 
 static FAULTS_SO_FAR: AtomicU64 = AtomicU64::new(0);
+static HAS_PLANNED: AtomicBool = AtomicBool::new(false);
 
 struct Scripted;
 
@@ -63,6 +64,7 @@ impl Source for Numbers {
         if self.fault == "deaf" && request.cancellation.is_cancelled() {
             std::thread::park();
         }
+        HAS_PLANNED.store(true, Ordering::Relaxed);
         let position = request.position.as_ref().and_then(Json::as_i64);
         let after = match request.filter.lower_bound("n") {
             Some(Value::Number(bound)) if self.fault == "strict" => bound.to_f64() as i64,
@@ -99,6 +101,9 @@ impl Source for Numbers {
     }
 
     fn open_split(&self, split: &Split, schema: SchemaRef) -> Result<Box<dyn SplitReader>> {
+        if self.fault == "homebound" && !HAS_PLANNED.load(Ordering::Relaxed) {
+            return Err(Error::internal("this process has planned nothing"));
+        }
         let (first, last): (i64, i64) = from_json(&split.data)?;
         let batch = RecordBatch::try_new(
             schema,

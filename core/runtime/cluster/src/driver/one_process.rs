@@ -77,7 +77,7 @@ impl Source for SpoolingSource {
             work: Work::Spool {
                 connector: connector.clone(),
                 params: params.clone(),
-                request: request.clone(),
+                request: Box::new(request.clone()),
             },
             tasks: &[Task::default()],
             inputs: Vec::new(),

@@ -29,7 +29,7 @@ pub(super) struct ClusterRows<'a> {
 
 enum Place<'a> {
     /// The tasks that read them have made this write, since it compares no rows.
-    Written(Write, Settled<'a>),
+    Written(Box<Write>, Box<Settled<'a>>),
     Dealt(Box<Shares<'a>>),
 }
 
@@ -56,7 +56,7 @@ impl<'a> ClusterRows<'a> {
                     task.ending.take().map_or(Ok(()), |ending| feed.absorb(ending))?;
                     surveys.push(std::mem::take(&mut task.survey));
                 }
-                (Place::Written(write, settled), surveys)
+                (Place::Written(Box::new(write), Box::new(settled)), surveys)
             }
             None => {
                 let (shares, surveys) = Shares::deal(driver, load.clone(), layout, feed)?;
@@ -217,7 +217,7 @@ impl ShapedRows for ClusterRows<'_> {
 
     fn write(self: Box<Self>, write: &Write) -> Result<Written> {
         let Settled { tasks, changes, .. } = match self.place {
-            Place::Written(made, settled) if made == *write => settled,
+            Place::Written(made, settled) if *made == *write => *settled,
             Place::Written(..) => return Err(was_not_foreseen()),
             Place::Dealt(mut shares) => {
                 let mut settled = shares.run(self.confirmation.as_ref(), Some(write))?;

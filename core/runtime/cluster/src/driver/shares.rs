@@ -83,7 +83,11 @@ impl<'a> Shares<'a> {
         let cluster = self.driver.cluster;
         let done = cluster.run::<DealtSplits>(Order {
             description: format!("{}: {what}", self.load.staging.table),
-            work: Work::Deal { rows, layout: self.layout.clone(), share_count: self.count },
+            work: Work::Deal {
+                rows: Box::new(rows),
+                layout: self.layout.clone(),
+                share_count: self.count,
+            },
             tasks: &cluster.sizing().tasks_of_splits(feed.splits()),
             inputs: spool_of(&feed),
             outputs: self.count,

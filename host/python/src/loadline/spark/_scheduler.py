@@ -71,13 +71,17 @@ class Scheduler:
         inputs = [self._context.parallelize(tasks, 1)]
         for shuffled in (self._shuffles[id] for id in job["inputs"]):
             if count == 1 and shuffled.getNumPartitions() != 2:
-                shuffled = shuffled.flatMap(lambda pair: [(0, pair[1])] if isinstance(pair[1], bytes) else [])
+                shuffled = shuffled.flatMap(
+                    lambda pair: [(0, pair[1])] if isinstance(pair[1], bytes) else []
+                )
             inputs.append(shuffled)
         # What is partitioned so already is not shuffled again, by itself or in the union.
         alike = (rdd.partitionBy(count + 1, int) for rdd in inputs)
         return functools.reduce(RDD.union, alike).partitionBy(count + 1, int)
 
-    def _watch(self, job: dict[str, Any], tally: "_Tally", collect: Callable[[], list[str]]) -> list[str]:
+    def _watch(
+        self, job: dict[str, Any], tally: "_Tally", collect: Callable[[], list[str]]
+    ) -> list[str]:
         """The job runs on a thread of its own, so that this one can show its progress and cancel it."""
         group, description = f"loadline-{uuid.uuid4()}", job["description"]
         outcome: list[list[str] | Exception] = []
@@ -86,7 +90,7 @@ class Scheduler:
             self._context.setJobGroup(group, f"Loadline, {description}", interruptOnCancel=True)
             try:
                 outcome.append(collect())
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001
                 outcome.append(error)
 
         thread = InheritableThread(run, daemon=True)
@@ -115,7 +119,7 @@ class _Tally:
         self.tasks = context.accumulator(0)
         self.rows = context.accumulator(0)
         #: Each report that says to stop, on a line of its own.
-        self.stops = context.accumulator("", AddingAccumulatorParam(""))  # type: ignore[type-var]
+        self.stops = context.accumulator("", AddingAccumulatorParam(""))
 
 
 def _task(
@@ -148,7 +152,7 @@ def _task(
                 report = json.loads(value)
                 tasks.add(1)
                 rows.add(report["rows"])
-                stops.add(value + "\n" if report["stops"] else "")
+                stops.add(f"{value!s}\n" if report["stops"] else "")
             yield (outputs if address < 0 else address), value
 
     return task

@@ -21,7 +21,9 @@ RETRY_MARK = "Loadline's task has failed: "
 _ADDRESS_AND_LENGTH = struct.Struct("<iI")
 
 
-def run(shipment: dict[str, Any], given: Iterator[str | bytes]) -> Iterator[tuple[int, str | bytes]]:
+def run(
+    shipment: dict[str, Any], given: Iterator[str | bytes]
+) -> Iterator[tuple[int, str | bytes]]:
     """Gives each frame with its address, and last the report, whose address is -1."""
     first = list(itertools.islice(given, 1))
     if not first:
@@ -47,7 +49,9 @@ def run(shipment: dict[str, Any], given: Iterator[str | bytes]) -> Iterator[tupl
             said = log.read().decode(errors="replace")
             print(said, end="", file=sys.stderr)
     if report is None:
-        raise RuntimeError(f"loadline {_bundle.describe_exit(code)}. {' '.join(said.split())[-500:]}")
+        raise RuntimeError(
+            f"loadline {_bundle.describe_exit(code)}. {' '.join(said.split())[-500:]}"
+        )
     error = json.loads(report)["retry"]
     if error is not None:
         raise RuntimeError(RETRY_MARK + json.dumps(error))
@@ -83,7 +87,9 @@ def _environment(of_driver: dict[str, str]) -> dict[str, str]:
     own = dict(os.environ)
     if "AWS_ACCESS_KEY_ID" in of_driver:
         own.pop("AWS_SESSION_TOKEN", None)
-    names_file = {name for name, value in own.items() if value.startswith("/") and os.path.exists(value)}
+    names_file = {
+        name for name, value in own.items() if value.startswith("/") and os.path.exists(value)
+    }
     return own | {name: value for name, value in of_driver.items() if name not in names_file}
 
 

@@ -1,0 +1,73 @@
+"""Times first loads of a CSV file on a started Spark: on_spark.py FILE ROWS ROUNDS SCRATCH"""
+
+import os
+import resource
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+import pyspark
+from pyspark.sql import SparkSession
+
+import loadline
+
+file, rows, rounds, scratch = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
+os.environ.update(
+    SPARK_HOME=os.path.dirname(pyspark.__file__),
+    SPARK_SCALA_VERSION="2.13",
+    SPARK_LOCAL_IP="127.0.0.1",
+    PYSPARK_PYTHON=sys.executable,
+)
+builder = SparkSession.builder.master("local-cluster[2,1,1024]")
+spark = builder.config("spark.ui.enabled", False).config("spark.log.level", "ERROR").getOrCreate()
+
+
+def by_loadline(path: str, key: str | None = None) -> int:
+    run = loadline.spark.load(spark, path, "t", cursor="updated_at", key=key, db=f"delta:{scratch}")
+    return run.loads[0].rows_inserted
+
+
+def by_spark(path: str) -> None:
+    spark.read.csv(path, header=True, inferSchema=True).write.parquet(scratch)
+
+
+def seconds(work: Callable[[str], int | None], path: str) -> float:
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.sync()
+    started = time.monotonic()
+    count = work(path)
+    elapsed = time.monotonic() - started
+    assert path != file or (count or spark.read.parquet(scratch).count()) == rows
+    return elapsed
+
+
+def driver_memory() -> str:
+    """The binary is the only child that has ended. The JVM's figure is its heap in use."""
+    binary, python = (
+        resource.getrusage(who).ru_maxrss / 1e3
+        for who in (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF)
+    )
+    runtime = spark._jvm.java.lang.Runtime.getRuntime()
+    runtime.gc()
+    heap = (runtime.totalMemory() - runtime.freeMemory()) / 1e6
+    return f"binary {binary:.0f} MB, Python {python:.0f} MB, JVM {heap:.0f} MB"
+
+
+sample = f"{scratch}-sample.csv"
+with open(file) as whole, open(sample, "w") as part:
+    part.writelines(whole.readlines(30_000_000))
+
+WORKS: dict[str, Callable[[str], int | None]] = {
+    "Loadline": by_loadline,
+    "Loadline with a key": lambda path: by_loadline(path, "order_id"),
+    "Spark": by_spark,
+}
+for name, work in WORKS.items():
+    # This starts the executors' workers, and lets the JVM compile.
+    seconds(work, sample)
+    median = statistics.median(seconds(work, file) for _ in range(rounds))
+    memory = "" if work is by_spark else driver_memory()
+    print(f"| {rows:,} rows | {name} | {median:.2f} s | {memory} |", flush=True)
+spark.stop()
