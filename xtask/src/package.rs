@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::cargo::{self, root};
 use crate::{bundle, install, python};
@@ -16,14 +16,19 @@ const TEST_TOOLS: [&str; 4] =
 
 /// Builds it around a [`bundle`], and gives its path.
 pub(crate) fn wheel(bundle: &Path, into: &Path) -> Result<PathBuf> {
-    let printed = cargo::output(
+    fs::create_dir_all(into)?;
+    let folder = tempfile::tempdir_in(into)?;
+    cargo::run(
         Command::new(python::environment("wheel", &["hatchling==1.33.0"])?.join("python"))
             .args(["-B", "-m", "hatchling", "build", "--target=wheel", "--directory"])
-            .arg(into)
+            .arg(folder.path())
             .env("LOADLINE_BUNDLE", bundle)
             .current_dir(root().join(FOLDER)),
     )?;
-    Ok(root().join(FOLDER).join(printed.trim()))
+    let built = fs::read_dir(&folder)?.next().context("no wheel was built")??;
+    let wheel = into.join(built.file_name());
+    fs::rename(built.path(), &wheel)?;
+    Ok(wheel)
 }
 
 /// The `python` of an environment that has the wheel, Spark and the tests' tools.
