@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import pandas
 import polars
 import pyarrow
 import pytest
+from jupyter_client.manager import start_new_kernel
 
 import loadline
 from support import ROOT, Postgres, counts, driver, rows
@@ -57,6 +59,13 @@ def test_a_function_is_given_the_watermark() -> None:
     for inserted in (1, 0):
         assert counts(loadline.load(fetch, "t", cursor="at", key="id")) == (inserted, 0, 0)
     assert asked == [None, datetime(2024, 1, 2, 3)]
+
+
+def test_frames_may_differ_unless_a_value_would_change() -> None:
+    loadline.load([pyarrow.table({"a": [1]}), pyarrow.table({"a": [1.5], "b": ["x"]})], "t")
+    with pytest.raises(TypeError, match="`a` is a decimal in one frame and a float in another"):
+        loadline.load([pyarrow.table({"a": [it]}) for it in (Decimal("0.1"), 0.5)], "t")
+    assert rows("FROM t ORDER BY a") == [(1.0, None), (1.5, "x")]
 
 
 def test_history_keeps_each_version_of_a_dict() -> None:
@@ -117,6 +126,22 @@ def test_progress_is_shown_and_cleared(capsys: pytest.CaptureFixture[str]) -> No
     lines = capsys.readouterr().err.split("\r")
     assert any(line.startswith("t [") for line in lines)
     assert not lines[-2].strip()
+
+
+def test_progress_is_one_output_of_a_notebook_s_cell() -> None:
+    duckdb.sql("COPY (FROM range(500000)) TO 't.csv'")
+    messages: list[Any] = []
+    manager, client = start_new_kernel()
+    try:
+        client.execute_interactive(
+            "import loadline; _ = loadline.load('t.csv', 't')", output_hook=messages.append
+        )
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    shown = [it["content"]["data"]["text/plain"] for it in messages if "data" in it["content"]]
+    assert shown[0].startswith("t [") and shown[-1] == ""
+    assert [it["msg_type"] for it in messages].count("display_data") == 1
 
 
 def test_rows_go_to_anything_that_takes_arrow(postgres: Postgres) -> None:

@@ -24,6 +24,23 @@ def test_another_destination_is_refused_by_naming_delta(spark: Any) -> None:
         loadline.spark.load(spark, "t.csv", "t", db="shop.duckdb")
 
 
+@pytest.mark.parametrize(
+    ("source", "options", "reason"),
+    [
+        ("t.csv", {"params": {"where": "id < year(now())"}}, "cannot use `now`"),
+        ("-", {"type": "csv"}, "standard input"),
+        ("postgres://127.0.0.1:1/shop", {"table": "t", "key": "id", "cdc": True}, "change capture"),
+    ],
+)
+def test_what_needs_one_machine_is_refused(
+    spark: Any, source: str, options: dict[str, Any], reason: str
+) -> None:
+    write(3, "a")
+    with pytest.raises(loadline.LoadError, match=reason):
+        loadline.spark.load(spark, source, "t", **options, **LAKE)
+    assert not Path("lake/t").exists()
+
+
 def test_an_executor_of_another_version_is_refused(
     spark: Any, monkeypatch: pytest.MonkeyPatch
 ) -> None:
@@ -62,6 +79,24 @@ def test_a_job_that_does_not_end_commits_nothing(spark: Any, fault: str) -> None
     loadline.load("t.csv", "t", **LAKE)
     command("table", "vacuum", "t", "--keep=0s", "--into=delta:lake")
     assert duckdb.sql("SELECT DISTINCT v FROM 'lake/t/*.parquet'").fetchall() == [("last",)]
+
+
+def test_a_load_that_races_with_one_machine_doubles_no_row(spark: Any) -> None:
+    write(3, "a")
+    loadline.load("t.csv", "t", cursor="id", **LAKE)
+    write(200_000, "a")
+
+    def overtake(line: list[int]) -> None:
+        os.kill(line[0], signal.SIGSTOP)
+        try:
+            loadline.load("t.csv", "t", cursor="id", **LAKE)
+        finally:
+            os.kill(line[0], signal.SIGCONT)
+
+    with when_a_task_runs(overtake):
+        run = loadline.spark.load(spark, "t.csv", "t", cursor="id", **LAKE)
+    assert counts(run) == (0, 0, 0)
+    assert rows("SELECT count(*), count(DISTINCT id) FROM t", **LAKE) == [(200_000, 200_000)]
 
 
 def test_a_bad_row_fails_the_load_as_it_does_on_one_machine(spark: Any) -> None:

@@ -66,6 +66,24 @@ def test_an_entity_keeps_its_history(spark: Any) -> None:
     assert len(twins.table(f"SELECT customer_id, Name, country_code FROM {load.target}")) == 3
 
 
+def test_a_key_from_another_table_is_written_by_one_task(
+    spark: Any, caplog: pytest.LogCaptureFixture
+) -> None:
+    twins = Twins(spark)
+    Path("codes.csv").write_text("code,number\na,1\nb,2\n")
+    Path("t.csv").write_text("letter\na\nb\n")
+    key: Any = {"name": "id", "expression": "(SELECT number FROM codes WHERE code = letter)"}
+    key |= {"datatype": "long", "fieldroles": ["calculated", "businesskey"]}
+    entity = {"id": 1, "name": "t", "connection": "c", "processtype": "merge", "columns": [key]}
+    connection = {"name": "c", "settings": {"type": "csv", "path": "t.csv"}}
+    Path("m.json").write_text(json.dumps({"connections": [connection], "entities": [entity]}))
+    for db in ("delta:alone", "delta:spread"):
+        loadline.load("codes.csv", "codes", db=db)
+    (load,) = twins.call("run_entities", "m.json").loads
+    assert "its key may come from another table" in caplog.text
+    assert twins.table(f"SELECT id FROM {load.target}")["id"].to_pylist() == [1, 2]
+
+
 def test_a_third_party_s_plugin_is_sent_to_the_executors(spark: Any) -> None:
     Path("mine").mkdir()
     shutil.copy(os.environ["LOADLINE_TEST_PLUGIN"], "mine")
@@ -85,6 +103,14 @@ def test_a_source_that_cannot_be_split_runs_as_one_task(spark: Any) -> None:
         run = Twins(spark).call("run", "p.sf")
         server.shutdown()
     assert counts(run) == (50, 0, 0)
+
+
+def test_mysql_is_read_by_one_task(spark: Any) -> None:
+    port = json.loads(os.environ["LOADLINE_TEST_MYSQL"])["mysql"]
+    url, twins = f"mysql://reader:hunter2@127.0.0.1:{port}/mysql", Twins(spark)
+    for _ in range(2):
+        twins.call("load", url, "t", table="help_keyword", cursor="help_keyword_id", key="name")
+    assert len(twins.table("FROM t")) > 100
 
 
 def test_the_example_job(

@@ -10,10 +10,19 @@ mod extremes;
 mod layout;
 mod route;
 
+use loadline_model::Result;
+
+use crate::DuckDbWorkbench;
+
 pub use dealing::{Dealer, Dealt, Survey};
 pub use extremes::{Range, greatest_of, least_of};
 pub use layout::{Layout, Reach};
 pub use route::Route;
+
+/// The function by which a `where` could pass a row in one task and fail its equal in another.
+pub fn unsteady_call(workbench: &DuckDbWorkbench, condition: &str) -> Result<Option<String>> {
+    crate::queries::condition::unsteady_call(&workbench.session, condition)
+}
 
 /// Loadline's own table that a keyed load of files writes beside its target.
 pub const ROW_HASHES: &str = crate::row_hashes::TABLE;

@@ -62,6 +62,10 @@ def _read_pandas(frame: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
 def _join(parts: list[tuple[Path, pa.Schema]], path: Path) -> None:
     """A cast that would change a value fails."""
     schema = pa.unify_schemas([own for _, own in parts], promote_options="permissive")
+    for field in (field for _, own in parts for field in own):
+        # Arrow would round these with no error.
+        if pa.types.is_decimal(field.type) and pa.types.is_floating(schema.field(field.name).type):
+            raise TypeError(f"`{field.name}` is a decimal in one frame and a float in another")
     schema = pa.schema(field.with_nullable(True) for field in schema)
     with pa.ipc.new_stream(str(path), schema) as writer:
         for part, own in parts:

@@ -28,7 +28,8 @@ def load(
     - a DataFrame of pandas or Polars, or anything else with `__arrow_c_stream__`;
     - an iterable of dicts, of lists of dicts, or of DataFrames;
     - a function that returns one of those two. It is given the least value of the cursor that the
-      load wants, or `None` if it wants every row, and must give the rows at that value too.
+      load wants, or `None` if it wants every row. It must give the rows at that value too, and
+      those with no cursor. One load may call it several times.
 
     Raises `LoadError` if the load fails. An exception of the source's own is raised as it was.
     Either way, nothing is committed.

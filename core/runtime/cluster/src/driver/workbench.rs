@@ -12,7 +12,7 @@ use loadline_model::{Cancellation, Column, Error, Filter, Rename, Result, TableN
 use loadline_plan::{ExportFile, TimeVariable};
 use loadline_state::StreamId;
 use loadline_workbench::DuckDbWorkbench;
-use loadline_workbench::shares::{Layout, ROW_HASHES};
+use loadline_workbench::shares::{Layout, ROW_HASHES, unsteady_call};
 
 use super::jobs::Cluster;
 use super::rows::{ClusterRows, reading_of};
@@ -136,8 +136,14 @@ impl Queries for ClusterWorkbench<'_> {
         self.driver.local.analyse(query)
     }
 
+    /// A late task would move the watermark past rows that an early one had left out.
     fn read_condition(&self, text: &str) -> Result<Condition> {
-        self.driver.local.read_condition(text)
+        let condition = self.driver.local.read_condition(text)?;
+        let Some(function) = unsteady_call(self.driver.local, text)? else { return Ok(condition) };
+        Err(Error::configuration(format!(
+            "on a cluster, `where` cannot use `{function}`, since each task would get its own value"
+        ))
+        .hint("write the value into the condition, as a pipeline's variable can"))
     }
 
     fn describe(&self, query: &str) -> Result<Vec<Column>> {

@@ -49,6 +49,26 @@ pub(crate) fn read(session: &Session, text: &str) -> Result<Condition> {
     Ok(Condition { columns, required, filter: filter(clause) })
 }
 
+/// The first function in an expression whose value depends on when it is called, if there is one.
+pub(crate) fn unsteady_call(session: &Session, expression: &str) -> Result<Option<String>> {
+    let tree = parse(session, &format!("SELECT {expression}\n"))?.unwrap_or_default();
+    if let Some(clock) = names_in(&tree).into_iter().find(|name| is_among(name, &CLOCKS)) {
+        return Ok(Some(clock));
+    }
+    // `error` is volatile only so that it is not called early, and `age` reads the clock unmarked.
+    let sql = "SELECT stability <> 'CONSISTENT' AND function_name <> 'error' OR function_name = 'age',
+        macro_definition FROM duckdb_functions() WHERE function_name = lower(?)";
+    for function in nodes(&tree).into_iter().filter_map(|node| node["function_name"].as_str()) {
+        for row in session.rows(sql, &[function])? {
+            let inner = row[1].as_ref().map(|body| unsteady_call(session, body)).transpose()?;
+            if row[0].as_deref() == Some("true") || inner.flatten().is_some() {
+                return Ok(Some(function.to_owned()));
+            }
+        }
+    }
+    Ok(None)
+}
+
 fn names_in(tree: &Json) -> Vec<String> {
     let mut names = Vec::new();
     for name in nodes(tree).into_iter().filter_map(|node| node["column_names"][0].as_str()) {
@@ -147,5 +167,24 @@ mod tests {
         {
             assert!(read(&session, text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_clock_or_a_random_value_is_found() {
+        let session = Database::in_memory(&OpenOptions::default()).unwrap().session().unwrap();
+        let found = |text: &str| unsteady_call(&session, text).unwrap();
+        for call in [
+            "NOW()",
+            "today()",
+            "current_date",
+            "localtimestamp",
+            "current_localtimestamp()",
+            "ago(INTERVAL 1 DAY)",
+            "age(b)",
+            "random()",
+        ] {
+            assert!(found(&format!("a < coalesce({call}, c)")).is_some(), "{call}");
+        }
+        assert_eq!(found("nullif(lower(a), 'now()') = 'x' AND date_add(b, 1) > c + 1"), None);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use loadline_db::catalog;
 use loadline_engine::{Feed, Input, KeyedWrite, Overlap, Queries, Staging, Superseded, Write};
 use loadline_model::{Column, ColumnType, Filter, Result, TableName, is_among, same_name};
+use loadline_plan::Shape;
 use serde::{Deserialize, Serialize};
 
 use super::route::{Route, Routed};
@@ -62,10 +63,13 @@ impl Layout {
             obstacle = workbench.why_unstreamable(&shaped, "_loadline_raw")?;
             obstacle = obstacle.map(|reason| format!("its SQL needs all the rows: {reason}"));
         }
+        let routed = load.routed();
         if lookups.contains(stage.staging.table) {
             obstacle = Some("its SQL reads its own target".to_owned());
+        } else if !lookups.is_empty() && routed.iter().any(|it| load.is_computed(&it.hashed)) {
+            // That table could change after a row is dealt, and give it a key of another share.
+            obstacle = Some("its key may come from another table".to_owned());
         }
-        let routed = load.routed();
         let obstacle = obstacle.or_else(|| load.obstacle(&routed).map(str::to_owned));
         let reach = match load.reach() {
             Reach::Range(_) if obstacle.is_some() => Reach::Everything,
@@ -153,16 +157,17 @@ impl Load<'_> {
                 && !item_column.is_some_and(|it| same_name(it, &column.name))
         };
         let hashed: Vec<_> = self.stage.columns.iter().filter(is_hashed).collect();
-        let is_computed = |column: &Column| {
-            let mut rules = shape.columns.iter();
-            rules.any(|rule| same_name(&rule.name, &column.name) && rule.expression.is_some())
-        };
         let is_routed = |column: &&Column| {
-            !is_computed(column) && routed.iter().any(|it| it.is_hashed_like(column))
+            !self.is_computed(column) && routed.iter().any(|it| it.is_hashed_like(column))
         };
-        shape.transformations.is_empty()
-            && hashed.len() == routed.len()
-            && hashed.iter().all(is_routed)
+        hashed.len() == routed.len() && hashed.iter().all(is_routed)
+    }
+
+    /// Whether the shape's SQL may give this column of the source its values.
+    fn is_computed(&self, column: &Column) -> bool {
+        let Shape { transformations, columns, .. } = self.stage.staging.shape;
+        !transformations.is_empty()
+            || columns.iter().any(|it| same_name(&it.name, &column.name) && it.expression.is_some())
     }
 
     fn reach(&self) -> Reach {
