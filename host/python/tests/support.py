@@ -23,6 +23,12 @@ def rows(sql: str, **options: Any) -> list[tuple[Any, ...]]:
     return [tuple(row.values()) for row in loadline.query(sql, **options)]
 
 
+def blocks(page: str, language: str) -> list[str]:
+    return [
+        rest.split("```")[0] for rest in (ROOT / page).read_text().split(f"```{language}\n")[1:]
+    ]
+
+
 def command(*words: str) -> str:
     return subprocess.run([COMMAND, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
 

@@ -16,7 +16,7 @@ import duckdb
 import pytest
 
 import loadline
-from support import ROOT, Twins, counts, rows
+from support import ROOT, Twins, blocks, counts, rows
 
 
 def test_a_key_s_last_row_wins_across_tasks(spark: Any) -> None:
@@ -111,6 +111,14 @@ def test_mysql_is_read_by_one_task(spark: Any) -> None:
     for _ in range(2):
         twins.call("load", url, "t", table="help_keyword", cursor="help_keyword_id", key="name")
     assert len(twins.table("FROM t")) > 100
+
+
+def test_the_manual_s_example(spark: Any, capsys: pytest.CaptureFixture[str]) -> None:
+    shutil.copy(ROOT / "examples/incremental/orders.csv", ".")
+    Path("example.py").write_text(blocks("docs/spark.md", "python")[0].replace("/shared/", ""))
+    for _ in range(2):
+        runpy.run_path("example.py", {"spark": spark})
+    assert capsys.readouterr().out == "3\n0\n"
 
 
 def test_the_example_job(

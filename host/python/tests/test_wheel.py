@@ -8,13 +8,7 @@ import sys
 import venv
 from importlib.metadata import version
 
-from support import ROOT
-
-
-def blocks(page: str, language: str) -> list[str]:
-    return [
-        rest.split("```")[0] for rest in (ROOT / page).read_text().split(f"```{language}\n")[1:]
-    ]
+from support import ROOT, blocks
 
 
 def output(*words: object) -> str:

@@ -21,6 +21,9 @@ const COMPARISONS: [(&str, Comparison, Comparison); 6] = [
 const CLOCKS: [&str; 5] =
     ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
 
+/// These may read the clock, though DuckDB lists them as consistent.
+const UNMARKED_CLOCKS: [&str; 3] = ["age", "current_localtime", "current_localtimestamp"];
+
 pub(crate) fn read(session: &Session, text: &str) -> Result<Condition> {
     let refuse = |fault: &str| {
         Error::configuration(format!("`where` {fault}"))
@@ -55,13 +58,20 @@ pub(crate) fn unsteady_call(session: &Session, expression: &str) -> Result<Optio
     if let Some(clock) = names_in(&tree).into_iter().find(|name| is_among(name, &CLOCKS)) {
         return Ok(Some(clock));
     }
-    // `error` is volatile only so that it is not called early, and `age` reads the clock unmarked.
-    let sql = "SELECT stability <> 'CONSISTENT' AND function_name <> 'error' OR function_name = 'age',
-        macro_definition FROM duckdb_functions() WHERE function_name = lower(?)";
+    // `error` is volatile only so that it is not called early.
+    let sql = "SELECT DISTINCT macro_definition FROM duckdb_functions()
+        WHERE function_name = lower(?) AND function_name <> 'error'
+        AND (stability <> 'CONSISTENT' OR function_type = 'macro')";
     for function in nodes(&tree).into_iter().filter_map(|node| node["function_name"].as_str()) {
+        if is_among(function, &UNMARKED_CLOCKS) {
+            return Ok(Some(function.to_owned()));
+        }
         for row in session.rows(sql, &[function])? {
-            let inner = row[1].as_ref().map(|body| unsteady_call(session, body)).transpose()?;
-            if row[0].as_deref() == Some("true") || inner.flatten().is_some() {
+            let is_unsteady = match &row[0] {
+                Some(macro_body) => unsteady_call(session, macro_body)?.is_some(),
+                None => true,
+            };
+            if is_unsteady {
                 return Ok(Some(function.to_owned()));
             }
         }
