@@ -1,12 +1,17 @@
 """Times first loads of a CSV file on a started Spark: on_spark.py FILE ROWS ROUNDS SCRATCH"""
 
+import itertools
 import os
+import re
 import resource
 import shutil
 import statistics
 import sys
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -20,8 +25,8 @@ os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
 )
-builder = SparkSession.builder.master("local-cluster[2,1,1024]")
-spark = builder.config("spark.ui.enabled", False).config("spark.log.level", "ERROR").getOrCreate()
+quiet = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False, "spark.log.level": "ERROR"}
+spark = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=quiet).getOrCreate()
 
 
 def by_loadline(path: str, key: str | None = None) -> int:
@@ -43,12 +48,21 @@ def seconds(work: Callable[[str], int | None], path: str) -> float:
     return elapsed
 
 
+def watch_binary() -> None:
+    """The peak that `getrusage` gives for a child begins at its parent's size, so this reads its own."""
+    while True:
+        for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+            with suppress(OSError):
+                status = Path(f"/proc/{child}/status").read_text()
+                if peak := re.search(r"^Name:\sloadline$.*^VmHWM:\s*(\d+)", status, re.M | re.S):
+                    binary_peaks.append(int(peak[1]))
+        time.sleep(0.02)
+
+
 def driver_memory() -> str:
-    """The binary is the only child that has ended. The JVM's figure is its heap in use."""
-    binary, python = (
-        resource.getrusage(who).ru_maxrss / 1e3
-        for who in (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF)
-    )
+    """The JVM's figure is its heap in use."""
+    binary = max(binary_peaks) / 1e3
+    python = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     runtime = spark._jvm.java.lang.Runtime.getRuntime()
     runtime.gc()
     heap = (runtime.totalMemory() - runtime.freeMemory()) / 1e6
@@ -57,7 +71,10 @@ def driver_memory() -> str:
 
 sample = f"{scratch}-sample.csv"
 with open(file) as whole, open(sample, "w") as part:
-    part.writelines(whole.readlines(30_000_000))
+    part.writelines(itertools.islice(whole, 300_000))
+
+binary_peaks: list[int] = []
+threading.Thread(target=watch_binary, daemon=True).start()
 
 WORKS: dict[str, Callable[[str], int | None]] = {
     "Loadline": by_loadline,
@@ -67,6 +84,7 @@ WORKS: dict[str, Callable[[str], int | None]] = {
 for name, work in WORKS.items():
     # This starts the executors' workers, and lets the JVM compile.
     seconds(work, sample)
+    binary_peaks.clear()
     median = statistics.median(seconds(work, file) for _ in range(rounds))
     memory = "" if work is by_spark else driver_memory()
     print(f"| {rows:,} rows | {name} | {median:.2f} s | {memory} |", flush=True)

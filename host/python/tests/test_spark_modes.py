@@ -73,4 +73,5 @@ def test_a_stream_alternates_between_spark_and_the_command_line(spark: Any) -> N
                 spark, file, "t", cursor="day", db="delta:lake", task_size=2000
             )
             assert counts(run) == (1000, 0, 0)
+            assert not run.loads[0].warnings
     assert rows("SELECT count(*), count(DISTINCT id) FROM t", db="delta:lake") == [(4000, 4000)]

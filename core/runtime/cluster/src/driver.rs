@@ -1,6 +1,7 @@
 //! The driver's side: it lays out the jobs, sums up their reports, and holds the one transaction.
 
 mod changes;
+mod connectors;
 mod jobs;
 mod one_process;
 mod rows;
@@ -9,6 +10,6 @@ mod sizing;
 mod stored;
 mod workbench;
 
+pub use connectors::ClusterConnectors;
 pub use jobs::Cluster;
-pub use one_process::ClusterConnectors;
 pub use workbench::ClusterWorkbench;

@@ -6,67 +6,20 @@
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use loadline_engine::Connectors;
 use loadline_model::{
-    Connector, Descriptor, Error, Finish, Footprint, FoundTable, Item, ItemPage, Json, Params,
-    Rename, Result, Scan, ScanPlan, ScanRequest, Sink, Source, Split, SplitReader, capability,
+    Error, Finish, Footprint, Item, ItemPage, Json, Params, Rename, Result, Scan, ScanPlan,
+    ScanRequest, Source, Split, SplitReader,
 };
 
 use super::jobs::{Cluster, Order, Shuffle};
 use crate::messages::{Spooled, SpooledSplit, Task, Work};
 
-/// The driver's connectors. Those with [`capability::ONE_PROCESS`] are planned by a task.
-pub struct ClusterConnectors<'a> {
-    /// As they are installed.
-    pub installed: &'a dyn Connectors,
-    /// Where that task runs.
-    pub cluster: Arc<Cluster>,
-}
-
-impl Connectors for ClusterConnectors<'_> {
-    fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
-        let local = self.installed.connector(name)?;
-        Ok(match local.describe().can(capability::ONE_PROCESS) {
-            true => Arc::new(OneProcess { local, cluster: self.cluster.clone() }),
-            false => local,
-        })
-    }
-}
-
-struct OneProcess {
-    local: Arc<dyn Connector>,
-    cluster: Arc<Cluster>,
-}
-
-impl Connector for OneProcess {
-    fn describe(&self) -> Descriptor {
-        self.local.describe()
-    }
-
-    fn source(&self, params: &Params) -> Result<Box<dyn Source>> {
-        Ok(Box::new(SpoolingSource {
-            local: self.local.source(params)?,
-            connector: self.describe().name,
-            params: params.clone(),
-            cluster: self.cluster.clone(),
-        }))
-    }
-
-    fn find_tables(&self, params: &Params, pattern: &str) -> Result<Vec<FoundTable>> {
-        self.local.find_tables(params, pattern)
-    }
-
-    fn sink(&self, params: &Params) -> Result<Box<dyn Sink>> {
-        self.local.sink(params)
-    }
-}
-
-struct SpoolingSource {
+pub(super) struct SpoolingSource {
     /// It answers all that needs no scan.
-    local: Box<dyn Source>,
-    connector: String,
-    params: Params,
-    cluster: Arc<Cluster>,
+    pub(super) local: Box<dyn Source>,
+    pub(super) connector: String,
+    pub(super) params: Params,
+    pub(super) cluster: Arc<Cluster>,
 }
 
 impl Source for SpoolingSource {

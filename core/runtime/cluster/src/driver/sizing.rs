@@ -9,6 +9,8 @@ use crate::messages::{SpooledSplit, Task};
 const MIN_TASK_BYTES: u64 = 8 << 20;
 /// More makes a task spill, and costs more when it fails.
 const MAX_TASK_BYTES: u64 = 256 << 20;
+/// The driver holds some 30 kB for each split, so a cluster's are larger than one machine's.
+const SPLIT_BYTES: u64 = 16 << 20;
 /// Each task of a job may send a frame to every share.
 const MAX_SHARES: u64 = 4096;
 /// About how many times larger stored rows are once they are read.
@@ -21,6 +23,11 @@ pub(super) struct Sizing {
 }
 
 impl Sizing {
+    /// For a source that lets its user choose.
+    pub(super) fn split_bytes(self) -> u64 {
+        self.asked.unwrap_or(SPLIT_BYTES).clamp(1, SPLIT_BYTES)
+    }
+
     /// Gives each slot a task, within those limits.
     fn task_bytes(self, total: u64) -> u64 {
         let even = total.div_ceil(self.slots).clamp(MIN_TASK_BYTES, MAX_TASK_BYTES);
