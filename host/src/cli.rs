@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use loadline_api::model::Error;
 
 use crate::args::Common;
@@ -10,6 +10,7 @@ use crate::commands::{
     connect, entity, expr, init, load, pipeline, plugin, query, state, status, table, task,
 };
 use crate::context::Context;
+use crate::examples;
 use crate::output::{self, Outcome};
 use crate::python::Pipes;
 
@@ -21,6 +22,14 @@ pub(crate) struct Cli {
     pub(crate) common: Common,
     #[command(subcommand)]
     pub(crate) command: Command,
+}
+
+impl Cli {
+    /// Exits on wrong usage, and after `--help`.
+    pub(crate) fn typed() -> Self {
+        let matches = examples::add(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Subcommand)]

@@ -7,6 +7,7 @@ mod args;
 mod cli;
 mod commands;
 mod context;
+mod examples;
 mod interrupt;
 mod output;
 mod python;
@@ -20,7 +21,7 @@ use crate::cli::{Cli, Command};
 use crate::python::Parent;
 
 fn main() -> ExitCode {
-    let Cli { common, command } = match Cli::parse() {
+    let Cli { common, command } = match Cli::typed() {
         Cli { command: Command::Python(pipes), .. } => match Parent::meet(&pipes, interrupt::raise)
         {
             Ok(parent) => Cli::parse_from(&parent.greeting.arguments),

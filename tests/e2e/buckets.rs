@@ -36,7 +36,7 @@ fn key(name: &str) -> [&'static str; 2] {
 }
 
 /// A project whose environment leads to a new S3 bucket, through a proxy.
-struct Lake {
+pub(crate) struct Lake {
     project: Project,
     bucket: String,
     proxy: Proxy,
@@ -51,7 +51,7 @@ impl Deref for Lake {
 }
 
 impl Lake {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let bucket = format!("test-{}", fastrand::u32(..));
         send(port("s3_port"), &format!("PUT /{bucket}"), &[], b"");
         let (project, proxy, [id, secret]) =
@@ -61,7 +61,7 @@ impl Lake {
         Self { project, bucket, proxy }
     }
 
-    fn url(&self, key: &str) -> String {
+    pub(crate) fn url(&self, key: &str) -> String {
         format!("s3://{}/{key}", self.bucket)
     }
 
@@ -74,7 +74,7 @@ impl Lake {
         send(port("s3_port"), &format!("{method} /{}/{key}", self.bucket), &[], body)
     }
 
-    fn put(&self, key: &str, content: impl AsRef<[u8]>) -> &Self {
+    pub(crate) fn put(&self, key: &str, content: impl AsRef<[u8]>) -> &Self {
         self.request("PUT", key, content.as_ref());
         self
     }

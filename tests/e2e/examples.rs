@@ -1,4 +1,4 @@
-//! The examples in `examples/`, the README and the manual.
+//! The examples in `examples/`, and those in the manual that show no output.
 
 use std::fs;
 
@@ -40,13 +40,6 @@ fn run_commands(p: &Project, page: &str, adapt: impl Fn(&str) -> String) {
 }
 
 #[test]
-fn the_readme() {
-    let p = with_example("incremental");
-    run_commands(&p, "README.md", |command| command.replace("examples/incremental/", ""));
-    assert_eq!(p.pipeline(&blocks("README.md", "sql")[0]).run().counts(), [3, 3, 0]);
-}
-
-#[test]
 fn the_entities_example() {
     let p = with_example("entities");
     p.ok(&["entity", "run", "metadata.json"]);
@@ -61,7 +54,7 @@ fn the_entities_example() {
 }
 
 #[test]
-fn the_stream_example_and_its_page() {
+fn the_stream_example() {
     let p = with_example("stream");
     for batch in ["batch=1", "batch=2"] {
         p.ok(&["pipeline", "run", "produce.sf", "--vars", batch]);
@@ -70,12 +63,6 @@ fn the_stream_example_and_its_page() {
     assert_eq!(
         p.rows("FROM totals, (SELECT count(*) FROM clicks) ORDER BY ALL"),
         "click,100,100 | view,100,100"
-    );
-    assert_eq!(
-        p.pipeline(&blocks("docs/streams.md", "sql")[0])
-            .run_with(&["--db", "page.duckdb"])
-            .counts(),
-        [200, 100, 0]
     );
 }
 
@@ -98,7 +85,6 @@ fn the_postgres_page() {
          TO reader",
     );
     let adapt = |text: &str| text.replace("postgres://me@db/shop", &p.url());
-    run_commands(&p, "docs/postgres.md", adapt);
     p.pipeline(&format!(
         "CREATE TABLE totals AS SELECT 7;{}",
         adapt(&blocks("docs/postgres.md", "sql")[0])

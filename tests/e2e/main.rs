@@ -34,6 +34,7 @@ mod json;
 mod keys;
 mod language;
 mod ledger;
+mod manual;
 mod matrix;
 mod model;
 mod mysql;

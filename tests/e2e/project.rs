@@ -207,8 +207,14 @@ impl Project {
         if let Some(location) = self.destination.location().filter(|_| !has_own) {
             command.args(["--into", &location]);
         }
-        command.args(["--state", self.state]).args(arguments).current_dir(&self.folder);
+        command.args(["--state", self.state]).args(arguments);
+        self.enclose(command)
+    }
+
+    /// Has a program run in the folder, with only the project's variables.
+    pub(crate) fn enclose(&self, mut command: Command) -> Command {
         command
+            .current_dir(&self.folder)
             .env_clear()
             .envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"))
             .envs(economies())

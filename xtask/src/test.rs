@@ -25,7 +25,7 @@ pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
 
 /// These end-to-end tests run only with DuckDB. They are of how a source is read or a plugin is
 /// built, which no destination changes, or they choose their destinations themselves.
-const RUN_ONCE: [&str; 36] = [
+const RUN_ONCE: [&str; 37] = [
     "archives::",
     "authoring::",
     "buckets::",
@@ -45,6 +45,7 @@ const RUN_ONCE: [&str; 36] = [
     "formats::",
     "into::",
     "json::reading::",
+    "manual::",
     "mysql::connections::",
     "mysql::late_commits::",
     "mysql::reading::",

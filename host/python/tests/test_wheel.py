@@ -23,13 +23,12 @@ def test_the_wheel_alone_runs_the_readme_beside_duckdb() -> None:
     output(
         "env/bin/pip", "install", "-q", "--no-compile", os.environ["LOADLINE_TEST_WHEEL"], *pinned
     )
-    shutil.copytree(ROOT / "examples/incremental", "examples/incremental")
+    shutil.copy(ROOT / "examples/incremental/orders.csv", ".")
 
-    lines = "".join(blocks("README.md", "sh")).splitlines()
-    commands = [shlex.split(line)[1:] for line in lines if line.startswith("loadline ")]
+    typed, shown = blocks("README.md", "console")[0].splitlines()[:2]
     # `env -i` leaves it no path to the checkout's libraries.
-    printed = [output("env", "-i", "env/bin/loadline", *words) for words in commands]
-    assert "3" in printed[1]
+    printed = output("env", "-i", "env/bin/loadline", *shlex.split(typed)[2:])
+    assert printed.split(" in ")[0] == shown.split(" in ")[0]
 
     script = "import duckdb\nduckdb.sql('SELECT 1').fetchall()\n" + blocks("README.md", "python")[0]
     script += "print(duckdb.connect('shop.duckdb').sql('SELECT count(*) FROM orders').fetchall())"
