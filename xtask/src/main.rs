@@ -44,6 +44,9 @@ enum Task {
         /// Where to load
         #[arg(long = "place", value_parser = soak::PLACES, default_values = soak::PLACES)]
         places: Vec<String>,
+        /// Load into DuckDB and Delta Lake on a disk that also loses power. It needs root
+        #[arg(long, conflicts_with_all = ["capture", "places"])]
+        power_cuts: bool,
         /// A binary to use in place of a new release build
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
@@ -77,7 +80,12 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(selection) => test::run(&selection),
-        Task::Soak { kills, capture: false, places, binary } => soak::run(kills, &places, binary),
+        Task::Soak { kills, power_cuts: true, binary, .. } => {
+            soak::run(kills, &soak::PLACES_WITH_CUTS.map(str::to_owned), binary)
+        }
+        Task::Soak { kills, capture: false, places, binary, .. } => {
+            soak::run(kills, &places, binary)
+        }
         Task::Soak { kills, places, binary, .. } => soak::capture::run(kills, &places, binary),
         Task::Fuzz(fuzzing) => fuzz::run(&fuzzing),
         Task::Coverage => coverage::run(),

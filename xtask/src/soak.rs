@@ -1,6 +1,7 @@
 //! Kills loads at random moments while their sources grow, and checks the targets afterwards.
 
 pub(crate) mod capture;
+mod disk;
 mod place;
 
 use std::fs::{self, OpenOptions};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
+use self::disk::Disk;
 use crate::postgres::Servers;
 use crate::stores::Stores;
 use crate::test::MODES;
@@ -28,6 +30,8 @@ const CONNECTORS: [&str; 5] = ["csv", "json", "parquet", "postgres", "mysql"];
 
 /// A DuckDB file that is its own store, one with a SQLite store, and the other destinations.
 pub(crate) const PLACES: [&str; 5] = ["duckdb", "sqlite", "postgres", "delta", "bucket"];
+/// These two also lose power, and so the writes that were not synced. They need root.
+pub(crate) const PLACES_WITH_CUTS: [&str; 2] = ["duckdb-cut", "delta-cut"];
 
 /// One connector, destination or state store, and mode, with its own folder and source.
 struct Cell<'a> {
@@ -36,6 +40,8 @@ struct Cell<'a> {
     mysql: &'a mysql::Server,
     /// They lead to the bucket.
     variables: &'a [(&'a str, String)],
+    /// It has the destination, and must go before the folder in which it is mounted.
+    disk: Option<Disk>,
     folder: TempDir,
     connector: &'a str,
     /// The flags that name its destination and its state store.
@@ -58,12 +64,15 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
     let share = kills.div_ceil(cells.len() as u32);
     for (connector, place, mode) in &cells {
         let (flag, value) = place::empty(place, &servers, &format!("{bucket}/{connector}-{mode}"))?;
+        let folder = tempfile::tempdir()?;
+        let has_cuts = PLACES_WITH_CUTS.contains(&place.as_str());
         let mut cell = Cell {
             binary: &binary,
             servers: &servers,
             mysql: &mysql,
             variables: &variables,
-            folder: tempfile::tempdir()?,
+            disk: has_cuts.then(|| Disk::new(folder.path())).transpose()?,
+            folder,
             connector,
             place: [flag, &value],
             mode,
@@ -78,7 +87,7 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
             })
             .inspect_err(|_| cell.folder.disable_cleanup(true))?;
         println!(
-            "{connector:<10}{place:<10}{mode:<10}{share} kills, {} rows, none lost or doubled",
+            "{connector:<10}{place:<12}{mode:<10}{share} kills, {} rows, none lost or doubled",
             cell.batches * BATCH_ROWS
         );
     }
@@ -112,11 +121,19 @@ impl Cell<'_> {
                 "a run after a kill ended with {status}"
             );
             landed += u32::from(!status.success());
+            // Every other run builds on what a killed one has left unsynced.
+            if landed % 2 == 0 {
+                self.cut_power()?;
+            }
             if !status.success() && (landed % KILLS_BETWEEN_CHECKS == 0 || landed == kills) {
                 usual = self.check()?;
             }
         }
         Ok(())
+    }
+
+    fn cut_power(&self) -> Result<()> {
+        self.disk.as_ref().map_or(Ok(()), Disk::cut_power)
     }
 
     fn has_key(&self) -> bool {
@@ -199,11 +216,11 @@ impl Cell<'_> {
     fn check(&self) -> Result<Duration> {
         let started = Instant::now();
         self.output(&["pipeline", "run", "p.sf"])?;
-        let (took, rows, overlap) = (
-            started.elapsed(),
-            self.batches * BATCH_ROWS,
-            if self.has_key() { UPDATED_ROWS } else { 0 },
-        );
+        let took = started.elapsed();
+        // What a run has reported as loaded must outlast a cut.
+        self.cut_power()?;
+        let rows = self.batches * BATCH_ROWS;
+        let overlap = if self.has_key() { UPDATED_ROWS } else { 0 };
         let expected = format!(
             "SELECT range, least(range + {overlap}, {rows} - 1) // {BATCH_ROWS} // 2 FROM \
              range({rows})"

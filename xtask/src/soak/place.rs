@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::disk;
 use crate::postgres::Servers;
 
 /// The flag that names a destination with nothing in it, for a command in a new folder.
@@ -17,6 +18,8 @@ pub(super) fn empty(
         "sqlite" => ("--state", "sqlite:state.sqlite".to_owned()),
         "postgres" => ("--into", servers.url("target")),
         "delta" => ("--into", "delta:lake".to_owned()),
+        "duckdb-cut" => ("--into", format!("{}/loadline.duckdb", disk::NAME)),
+        "delta-cut" => ("--into", format!("delta:{}/lake", disk::NAME)),
         _ => ("--into", format!("delta:{in_bucket}")),
     })
 }
