@@ -97,6 +97,14 @@ def with_apitap(load: argparse.Namespace) -> None:
     )
 
 
+def with_apitap_read(load: argparse.Namespace) -> None:
+    import apitap
+    import pyarrow
+
+    rows = pyarrow.RecordBatchReader.from_stream(apitap.read(load.source, load.table))
+    create_table(load.database, "FROM arrow_rows", rows)
+
+
 def with_apitap_from_log(load: argparse.Namespace) -> None:
     import apitap
 
@@ -136,6 +144,7 @@ def main() -> None:
         "ADBC": with_adbc,
         "dlt": with_dlt,
         "apitap": with_apitap,
+        "apitap's `read`": with_apitap_read,
         "apitap from the log": with_apitap_from_log,
         "Polars": with_polars,
         "deltalake": with_deltalake,

@@ -1,5 +1,6 @@
 //! Times Loadline and its peers in turn, and checks that they load the same rows.
 
+mod age;
 mod capture;
 mod chart;
 mod cost;
@@ -64,6 +65,8 @@ enum Suite {
     Shapes,
     /// Ten times the rows
     Scale,
+    /// A stream's 10,000th run against its 10th, in each destination
+    Age,
     /// On two executors, also with ten times the rows
     Spark,
 }
@@ -123,6 +126,9 @@ pub(crate) fn run(options: Options) -> Result<()> {
     if has(Suite::Scale) {
         scale(&bench, options.rows, &mut results)?;
     }
+    if has(Suite::Age) {
+        age::compare(&bench, options.rows / 500, &mut results)?;
+    }
     if has(Suite::Spark) {
         spark::compare(&bench, options.rows)?;
     }
@@ -157,7 +163,8 @@ fn postgres(bench: &Bench, data: &Data<'_>, results: &mut Results) -> Result<()>
     for round in 0..bench.rounds {
         server.sql("VACUUM ANALYZE source")?;
         server.sql("CHECKPOINT")?;
-        let first = [Tool::LoadlineWithKey, Tool::ConnectorX, Tool::Adbc, Tool::Dlt];
+        let first =
+            [Tool::LoadlineWithKey, Tool::ConnectorX, Tool::ApitapRead, Tool::Adbc, Tool::Dlt];
         results.add("PostgreSQL, first load", data, bench.first_loads(&first, &source)?);
         change_a_hundredth(&server, data, round)?;
         for work in ["PostgreSQL, 1% changed, merged", "PostgreSQL, nothing new"] {

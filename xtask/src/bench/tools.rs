@@ -19,6 +19,8 @@ pub(super) enum Tool {
     Verify,
     /// Loadline's next run, which finds nothing new.
     Idle,
+    /// One of Loadline's last runs in a long series.
+    Late,
     DuckDb,
     ConnectorX,
     Adbc,
@@ -26,6 +28,8 @@ pub(super) enum Tool {
     /// It goes on with the table that `Dlt` made, since its first load is fastest with no key.
     DltWithKey,
     Apitap,
+    /// DuckDB stores its rows.
+    ApitapRead,
     /// Loadline, by change capture into PostgreSQL.
     Capture,
     CaptureIntoDuckDb,
@@ -45,11 +49,13 @@ impl Tool {
             Self::LoadlineWithKey => "Loadline with a key",
             Self::Verify => "`--verify`",
             Self::Idle => "An idle run",
+            Self::Late => "The last runs",
             Self::DuckDb => "DuckDB",
             Self::ConnectorX => "ConnectorX",
             Self::Adbc => "ADBC",
             Self::Dlt | Self::DltWithKey => "dlt",
             Self::Apitap => "apitap",
+            Self::ApitapRead => "apitap's `read`",
             Self::Capture => "Loadline into PostgreSQL",
             Self::CaptureIntoDuckDb => "Loadline into DuckDB",
             Self::ApitapFromLog => "apitap from the log",
