@@ -10,3 +10,4 @@ source, lake = sys.argv[1:]
 spark = SparkSession.builder.appName("orders").getOrCreate()
 run = loadline.spark.load(spark, source, "orders", cursor="updated_at", key="order_id", db=lake)
 print(run.loads[0].rows_inserted, "inserted")
+spark.stop()

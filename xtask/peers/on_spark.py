@@ -25,7 +25,11 @@ os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
 )
-quiet = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False, "spark.log.level": "ERROR"}
+quiet = {
+    "spark.ui.enabled": False,
+    "spark.ui.showConsoleProgress": False,
+    "spark.log.level": "ERROR",
+}
 spark = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=quiet).getOrCreate()
 
 
@@ -54,7 +58,7 @@ def watch_binary() -> None:
         for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
             with suppress(OSError):
                 status = Path(f"/proc/{child}/status").read_text()
-                if peak := re.search(r"^Name:\sloadline$.*^VmHWM:\s*(\d+)", status, re.M | re.S):
+                if peak := re.search(r"(?s)^Name:\sloadline\n.*VmHWM:\s*(\d+)", status):
                     binary_peaks.append(int(peak[1]))
         time.sleep(0.02)
 

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -59,6 +59,60 @@ def test_a_function_is_given_the_watermark() -> None:
     for inserted in (1, 0):
         assert counts(loadline.load(fetch, "t", cursor="at", key="id")) == (inserted, 0, 0)
     assert asked == [None, datetime(2024, 1, 2, 3)]
+
+
+@pytest.mark.parametrize("number", [float, Decimal])
+@pytest.mark.parametrize("text", ["0.1", "0.3"])
+def test_a_function_s_comparison_keeps_a_late_tie(number: Any, text: str) -> None:
+    records: list[dict[str, Any]] = []
+
+    def fetch(since: float | None) -> list[dict[str, Any]]:
+        return [it for it in records if since is None or it["at"] >= since]
+
+    for id in (1, 2):
+        records.append({"id": id, "at": number(text)})
+        assert counts(loadline.load(fetch, "t", cursor="at", key="id")) == (1, 0, 0)
+
+
+def test_a_function_with_nothing_new_still_has_its_deletes_inferred() -> None:
+    def load(all: list[int], new: list[int]) -> loadline.Run:
+        return loadline.load(
+            lambda since: [{"id": id} for id in (all if since is None else new)],
+            "t",
+            cursor="id",
+            key="id",
+            params={"delete_missing": "hard", "delete_scope": "table"},
+        )
+
+    load([1, 2, 3], [])
+    assert counts(load([1, 2], [])) == (0, 0, 1)
+    assert "empty" in "".join(load([], [2]).loads[0].warnings)
+    assert rows("FROM t ORDER BY id") == [(1,), (2,)]
+
+
+def test_pandas_s_missing_values_and_index_are_kept() -> None:
+    frame = pandas.DataFrame({"v": ["NaN", None]}, index=["a", "b"])
+    loadline.load(frame, "frame")
+    loadline.load(frame.to_dict("records"), "dicts")
+    assert rows("FROM frame") == [("a", "NaN"), ("b", None)]
+    assert rows("FROM dicts") == [("NaN",), (None,)]
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [pandas.DataFrame({"odd": pandas.period_range("2024-01", periods=2, freq="M")})],
+        [pandas.DataFrame({"odd": [date(2024, 1, 1), datetime(2024, 1, 1, 12)]})],
+        [pandas.DataFrame({"odd": [datetime(2024, 1, 1), datetime(2024, 1, 1, tzinfo=UTC)]})],
+        [pandas.DataFrame({"odd": [1, "a"]})],
+        [polars.DataFrame({"odd": [object()]})],
+        [pyarrow.table({"odd": [it]}) for it in (1, "a")],
+        [pyarrow.table({"odd": [it]}) for it in (2**53 + 1, 1.5)],
+    ],
+)
+def test_a_column_that_would_be_misread_is_refused_by_name(frames: list[Any]) -> None:
+    with pytest.raises(TypeError, match="odd"):
+        loadline.load(frames, "t")
 
 
 def test_frames_may_differ_unless_a_value_would_change() -> None:
@@ -159,3 +213,8 @@ def test_a_name_stays_text_and_an_unknown_keyword_is_refused() -> None:
     wrong: Any = {"delimiter": ";"}
     with pytest.raises(TypeError, match="go in `params`"):
         loadline.load("--t.csv", "t", **wrong)
+
+
+def test_a_dict_drops_no_column_of_a_query() -> None:
+    with pytest.raises(ValueError, match="two columns of one name"):
+        list(loadline.query("SELECT 1 AS a, 2 AS a"))

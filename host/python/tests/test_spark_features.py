@@ -127,6 +127,8 @@ def test_the_example_job(
     monkeypatch.setattr(
         sys, "argv", ["", str(ROOT / "examples/incremental/orders.csv"), "delta:lake"]
     )
+    # The other tests share the session.
+    monkeypatch.setattr(type(spark), "stop", lambda _: None)
     for inserted in (3, 0):
         runpy.run_path(str(ROOT / "examples/python/spark_job.py"))
         assert capsys.readouterr().out == f"{inserted} inserted\n"

@@ -99,7 +99,12 @@ impl PythonSource {
         if let Some(rows) = latest.as_ref().filter(|it| it.since.is_none() || it.since == since) {
             return Ok(rows.clone());
         }
-        let written: Written = self.connector.parent.ask("rows", &since, &request.cancellation)?;
+        let ask = |since: &_| self.connector.parent.ask("rows", since, &request.cancellation);
+        let mut written: Written = ask(&since)?;
+        // With no rows there are no columns, and so the load would not look for deletes.
+        if written.path.is_none() && since.is_some() && request.infers_deletes {
+            written = Written { is_whole: true, ..ask(&None)? };
+        }
         let file = written.path.map(|path| self.open(path, written.is_arrow)).transpose()?;
         Ok(latest.insert(Rows { since: since.filter(|_| !written.is_whole), file }).clone())
     }

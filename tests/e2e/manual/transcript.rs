@@ -20,8 +20,9 @@ pub(super) fn play(page: &str, setting: &mut Setting) -> String {
             });
         }
         let file = part.strip_prefix("sql\n-- ").and_then(|rest| rest.split_once(".sf\n"));
-        if let Some((name, text)) = file {
-            setting.project().write(&format!("{name}.sf"), setting.localize(text));
+        if let Some((name, _)) = file {
+            let text = setting.localize(part.trim_start_matches("sql\n"));
+            setting.project().write(&format!("{name}.sf"), text);
         }
         part.to_owned()
     });

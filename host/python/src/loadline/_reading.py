@@ -42,6 +42,9 @@ class Rows:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Gives each row as a dict."""
+        names = self.batches().schema.names
+        if len(set(names)) < len(names):
+            raise ValueError("a dict cannot hold two columns of one name: rename one with AS")
         return (row for batch in self.batches() for row in batch.to_pylist())
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:

@@ -1,6 +1,7 @@
 """Writes dicts as JSON lines. The `json` connector then finds types that hold every value."""
 
 import json
+import math
 import secrets
 from collections.abc import Iterable, Mapping
 from datetime import date, time
@@ -20,10 +21,24 @@ def write(records: Iterable[object], path: Path) -> None:
         for number, record in enumerate(records, 1):
             if not isinstance(record, Mapping):
                 raise TypeError(f"row {number} is a {type(record).__name__}, and no dict")
-            line = encode(record)
+            try:
+                line = encode(record)
+            except TypeError as error:
+                raise TypeError(f"row {number}: {error}") from None
+            if "NaN" in line:
+                line = encode(_without_nan(record))
             if _MARK in line:
                 line = line.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "")
             file.write(line + "\n")
+
+
+def _without_nan(value: Any) -> object:
+    """pandas marks a missing value of any type so."""
+    if isinstance(value, Mapping):
+        return {key: _without_nan(it) for key, it in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(it) for it in value]
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _plain(value: Any) -> object:

@@ -1,6 +1,7 @@
 """A program's own rows as a source. They wait in a temporary file, so that a load can read them again."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -22,7 +23,7 @@ Data = Frame | Iterable[Record] | Iterable[list[Any]] | Iterable[Frame]
 _PARSERS: dict[str, Callable[[str], object]] = {
     "BOOLEAN": lambda text: text == "true",
     "DATE": date.fromisoformat,
-    "DECIMAL": lambda text: Decimal(text) if "." in text else int(text),
+    "DECIMAL": lambda text: _float_at_most(text) if "." in text else int(text),
     "DOUBLE": float,
     "TIME": time.fromisoformat,
     "TIMESTAMP": datetime.fromisoformat,
@@ -88,3 +89,9 @@ def _require_frame(item: object) -> object:
 def _value(spelled: Mapping[str, str]) -> object:
     """Python drops a time's nanoseconds, which can only ask for more rows."""
     return _PARSERS.get(spelled["type"].split("(")[0], str)(spelled["value"])
+
+
+def _float_at_most(text: str) -> float:
+    """The rows may hold floats or Decimals, and 0.1 is a little more in one than in the other."""
+    nearest = float(text)
+    return nearest if nearest <= Decimal(text) else math.nextafter(nearest, -math.inf)

@@ -74,7 +74,7 @@ def _drive(
     from loadline.spark._scheduler import Scheduler
 
     if task_size is not None and (not isinstance(task_size, int) or task_size < 1):
-        raise ValueError("`task_size` must be a number of bytes")
+        raise ValueError("`task_size` must be a positive int, in bytes")
     progress = Progress(options.get("progress"))
     scheduler = Scheduler(spark, progress)
     return _plans.run(

@@ -58,6 +58,10 @@ pub(super) fn infer(
     }
     let request = request_for_keys(job, start, columns, returned.is_some());
     let (plan, scan) = job.scanner().plan(request)?;
+    if plan.schema.fields().is_empty() {
+        scan.finish_empty()?;
+        return Ok(Inference::Withheld(IS_EMPTY));
+    }
     let keys = scan.read(&plan, |feed, _| rows.unlist_present_keys(feed, returned.as_ref()))?;
     if let Some((returned, least_cursor)) = returned.zip(keys.rows) {
         let rows = from_cursor(returned, &least_cursor, columns);
