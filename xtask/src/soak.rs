@@ -1,14 +1,14 @@
-//! Kills loads at random moments while their sources grow, and checks the targets afterwards.
+//! Kills loads at random moments while their sources grow and others race with them, and checks the targets afterwards.
 
 pub(crate) mod capture;
 mod disk;
 mod place;
+mod source;
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -16,17 +16,16 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use self::disk::Disk;
+use self::source::{CONNECTORS, Hosts, Source};
 use crate::postgres::Servers;
 use crate::stores::Stores;
 use crate::test::MODES;
-use crate::{cargo, dist, mysql};
+use crate::{cargo, dist, mysql, python};
 
 const BATCH_ROWS: u32 = 500;
 /// With a key, each batch also updates this many rows of the one before.
 const UPDATED_ROWS: u32 = 50;
 const KILLS_BETWEEN_CHECKS: u32 = 7;
-
-const CONNECTORS: [&str; 5] = ["csv", "json", "parquet", "postgres", "mysql"];
 
 /// A DuckDB file that is its own store, one with a SQLite store, and the other destinations.
 pub(crate) const PLACES: [&str; 5] = ["duckdb", "sqlite", "postgres", "delta", "bucket"];
@@ -35,15 +34,12 @@ pub(crate) const PLACES_WITH_CUTS: [&str; 2] = ["duckdb-cut", "delta-cut"];
 
 /// One connector, destination or state store, and mode, with its own folder and source.
 struct Cell<'a> {
-    binary: &'a Path,
-    servers: &'a Servers,
-    mysql: &'a mysql::Server,
+    source: Source<'a>,
     /// They lead to the bucket.
     variables: &'a [(&'a str, String)],
     /// It has the destination, and must go before the folder in which it is mounted.
     disk: Option<Disk>,
     folder: TempDir,
-    connector: &'a str,
     /// The flags that name its destination and its state store.
     place: [&'a str; 2],
     mode: &'a str,
@@ -53,7 +49,12 @@ struct Cell<'a> {
 pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Result<()> {
     let (binary, servers) = (dist::binary(binary)?, Servers::start()?);
     let stores = Stores::start(servers.folder())?;
-    let mysql = mysql::Server::mariadb(&[])?;
+    let hosts = Hosts {
+        binary: &binary,
+        python: python::environment("delta", &python::WORKBOOK_WRITERS)?.join("python"),
+        postgres: &servers,
+        mysql: mysql::Server::mariadb(&[])?,
+    };
     let (bucket, variables) = stores.bucket();
     let cells: Vec<_> = CONNECTORS
         .iter()
@@ -66,14 +67,12 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
         let (flag, value) = place::empty(place, &servers, &format!("{bucket}/{connector}-{mode}"))?;
         let folder = tempfile::tempdir()?;
         let has_cuts = PLACES_WITH_CUTS.contains(&place.as_str());
+        let has_key = ["merge", "historic"].contains(mode);
         let mut cell = Cell {
-            binary: &binary,
-            servers: &servers,
-            mysql: &mysql,
+            source: Source { hosts: &hosts, connector, folder: folder.path().to_owned(), has_key },
             variables: &variables,
             disk: has_cuts.then(|| Disk::new(folder.path())).transpose()?,
             folder,
-            connector,
             place: [flag, &value],
             mode,
             batches: 0,
@@ -108,6 +107,9 @@ impl Cell<'_> {
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .spawn()?;
+            let mut rival = self.loadline(&["pipeline", "run", "p.sf"]);
+            rival.stdout(Stdio::null()).stderr(Stdio::piped());
+            let rival = (fastrand::u8(..4) == 0).then(|| rival.spawn()).transpose()?;
             let deadline =
                 Instant::now() + usual.mul_f64(fastrand::f64() * if follows { 3.0 } else { 1.1 });
             if follows || fastrand::bool() {
@@ -120,6 +122,10 @@ impl Cell<'_> {
                 status.success() || status.signal() == Some(9),
                 "a run after a kill ended with {status}"
             );
+            if let Some(ended) = rival.map(Child::wait_with_output).transpose()? {
+                let said = String::from_utf8_lossy(&ended.stderr);
+                ensure!(ended.status.success(), "a run that raced with another failed: {said}");
+            }
             landed += u32::from(!status.success());
             // Every other run builds on what a killed one has left unsynced.
             if landed % 2 == 0 {
@@ -136,80 +142,26 @@ impl Cell<'_> {
         self.disk.as_ref().map_or(Ok(()), Disk::cut_power)
     }
 
-    fn has_key(&self) -> bool {
-        ["merge", "historic"].contains(&self.mode)
+    fn set_up(&self) -> Result<()> {
+        let (connector, params, mode) = (self.source.connector, self.source.set_up()?, self.mode);
+        let key = if self.source.has_key { r#", "primary_key": "id""# } else { "" };
+        let pipeline = format!(
+            r#"SOURCE s TYPE {connector} PARAMS {{{params}, "sync_mode": "incremental", "poll_interval": 0{key}}};
+               LOAD t FROM s MODE {mode};"#
+        );
+        Ok(fs::write(self.folder.path().join("p.sf"), pipeline)?)
     }
 
-    fn set_up(&self) -> Result<()> {
-        let (source, cursor) = match self.connector {
-            "csv" => (
-                r#"CSV PARAMS {"path": "in.csv", "split_size": 16384"#.to_owned(),
-                r#", "cursor_field": "n""#,
-            ),
-            "json" => (r#"JSON PARAMS {"path": "in.jsonl", "split_size": 16384"#.to_owned(), ""),
-            "mysql" => (
-                format!(r#"MYSQL PARAMS {{"url": "{}", "table": "src""#, self.mysql.url("soak")),
-                r#", "cursor_field": "n""#,
-            ),
-            "parquet" => {
-                (r#"PARQUET PARAMS {"path": "in", "max_files_per_batch": 2"#.to_owned(), "")
-            }
-            _ => (
-                format!(
-                    r#"POSTGRES PARAMS {{"url": "postgres://postgres@127.0.0.1:{}", "table": "src""#,
-                    self.servers.port
-                ),
-                r#", "cursor_field": "n""#,
-            ),
-        };
-        let key = if self.has_key() { r#", "primary_key": "id""# } else { "" };
-        let pipeline = format!(
-            r#"SOURCE s TYPE {source}, "sync_mode": "incremental", "poll_interval": 0{cursor}{key}}}; LOAD t FROM s MODE {};"#,
-            self.mode
-        );
-        fs::write(self.folder.path().join("p.sf"), pipeline)?;
-        fs::write(self.folder.path().join("in.csv"), "id,n\n")?;
-        fs::write(self.folder.path().join("in.jsonl"), "")?;
-        fs::create_dir(self.folder.path().join("in"))?;
-        self.mysql.sql(
-            "CREATE OR REPLACE DATABASE soak; CREATE TABLE soak.src (id int PRIMARY KEY, n int)",
-        )?;
-        self.servers.sql("DROP TABLE IF EXISTS src; CREATE TABLE src (id int PRIMARY KEY, n int)")
+    fn overlap(&self) -> u32 {
+        if self.source.has_key { UPDATED_ROWS } else { 0 }
     }
 
     /// Two batches share each cursor value, so that every other one is a late tie.
     fn grow(&mut self) -> Result<()> {
-        let (batch, overlap) = (self.batches, if self.has_key() { UPDATED_ROWS } else { 0 });
-        let (first, end, cursor) =
-            ((batch * BATCH_ROWS).saturating_sub(overlap), (batch + 1) * BATCH_ROWS, batch / 2);
+        let first = (self.batches * BATCH_ROWS).saturating_sub(self.overlap());
+        let cursor = self.batches / 2;
         self.batches += 1;
-        match self.connector {
-            "csv" => self.append("in.csv", (first..end).map(|id| format!("{id},{cursor}\n"))),
-            "json" => self.append(
-                "in.jsonl",
-                (first..end).map(|id| format!("{{\"id\": {id}, \"n\": {cursor}}}\n")),
-            ),
-            "mysql" => self.mysql.sql(&format!(
-                "USE soak; REPLACE src SELECT seq, {cursor} FROM seq_{first}_to_{}",
-                end - 1
-            )),
-            "parquet" => {
-                let copy = format!(
-                    "COPY (SELECT range AS id, {cursor} AS n FROM range({first}, {end})) TO \
-                     'in/{batch:05}.parquet'"
-                );
-                self.output(&["query", "--db", ":memory:", &copy]).map(drop)
-            }
-            _ => self.servers.sql(&format!(
-                "INSERT INTO src SELECT generate_series({first}, {end} - 1), {cursor} ON CONFLICT \
-                 (id) DO UPDATE SET n = excluded.n"
-            )),
-        }
-    }
-
-    fn append(&self, file: &str, lines: impl Iterator<Item = String>) -> Result<()> {
-        let mut file = OpenOptions::new().append(true).open(self.folder.path().join(file))?;
-        Ok(file.write_all(lines.collect::<String>().as_bytes())?)
+        self.source.add(first..self.batches * BATCH_ROWS, cursor)
     }
 
     /// Runs to the end, compares the target with what the source must hold, and gives the run's time.
@@ -220,7 +172,7 @@ impl Cell<'_> {
         // What a run has reported as loaded must outlast a cut.
         self.cut_power()?;
         let rows = self.batches * BATCH_ROWS;
-        let overlap = if self.has_key() { UPDATED_ROWS } else { 0 };
+        let overlap = self.overlap();
         let expected = format!(
             "SELECT range, least(range + {overlap}, {rows} - 1) // {BATCH_ROWS} // 2 FROM \
              range({rows})"
@@ -241,10 +193,9 @@ impl Cell<'_> {
     }
 
     fn loadline(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(self.binary);
-        let has_own = arguments.contains(&"--db");
+        let mut command = Command::new(self.source.hosts.binary);
         command
-            .args(self.place.iter().filter(|_| !has_own))
+            .args(self.place)
             .args(arguments)
             .envs(self.variables.iter().cloned())
             .current_dir(&self.folder);
