@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -74,10 +74,11 @@ def test_a_function_s_comparison_keeps_a_late_tie(number: Any, text: str) -> Non
         assert counts(loadline.load(fetch, "t", cursor="at", key="id")) == (1, 0, 0)
 
 
-def test_a_function_with_nothing_new_still_has_its_deletes_inferred() -> None:
+@pytest.mark.parametrize("kind", ["dicts", "pandas", "polars"])
+def test_a_function_with_nothing_new_still_has_its_deletes_inferred(kind: str) -> None:
     def load(all: list[int], new: list[int]) -> loadline.Run:
         return loadline.load(
-            lambda since: [{"id": id} for id in (all if since is None else new)],
+            lambda since: KINDS[kind]([{"id": id} for id in (all if since is None else new)]),
             "t",
             cursor="id",
             key="id",
@@ -95,6 +96,11 @@ def test_pandas_s_missing_values_and_index_are_kept() -> None:
     loadline.load(frame, "frame")
     loadline.load(frame.to_dict("records"), "dicts")
     assert rows("FROM frame") == [("a", "NaN"), ("b", None)]
+    loadline.load(
+        pandas.DataFrame({"id": [4], "day": [date(2024, 1, 1)]}).set_index("id", drop=False),
+        "keyed",
+    )
+    assert rows("FROM keyed") == [(4, date(2024, 1, 1))]
     assert rows("FROM dicts") == [("NaN",), (None,)]
 
 
@@ -105,6 +111,12 @@ def test_pandas_s_missing_values_and_index_are_kept() -> None:
         [pandas.DataFrame({"odd": [date(2024, 1, 1), datetime(2024, 1, 1, 12)]})],
         [pandas.DataFrame({"odd": [datetime(2024, 1, 1), datetime(2024, 1, 1, tzinfo=UTC)]})],
         [pandas.DataFrame({"odd": [1, "a"]})],
+        [pandas.DataFrame({"odd": [date(2024, 1, 1), 5]})],
+        [pandas.DataFrame({"odd": [1.5, True]})],
+        [pandas.DataFrame({"odd": [[{"a": date(2024, 1, 1)}], [{"a": datetime(2024, 1, 1, 9)}]]})],
+        [pandas.DataFrame({"odd": [time(1, tzinfo=UTC)]})],
+        [pandas.DataFrame({"odd": [1]}, index=pandas.Index([7], name="odd"))],
+        [pyarrow.table({"odd": [[it]]}) for it in (Decimal("0.1"), 0.5)],
         [polars.DataFrame({"odd": [object()]})],
         [pyarrow.table({"odd": [it]}) for it in (1, "a")],
         [pyarrow.table({"odd": [it]}) for it in (2**53 + 1, 1.5)],

@@ -21,7 +21,7 @@ const BUCKET: &str = "s3://landing/";
 const API: &str = "https://api.example.com";
 
 pub(super) struct Setting {
-    /// Its variables lead every cloud client to loopback.
+    /// Its variables lead the client of S3 to loopback.
     lake: Lake,
     _shop: Option<Captured>,
     /// Each as the manual writes it, and as it is here.

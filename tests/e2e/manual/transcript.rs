@@ -5,7 +5,7 @@
 
 use super::setting::Setting;
 
-/// The examples' own dates lie before this year, so a later one is the time of the run.
+/// The examples' own dates lie before this year, so a later one in a table is the time of the run.
 const FIRST_YEAR_OF_RUNS: u32 = 2025;
 
 /// Gives the page, with the true output of each command that it does not show rightly.
@@ -34,14 +34,15 @@ fn output(typed: &str, shown: &str, setting: &mut Setting) -> String {
     if let Some(name) = shown_file.filter(|name| !setting.project().path(name).exists()) {
         setting.project().write(name, shown);
     }
-    let (_, printed) = setting.enter(typed);
+    let (has_succeeded, printed) = setting.enter(typed);
+    assert_eq!(has_succeeded, !printed.contains("error: "), "{typed}\n{printed}");
     if lasting(&printed) == lasting(shown) { shown.to_owned() } else { printed }
 }
 
 /// The words that are the same in every run. Tables that load side by side may end in any order.
 fn lasting(output: &str) -> Vec<Vec<&str>> {
     let mut lines: Vec<_> = output.lines().map(lasting_words).collect();
-    lines.sort();
+    lines.chunk_by_mut(|a, b| a.contains(&"→") && b.contains(&"→")).for_each(<[_]>::sort);
     lines
 }
 
@@ -50,7 +51,7 @@ fn lasting_words(line: &str) -> Vec<&str> {
     while let Some(word) = words.next() {
         let year = word.split_once('-').and_then(|(year, _)| year.parse::<u32>().ok());
         let is_duration = words.peek().is_some_and(|unit| ["s", "s;"].contains(unit));
-        if year.is_some_and(|year| year >= FIRST_YEAR_OF_RUNS) {
+        if line.starts_with('│') && year.is_some_and(|year| year >= FIRST_YEAR_OF_RUNS) {
             words.next_if(|time| time.contains(':'));
         } else if !is_duration {
             kept.push(word);

@@ -38,7 +38,7 @@ def _without_nan(value: Any) -> object:
         return {key: _without_nan(it) for key, it in value.items()}
     if isinstance(value, list | tuple):
         return [_without_nan(it) for it in value]
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return None if isinstance(value, float | Decimal) and math.isnan(value) else value
 
 
 def _plain(value: Any) -> object:

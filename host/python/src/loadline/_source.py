@@ -46,7 +46,8 @@ class Source:
         return self._write(self._function(since and _value(since))) | {"is_whole": False}
 
     def _write(self, data: Any) -> dict[str, object]:
-        items = _items(data)
+        # A frame that was made of no records has no columns, and is as good as none.
+        items = (it for it in _items(data) if getattr(it, "shape", None) != (0, 0))
         first = list(itertools.islice(items, 1))
         if not first:
             return {"path": None, "is_arrow": False}

@@ -1,5 +1,7 @@
 //! Reads a `where` from DuckDB's own parse of it.
 
+use std::collections::HashSet;
+
 use loadline_db::Session;
 use loadline_engine::Condition;
 use loadline_model::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
@@ -53,7 +55,13 @@ pub(crate) fn read(session: &Session, text: &str) -> Result<Condition> {
 }
 
 /// The first function in an expression whose value depends on when it is called, if there is one.
-pub(crate) fn unsteady_call(session: &Session, expression: &str) -> Result<Option<String>> {
+///
+/// The functions in `seen` are passed over, since a macro may call an overload of itself.
+pub(crate) fn unsteady_call(
+    session: &Session,
+    expression: &str,
+    seen: &mut HashSet<String>,
+) -> Result<Option<String>> {
     let tree = parse(session, &format!("SELECT {expression}\n"))?.unwrap_or_default();
     if let Some(clock) = names_in(&tree).into_iter().find(|name| is_among(name, &CLOCKS)) {
         return Ok(Some(clock));
@@ -66,9 +74,12 @@ pub(crate) fn unsteady_call(session: &Session, expression: &str) -> Result<Optio
         if is_among(function, &UNMARKED_CLOCKS) {
             return Ok(Some(function.to_owned()));
         }
+        if !seen.insert(function.to_owned()) {
+            continue;
+        }
         for row in session.rows(sql, &[function])? {
             let is_unsteady = match &row[0] {
-                Some(macro_body) => unsteady_call(session, macro_body)?.is_some(),
+                Some(macro_body) => unsteady_call(session, macro_body, seen)?.is_some(),
                 None => true,
             };
             if is_unsteady {
@@ -182,7 +193,7 @@ mod tests {
     #[test]
     fn a_clock_or_a_random_value_is_found() {
         let session = Database::in_memory(&OpenOptions::default()).unwrap().session().unwrap();
-        let found = |text: &str| unsteady_call(&session, text).unwrap();
+        let found = |text: &str| unsteady_call(&session, text, &mut HashSet::new()).unwrap();
         for call in [
             "NOW()",
             "today()",
@@ -196,5 +207,6 @@ mod tests {
             assert!(found(&format!("a < coalesce({call}, c)")).is_some(), "{call}");
         }
         assert_eq!(found("nullif(lower(a), 'now()') = 'x' AND date_add(b, 1) > c + 1"), None);
+        assert_eq!(found("pg_get_constraintdef(a) = ''"), None);
     }
 }
