@@ -40,7 +40,6 @@ const RUN_ONCE: [&str; 37] = [
     "disks::",
     "every_destination",
     "examples::",
-    "excel::",
     "first_loads::",
     "formats::",
     "into::",
@@ -63,6 +62,7 @@ const RUN_ONCE: [&str; 37] = [
     "rest::requests::",
     "sizes::",
     "surroundings::",
+    "workbooks::",
 ];
 
 /// Unless it is asked for by name, the SQLite example gets only these, which spares a whole run eight
