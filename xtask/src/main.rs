@@ -41,6 +41,9 @@ enum Task {
         /// Capture the changes of pgbench, and crash its server too
         #[arg(long)]
         capture: bool,
+        /// What to load from
+        #[arg(long = "connector", value_parser = soak::CONNECTORS, default_values = soak::CONNECTORS, conflicts_with = "capture")]
+        connectors: Vec<String>,
         /// Where to load
         #[arg(long = "place", value_parser = soak::PLACES, default_values = soak::PLACES)]
         places: Vec<String>,
@@ -80,11 +83,11 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(selection) => test::run(&selection),
-        Task::Soak { kills, power_cuts: true, binary, .. } => {
-            soak::run(kills, &soak::PLACES_WITH_CUTS.map(str::to_owned), binary)
+        Task::Soak { kills, power_cuts: true, connectors, binary, .. } => {
+            soak::run(kills, &connectors, &soak::PLACES_WITH_CUTS.map(str::to_owned), binary)
         }
-        Task::Soak { kills, capture: false, places, binary, .. } => {
-            soak::run(kills, &places, binary)
+        Task::Soak { kills, capture: false, connectors, places, binary, .. } => {
+            soak::run(kills, &connectors, &places, binary)
         }
         Task::Soak { kills, places, binary, .. } => soak::capture::run(kills, &places, binary),
         Task::Fuzz(fuzzing) => fuzz::run(&fuzzing),

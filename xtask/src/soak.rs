@@ -16,7 +16,8 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use self::disk::Disk;
-use self::source::{CONNECTORS, Hosts, Source};
+pub(crate) use self::source::CONNECTORS;
+use self::source::{Hosts, Source};
 use crate::postgres::Servers;
 use crate::stores::Stores;
 use crate::test::MODES;
@@ -46,7 +47,12 @@ struct Cell<'a> {
     batches: u32,
 }
 
-pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Result<()> {
+pub(crate) fn run(
+    kills: u32,
+    connectors: &[String],
+    places: &[String],
+    binary: Option<PathBuf>,
+) -> Result<()> {
     let (binary, servers) = (dist::binary(binary)?, Servers::start()?);
     let stores = Stores::start(servers.folder())?;
     let hosts = Hosts {
@@ -56,7 +62,7 @@ pub(crate) fn run(kills: u32, places: &[String], binary: Option<PathBuf>) -> Res
         mysql: mysql::Server::mariadb(&[])?,
     };
     let (bucket, variables) = stores.bucket();
-    let cells: Vec<_> = CONNECTORS
+    let cells: Vec<_> = connectors
         .iter()
         .flat_map(|connector| {
             places.iter().flat_map(move |place| MODES.map(|mode| (connector, place, mode)))

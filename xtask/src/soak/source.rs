@@ -13,7 +13,7 @@ use anyhow::Result;
 use crate::postgres::Servers;
 use crate::{cargo, mysql};
 
-pub(super) const CONNECTORS: [&str; 8] =
+pub(crate) const CONNECTORS: [&str; 8] =
     ["csv", "json", "parquet", "excel", "delta", "rest", "postgres", "mysql"];
 
 const WRITE_WORKBOOK: &str = "import sys, xlsxwriter
