@@ -22,10 +22,12 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 }
 
 /// Runs the `loadline` lines of a page's shell blocks.
-fn run_commands(p: &Project, page: &str, adapt: impl Fn(&str) -> String) {
+fn run_commands(p: &Project, page: &str) {
     let script = blocks(page, "sh").concat();
-    let commands: Vec<_> =
-        script.lines().filter_map(|line| line.strip_prefix("loadline ")).map(adapt).collect();
+    let commands: Vec<_> = script
+        .lines()
+        .filter_map(|line| line.strip_prefix("loadline ")?.split('#').next())
+        .collect();
     assert!(!commands.is_empty());
     for command in commands {
         let parts = command.split(['"', '\'']).enumerate();
@@ -73,7 +75,7 @@ fn the_change_capture_page() {
         "CREATE TABLE customers (id int PRIMARY KEY, ssn text); INSERT INTO customers VALUES (1, 'x')",
     );
     p.set("SHOP_URL", &p.url_at("port", "postgres")).write("shop.sf", &blocks(page, "sql")[1]);
-    run_commands(&p, page, |command| command.split('#').next().unwrap().to_owned());
+    run_commands(&p, page);
     assert_eq!(p.rows("SELECT * EXCLUDE (ValidFrom, ValidTo) FROM raw.customers"), "1,true");
     p.sql(&blocks(page, "sql")[2]);
 }
@@ -84,10 +86,9 @@ fn the_postgres_page() {
         "CREATE TABLE orders (id int PRIMARY KEY, updated_at date); GRANT CREATE ON SCHEMA public \
          TO reader",
     );
-    let adapt = |text: &str| text.replace("postgres://me@db/shop", &p.url());
     p.pipeline(&format!(
         "CREATE TABLE totals AS SELECT 7;{}",
-        adapt(&blocks("docs/postgres.md", "sql")[0])
+        blocks("docs/postgres.md", "sql")[0].replace("postgres://me@db/shop", &p.url())
     ))
     .ok(RUN);
     assert_eq!(p.sql("TABLE totals"), "7");

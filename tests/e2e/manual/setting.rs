@@ -86,9 +86,10 @@ impl Setting {
 
     /// Whether a command succeeds, and all that it prints.
     pub(super) fn enter(&mut self, typed: &str) -> (bool, String) {
-        let script = format!("exec 2>&1\n{}{}\n", self.prelude, self.localize(typed));
+        let line = self.localize(typed) + "\n";
+        let script = format!("exec 2>&1\n{}{line}", self.prelude);
         if ["cd ", "export ", "unset "].iter().any(|word| typed.starts_with(word)) {
-            self.prelude += &(self.localize(typed) + "\n");
+            self.prelude += &line;
         }
         let psql = Path::new(SERVERS["psql"].as_str().unwrap()).parent().unwrap();
         let path = std::env::join_paths([&BUILT, psql, "/usr/bin".as_ref(), "/bin".as_ref()]);
