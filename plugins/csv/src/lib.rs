@@ -19,6 +19,7 @@ mod rules;
 mod scan;
 mod syntax;
 mod table;
+mod task;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -108,8 +108,13 @@ impl Options {
 
     #[inline]
     pub(crate) fn is_null(&self, field: &[u8]) -> bool {
-        field.is_empty()
-            || self.null_values.iter().any(|null| null.as_bytes() == field.trim_ascii())
+        field.is_empty() || (!self.null_values.is_empty() && self.is_null_value(field))
+    }
+
+    /// Kept out of line, so that the loops over a column's fields stay small.
+    #[inline(never)]
+    fn is_null_value(&self, field: &[u8]) -> bool {
+        self.null_values.iter().any(|null| null.as_bytes() == field.trim_ascii())
     }
 
     pub(crate) fn is_declared(&self, column: &str) -> bool {

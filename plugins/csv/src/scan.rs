@@ -16,9 +16,9 @@ use crate::infer::Inference;
 use crate::notes::{Notes, Reading};
 use crate::options::Options;
 use crate::part::Part;
-use crate::reader::{Growth, Report, Task};
 use crate::rules::Rules;
 use crate::table::index::{Basis, Entry, Index};
+use crate::task::{Growth, Report, Task};
 use crate::types::{Spellings, Types};
 
 /// The connector's position. A folder's files each have their index in the host's ledger.

@@ -3,5 +3,6 @@
 pub(crate) mod boundary;
 pub(crate) mod dialect;
 pub(crate) mod lexer;
+mod marks;
 pub(crate) mod quotes;
 pub(crate) mod records;

@@ -209,7 +209,8 @@ impl Row {
         let mut records = part.header.dialect().records(bytes);
         std::iter::from_fn(move || {
             let record = records.next()?;
-            let filled = part.slots.iter().zip(record.fields).filter(|it| !options.is_null(it.1));
+            let filled =
+                part.slots.iter().zip(record.fields.iter()).filter(|it| !options.is_null(it.1));
             Some(Self {
                 start: offset + record.start as u64,
                 end: offset + record.end as u64,

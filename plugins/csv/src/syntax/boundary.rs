@@ -1,7 +1,7 @@
 //! Finds where records end without parsing them, by following the quotes alone.
 //!
-//! The rules are the `csv` crate's: a quote opens only at the start of a field, and doubles to
-//! stand for itself. Where that crate would guess, this refuses.
+//! A quote opens only at the start of a field, and doubles to stand for itself. One that does not
+//! close at the end of its field is refused.
 
 use memchr::{memchr, memchr2};
 
@@ -98,9 +98,10 @@ mod tests {
         })
     }
 
-    fn parse(bytes: &[u8], dialect: Dialect) -> Vec<csv::ByteRecord> {
+    fn parse(bytes: &[u8], dialect: Dialect) -> Vec<Vec<Vec<u8>>> {
         let mut records = dialect.records(bytes);
-        std::iter::from_fn(|| records.next().map(|record| record.fields.clone())).collect()
+        std::iter::from_fn(|| Some(records.next()?.fields.iter().map(Vec::from).collect()))
+            .collect()
     }
 
     #[test]
@@ -131,7 +132,7 @@ mod tests {
         }
 
         #[test]
-        fn the_lexer_agrees_with_the_csv_crate(text in "[a ,\"\r\n]{0,24}") {
+        fn the_lexer_agrees_with_the_shorter_ways(text in "[a ,\"\r\n]{0,24}") {
             let unused_escape = Quoting { escape: Some(b'\\'), ..Quoting::USUAL };
             let (bytes, general) = (text.as_bytes(), Dialect { quoting: unused_escape, ..PLAIN });
             prop_assert_eq!(parse(bytes, general), parse(bytes, PLAIN));

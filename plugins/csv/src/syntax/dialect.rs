@@ -87,7 +87,7 @@ impl Dialect {
         }
     }
 
-    /// The delimiter, if this is a dialect that the `csv` crate reads. Any other needs the lexer.
+    /// The delimiter, if it is one byte and nothing is escaped. Any other dialect needs the lexer.
     pub(crate) fn simple_delimiter(self) -> Option<u8> {
         match self.delimiter.as_bytes() {
             [byte] if !self.is_spaced && self.quoting.escape.is_none() => Some(*byte),

@@ -1,7 +1,6 @@
 //! Reads fields one by one, in any dialect.
 //!
-//! The `csv` crate is faster, but knows neither a delimiter of several bytes nor a space before a
-//! quote, and drops an escape that escapes nothing, as in `"C:\dir"`.
+//! An escape that escapes nothing is kept, as in `"C:\dir"`.
 
 use loadline_sdk::Error;
 use loadline_sdk::files::TextFile;
@@ -62,6 +61,11 @@ impl<'a> Lexer<'a> {
 
     pub(crate) fn position(&self) -> usize {
         self.at
+    }
+
+    /// Goes on from the start of a later field.
+    pub(crate) fn skip_to(&mut self, at: usize) {
+        self.at = at;
     }
 
     pub(crate) fn rest(&self) -> &'a [u8] {

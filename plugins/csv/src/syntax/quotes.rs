@@ -21,7 +21,7 @@ impl Unquoted {
     pub(crate) fn observe(&mut self, bytes: &[u8], dialect: Dialect, width: usize) {
         let mut records = dialect.records(bytes);
         while let Some(Record { fields, .. }) = records.next() {
-            if !fields.as_slice().contains(&b'"') {
+            if !fields.iter().any(|field| field.contains(&b'"')) {
                 continue;
             }
             self.breaks_rows |= fields.len() != width;

@@ -1,111 +1,226 @@
-//! Reads records, with the `csv` crate if it knows the dialect and else with the lexer.
+//! Reads records. A field is left where it lies, unless the lexer must work out its value.
 
-use std::io::{Chain, Read};
+use std::ops::{Index, Range};
 
-use csv::ByteRecord;
 use loadline_sdk::header::{Cell, Line};
 
 use super::dialect::{DOS_END_OF_FILE, Dialect, is_line_end};
 use super::lexer::{End, Lexer};
-
-/// Read before each block. Else the reader would drop a byte-order mark from the block's first row
-/// and no other, and a value would depend on where the file is split.
-const LEAD: &[u8] = b"\n";
+use super::marks::Marks;
 
 impl Dialect {
     /// Reads `bytes`, which must start where a record starts.
     pub(crate) fn records(self, bytes: &[u8]) -> Records<'_> {
-        let parser = match self.simple_delimiter() {
-            Some(delimiter) => Parser::Simple(
-                csv::ReaderBuilder::new()
-                    .delimiter(delimiter)
-                    .quoting(self.quoting.quote.is_some())
-                    .quote(self.quoting.quote.unwrap_or(b'"'))
-                    .has_headers(false)
-                    .flexible(true)
-                    .buffer_capacity(64 << 10)
-                    .from_reader(LEAD.chain(bytes)),
-            ),
-            None => Parser::General(Lexer::new(bytes, self)),
-        };
-        Records { bytes, parser, record: ByteRecord::new() }
+        let quote = self.quoting.quote;
+        Records {
+            at: 0,
+            marks: self.simple_delimiter().map(|delimiter| Marks::new(bytes, delimiter, quote)),
+            lexer: Lexer::new(bytes, self),
+            run: Run { bytes, lexed: Vec::new(), spans: Vec::new(), records: Vec::new() },
+        }
     }
 }
 
 /// The records of some bytes, without the empty ones.
 pub(crate) struct Records<'a> {
-    bytes: &'a [u8],
-    parser: Parser<'a>,
-    record: ByteRecord,
+    at: usize,
+    /// `None` if every field needs the lexer.
+    marks: Option<Marks<'a>>,
+    lexer: Lexer<'a>,
+    run: Run<'a>,
 }
 
-enum Parser<'a> {
-    Simple(csv::Reader<Chain<&'a [u8], &'a [u8]>>),
-    General(Lexer<'a>),
+/// Some records that follow one another. It has at least one.
+pub(crate) struct Run<'a> {
+    bytes: &'a [u8],
+    lexed: Vec<u8>,
+    /// Where each field's value lies, as if `lexed` followed `bytes`.
+    spans: Vec<Range<usize>>,
+    /// Where each record lies in `bytes`, and its fields in `spans`.
+    records: Vec<(Range<usize>, Range<usize>)>,
 }
 
 /// One record, and where its text lies.
 pub(crate) struct Record<'a> {
-    pub(crate) fields: &'a ByteRecord,
+    pub(crate) fields: Fields<'a>,
     pub(crate) start: usize,
     pub(crate) end: usize,
 }
 
+/// The values of a record, which has at least one.
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a> {
+    run: &'a Run<'a>,
+    spans: &'a [Range<usize>],
+}
+
 impl Records<'_> {
-    #[inline]
     pub(crate) fn next(&mut self) -> Option<Record<'_>> {
-        loop {
-            let after_last = self.parser.position();
-            if !self.parser.read(&mut self.record) {
-                return None;
-            }
-            if !self
-                .record
-                .as_slice()
-                .iter()
-                .all(|byte| byte.is_ascii_whitespace() || *byte == DOS_END_OF_FILE)
-            {
-                let blank =
-                    self.bytes[after_last..].iter().take_while(|&&byte| is_line_end(byte)).count();
-                let end = self.parser.position();
-                return Some(Record { fields: &self.record, start: after_last + blank, end });
+        self.next_run(1)?.records().next()
+    }
+
+    /// The next records, up to so many.
+    pub(crate) fn next_run(&mut self, most: usize) -> Option<&Run<'_>> {
+        let is_filler = |byte: &u8| byte.is_ascii_whitespace() || *byte == DOS_END_OF_FILE;
+        self.run.lexed.clear();
+        self.run.spans.clear();
+        self.run.records.clear();
+        while self.run.records.len() < most
+            && let Some(blank) = self.run.bytes[self.at..].iter().position(|it| !is_line_end(*it))
+        {
+            self.at += blank;
+            let (start, first) = (self.at, self.run.spans.len());
+            while !self.read_in_place() && self.lex_field() == End::Delimiter {}
+            let run = &mut self.run;
+            if run.spans[first..].iter().all(|span| run.value(span).iter().all(is_filler)) {
+                run.spans.truncate(first);
+            } else {
+                run.records.push((start..self.at, first..run.spans.len()));
             }
         }
+        (!self.run.records.is_empty()).then_some(&self.run)
+    }
+
+    /// Reads fields up to one that needs the lexer, and says whether the record has ended first.
+    #[inline(always)]
+    fn read_in_place(&mut self) -> bool {
+        // These copies can stay in registers.
+        let (Some(mut marks), mut at) = (self.marks, self.at) else { return false };
+        let (bytes, delimiter) = (self.run.bytes, marks.delimiter);
+        marks.skip_to(at);
+        let has_ended = loop {
+            let Some(mark) = marks.next() else { break false };
+            let (span, end) = match bytes[mark] {
+                byte if byte == delimiter || is_line_end(byte) => (at..mark, mark),
+                _ if mark > at => continue,
+                quote => {
+                    let Some(closing) = marks.find(|it| bytes[*it] == quote) else { break false };
+                    let follows = bytes.get(closing + 1);
+                    if !follows.is_some_and(|it| *it == delimiter || is_line_end(*it)) {
+                        break false;
+                    }
+                    marks.next();
+                    (mark + 1..closing, closing + 1)
+                }
+            };
+            self.run.spans.push(span);
+            at = end + 1;
+            if bytes[end] != delimiter {
+                break true;
+            }
+        };
+        (self.marks, self.at) = (Some(marks), at);
+        has_ended
+    }
+
+    #[inline(never)]
+    fn lex_field(&mut self) -> End {
+        let Run { bytes, lexed, spans, .. } = &mut self.run;
+        self.lexer.skip_to(self.at);
+        let (end, start) = (self.lexer.next_field().end, bytes.len() + lexed.len());
+        lexed.extend_from_slice(self.lexer.value());
+        spans.push(start..bytes.len() + lexed.len());
+        self.at = self.lexer.position();
+        end
     }
 }
 
-impl Parser<'_> {
-    /// Fills in the next record, and says whether there was one.
+impl Run<'_> {
+    pub(crate) fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.records.iter().map(|(text, fields)| Record {
+            fields: Fields { run: self, spans: &self.spans[fields.clone()] },
+            start: text.start,
+            end: text.end,
+        })
+    }
+
+    /// One field of each record, all of which must have `width`.
     #[inline]
-    fn read(&mut self, record: &mut ByteRecord) -> bool {
-        match self {
-            // Flexible byte records from memory cannot fail.
-            Self::Simple(reader) => reader.read_byte_record(record).unwrap_or(false),
-            Self::General(lexer) if lexer.rest().is_empty() => false,
-            Self::General(lexer) => {
-                record.clear();
-                loop {
-                    let end = lexer.next_field().end;
-                    record.push_field(lexer.value());
-                    if end != End::Delimiter {
-                        return true;
-                    }
-                }
-            }
-        }
+    pub(crate) fn column(&self, index: usize, width: usize) -> impl Iterator<Item = &[u8]> {
+        self.spans.chunks_exact(width).map(move |record| self.value(&record[index]))
     }
 
     #[inline]
-    fn position(&self) -> usize {
-        match self {
-            Self::Simple(reader) => (reader.position().byte() as usize).saturating_sub(LEAD.len()),
-            Self::General(lexer) => lexer.position(),
-        }
+    fn value(&self, span: &Range<usize>) -> &[u8] {
+        let before = self.bytes.len();
+        let lexed = || &self.lexed[span.start - before..span.end - before];
+        self.bytes.get(span.clone()).unwrap_or_else(lexed)
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub(crate) fn len(self) -> usize {
+        self.spans.len()
+    }
+
+    #[inline]
+    pub(crate) fn get(self, index: usize) -> Option<&'a [u8]> {
+        self.spans.get(index).map(|span| self.run.value(span))
+    }
+
+    #[inline]
+    pub(crate) fn iter(self) -> impl Iterator<Item = &'a [u8]> + Clone {
+        self.spans.iter().map(|span| self.run.value(span))
+    }
+}
+
+impl Index<usize> for Fields<'_> {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, index: usize) -> &[u8] {
+        self.run.value(&self.spans[index])
     }
 }
 
 impl Record<'_> {
     pub(crate) fn line(&self) -> Line {
         Line { start: self.start, end: self.end, cells: self.fields.iter().map(Cell::of).collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::syntax::dialect::{Delimiter, Quoting};
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 4000,
+            rng_seed: RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn records_and_their_ends_are_those_of_the_csv_crate(
+            text in "([a \0,\"\r\n]|,\"|\",|b{30,70}){0,40}",
+            has_quotes in any::<bool>(),
+            most in 1..5_usize,
+        ) {
+            let mut reader = csv::ReaderBuilder::new()
+                .quoting(has_quotes)
+                .has_headers(false)
+                .flexible(true)
+                .from_reader(text.as_bytes());
+            let quoting = if has_quotes { Quoting::USUAL } else { Quoting::OFF };
+            let dialect = Dialect { delimiter: Delimiter::COMMA, is_spaced: false, quoting };
+            let (mut records, mut theirs) = (dialect.records(text.as_bytes()), csv::ByteRecord::new());
+            let mut read_theirs = || loop {
+                if !reader.read_byte_record(&mut theirs).unwrap() {
+                    break None;
+                } else if !theirs.as_slice().trim_ascii().is_empty() {
+                    break Some((theirs.clone(), reader.position().byte() as usize));
+                }
+            };
+            while let Some(run) = records.next_run(most) {
+                for ours in run.records() {
+                    prop_assert_eq!(Some((ours.fields.iter().collect(), ours.end)), read_theirs());
+                }
+            }
+            prop_assert_eq!(read_theirs(), None);
+        }
     }
 }

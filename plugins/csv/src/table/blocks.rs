@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use loadline_sdk::files::{Block, TextFile};
-use loadline_sdk::{Cancellation, Error, Result};
+use loadline_sdk::{Cancellation, Error, Result, on_every_core};
 
 use super::header::Header;
 use crate::syntax::boundary::whole_records;
@@ -12,6 +12,8 @@ use crate::syntax::lexer::QuoteFault;
 
 const TOO_LONG: &str = "a record is longer than the limit of 32 MiB";
 const USUAL_RECORD_BYTES: u64 = 4 << 10;
+/// Less than this is not worth a thread.
+const BLOCKS_PER_STRETCH: u64 = 4;
 
 /// Each block ends with the first record to reach a multiple of `size`. So after an edit that
 /// keeps the file's length, the later blocks are the same as before.
@@ -26,15 +28,18 @@ pub(crate) fn cut(
 ) -> Result<Vec<Block>> {
     // The last block was cut by the end of the file, which may have moved.
     let complete = earlier.split_last().map_or(earlier, |(_, complete)| complete);
-    let unchanged = file.held_blocks(complete, cancellation)?;
+    let known = match complete {
+        [] => guess(file, header, size, cancellation)?,
+        _ => file.held_blocks(complete, cancellation)?,
+    };
     let mut blocks = Vec::new();
     let mut buffer = Vec::new();
     let mut offset = header.rows.start;
     while offset < header.rows.end {
         cancellation.check()?;
-        let block = match unchanged.binary_search_by_key(&offset, |block| block.offset) {
-            Ok(index) if unchanged[index].range().end <= header.rows.end => unchanged[index],
-            _ => cut_one(file, header, offset..(offset / size + 1) * size, &mut buffer)?,
+        let block = match known.binary_search_by_key(&offset, |block| block.offset) {
+            Ok(index) if known[index].range().end <= header.rows.end => known[index],
+            _ => cut_one(file, header, offset, size, &mut buffer)?,
         };
         if block.length == 0 {
             break;
@@ -45,13 +50,43 @@ pub(crate) fn cut(
     Ok(blocks)
 }
 
+/// Cuts blocks on every core, each from some byte as if a record started there. Such a cut soon
+/// falls in step with the true one, which takes only the blocks that start where it has arrived.
+fn guess(
+    file: &TextFile,
+    header: &Header,
+    size: u64,
+    cancellation: &Cancellation,
+) -> Result<Vec<Block>> {
+    let Range { start, end } = header.rows;
+    let stretch = size * BLOCKS_PER_STRETCH;
+    let starts = Vec::from_iter((start..end).step_by(stretch as usize));
+    if starts.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let found = on_every_core(&starts, |share| {
+        let (mut blocks, mut buffer, mut offset) = (Vec::new(), Vec::new(), share[0]);
+        while offset < end.min(share[share.len() - 1] + stretch) {
+            cancellation.check()?;
+            // If the fault is real, the true cut meets it too.
+            let cut = cut_one(file, header, offset, size, &mut buffer);
+            let Some(block) = cut.ok().filter(|block| block.length > 0) else { break };
+            offset += block.length;
+            blocks.push(block);
+        }
+        Ok(blocks)
+    });
+    Ok(found?.concat())
+}
+
 fn cut_one(
     file: &TextFile,
     header: &Header,
-    at_least: Range<u64>,
+    offset: u64,
+    size: u64,
     buffer: &mut Vec<u8>,
 ) -> Result<Block> {
-    let offset = at_least.start;
+    let at_least = offset..(offset / size + 1) * size;
     let mut slack = USUAL_RECORD_BYTES;
     loop {
         let end = header.rows.end.min(at_least.end + slack);

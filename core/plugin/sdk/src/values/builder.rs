@@ -95,54 +95,63 @@ impl ColumnBuilder {
     /// Adds a field that is not NULL, or adds nothing and answers false if it does not fit.
     #[inline]
     pub fn push(&mut self, field: &[u8]) -> bool {
-        let Values::Texts { offsets, bytes } = &mut self.values else {
-            return self.push_parsed(field.trim_ascii());
-        };
-        bytes.extend_from_slice(field);
-        offsets.push(bytes.len() as i32);
-        self.nulls.append_non_null();
-        true
+        self.push_all([Some(field)].into_iter())
     }
 
+    /// Adds fields, of which `None` is NULL, up to one that does not fit. Says whether all did.
+    /// It looks at the column's type only once, so it is faster than a [`Self::push`] for each.
     #[inline]
-    fn push_parsed(&mut self, text: &[u8]) -> bool {
-        let declared = self.declared;
-        let pushed = match &mut self.values {
-            Values::Texts { .. } => None,
-            _ if text.is_empty() && self.column_type != ColumnType::Null => {
-                self.push_null();
-                return true;
+    pub fn push_all<'a>(&mut self, mut fields: impl Iterator<Item = Option<&'a [u8]>>) -> bool {
+        let Self { column_type, values, nulls, assumed_zone, .. } = self;
+        let (declared, timezone) = (self.declared, self.timezone);
+        match values {
+            Values::Texts { offsets, bytes } => {
+                for field in fields {
+                    bytes.extend_from_slice(field.unwrap_or_default());
+                    offsets.push(bytes.len() as i32);
+                    nulls.append(field.is_some());
+                }
+                true
             }
-            Values::Decimals { units, scale, limit } => field::decimal(text, declared)
-                .and_then(|number| number.units_at(*scale))
-                .filter(|value| value.abs() < *limit)
-                .map(|value| units.push(value)),
-            Values::Doubles(doubles) => field::double(text, declared)
-                .filter(|&value| {
-                    self.column_type == ColumnType::Double
+            Values::Decimals { units, scale, limit } => parse_all(fields, units, nulls, |text| {
+                field::decimal(text, declared)?.units_at(*scale).filter(|it| it.abs() < *limit)
+            }),
+            Values::Doubles(doubles) => parse_all(fields, doubles, nulls, |text| {
+                field::double(text, declared).filter(|&value| {
+                    *column_type == ColumnType::Double
                         || (value as f32).is_finite() == value.is_finite()
                 })
-                .map(|value| doubles.push(value)),
-            Values::Ticks(ticks) => match self.column_type {
-                ColumnType::Integer { bits, .. } => field::integer(text, declared)
-                    .filter(|value| matches!(value >> (bits - 1), 0 | -1)),
-                ColumnType::Boolean => field::boolean(text, declared).map(i64::from),
-                ColumnType::Time => field::time(text, declared),
-                ColumnType::Date => Moment::parse(text)
-                    .filter(|moment| moment.time.is_none())
-                    .map(|moment| moment.date.to_epoch_days().into()),
-                ColumnType::Timestamp(precision) => Moment::parse(text)
-                    .filter(|moment| moment.offset.is_none())
-                    .and_then(|moment| field::ticks(moment.local(), precision)),
-                ColumnType::Instant(precision) => Moment::parse(text).and_then(|moment| {
-                    self.assumed_zone |= moment.offset.is_none();
-                    field::ticks(moment.utc(self.timezone), precision)
+            }),
+            Values::Ticks(ticks) => match *column_type {
+                ColumnType::Integer { bits, .. } => parse_all(fields, ticks, nulls, |text| {
+                    field::integer(text, declared).filter(|it| matches!(it >> (bits - 1), 0 | -1))
                 }),
-                _ => None,
-            }
-            .map(|value| ticks.push(value)),
-        };
-        pushed.map(|()| self.nulls.append_non_null()).is_some()
+                ColumnType::Boolean => parse_all(fields, ticks, nulls, |text| {
+                    field::boolean(text, declared).map(i64::from)
+                }),
+                ColumnType::Time => {
+                    parse_all(fields, ticks, nulls, |text| field::time(text, declared))
+                }
+                ColumnType::Date => parse_all(fields, ticks, nulls, |text| {
+                    let moment = Moment::parse(text).filter(|it| it.time.is_none())?;
+                    Some(moment.date.to_epoch_days().into())
+                }),
+                ColumnType::Timestamp(precision) => parse_all(fields, ticks, nulls, |text| {
+                    let moment = Moment::parse(text).filter(|it| it.offset.is_none())?;
+                    field::ticks(moment.local(), precision)
+                }),
+                ColumnType::Instant(precision) => parse_all(fields, ticks, nulls, |text| {
+                    let moment = Moment::parse(text)?;
+                    *assumed_zone |= moment.offset.is_none();
+                    field::ticks(moment.utc(timezone), precision)
+                }),
+                // Even a blank field is a value here, and makes the column text.
+                ColumnType::Null => fields.all(|field| {
+                    field.is_none() && parse_all([None].into_iter(), ticks, nulls, |_| None)
+                }),
+                _ => parse_all(fields, ticks, nulls, |_| None),
+            },
+        }
     }
 
     /// Adds a NULL.
@@ -224,6 +233,24 @@ impl ColumnBuilder {
             (Values::Ticks(all), _) => primitive::<Int64Type>(all, nulls, data_type),
         })
     }
+}
+
+/// A blank field is NULL.
+#[inline(always)]
+fn parse_all<'a, T: Default>(
+    fields: impl Iterator<Item = Option<&'a [u8]>>,
+    values: &mut Vec<T>,
+    nulls: &mut NullBufferBuilder,
+    mut parse: impl FnMut(&[u8]) -> Option<T>,
+) -> bool {
+    for field in fields {
+        let text = field.unwrap_or_default().trim_ascii();
+        let value = if text.is_empty() { Some(T::default()) } else { parse(text) };
+        let Some(value) = value else { return false };
+        values.push(value);
+        nulls.append(!text.is_empty());
+    }
+    true
 }
 
 fn narrow(values: Vec<i64>) -> Vec<i32> {

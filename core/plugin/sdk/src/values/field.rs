@@ -7,6 +7,7 @@ use loadline_model::{Decimal, Precision, iso};
 /// Doubles keep every number of this many digits.
 pub(crate) const DOUBLE_DIGITS: usize = 15;
 
+#[inline]
 pub(crate) fn boolean(text: &[u8], declared: bool) -> Option<bool> {
     let is_any =
         |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
@@ -29,13 +30,21 @@ pub(crate) fn decimal(text: &[u8], declared: bool) -> Option<Decimal> {
     if declared || !is_code(text) { Decimal::parse(text) } else { None }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn integer(text: &[u8], declared: bool) -> Option<i64> {
     // Most are a few digits, which need no wider arithmetic.
-    if matches!(text, [b'1'..=b'9', rest @ ..] if rest.len() < 18 && rest.iter().all(u8::is_ascii_digit))
-    {
-        return Some(text.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
+    let add =
+        |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+    match text {
+        [b'0'] => Some(0),
+        [b'1'..=b'9', ..] if text.len() <= 18 => text.iter().try_fold(0, add),
+        _ => None,
     }
+    .or_else(|| any_integer(text, declared))
+}
+
+#[inline(never)]
+fn any_integer(text: &[u8], declared: bool) -> Option<i64> {
     let number = decimal(text, declared).filter(|number| declared || number.scale() == 0)?;
     number.units_at(0)?.try_into().ok()
 }

@@ -122,11 +122,15 @@ unsafe fn copy_texts(array: &StringArray, vector: ffi::duckdb_vector) {
     for (row, ends) in rows.iter_mut().zip(offsets.windows(2)) {
         let start = ends[0] as usize - first;
         let (text, mut rest) = (&all[start..ends[1] as usize - first], [0; INLINE]);
-        if text.len() <= INLINE {
-            rest[..text.len()].copy_from_slice(text);
-        } else {
+        if text.len() > INLINE {
             rest[..4].copy_from_slice(&text[..4]);
             rest[4..].copy_from_slice(&(copy + start).to_ne_bytes());
+        } else if let Some(ahead) = all[start..].first_chunk() {
+            // A copy of a fixed length needs no call, so this takes too much and clears the excess.
+            let kept = u128::from_le_bytes(*ahead) & !(u128::MAX << (8 * text.len()));
+            rest.copy_from_slice(&kept.to_le_bytes()[..INLINE]);
+        } else {
+            rest[..text.len()].copy_from_slice(text);
         }
         *row = Text { length: text.len() as u32, rest };
     }
