@@ -46,7 +46,7 @@ pub fn run(
         let workbench = ClusterWorkbench::new(&cluster, link, &workspace.workbench);
         let backend = Backend { workbench: &workbench, ..workspace.backend() };
         let connectors =
-            ClusterConnectors { installed: &loadline.connectors(), cluster: cluster.clone() };
+            ClusterConnectors { installed: &loadline.connectors, cluster: cluster.clone() };
         let prepared = prepare(plan, listings, &connectors, Some(backend))?;
         run_plan(&prepared, backend, &mut workspace.journal()?, None, options)
     })
@@ -61,12 +61,12 @@ pub fn run_task(
     output: Box<dyn Write + Send>,
 ) -> Result<()> {
     let destination = &|location: &str| open_destination(loadline, location);
-    let connectors = &loadline.connectors();
+    let connectors = &loadline.connectors;
     assignment.run(&Surroundings { connectors, destination, failures, cancellation }, output)
 }
 
 fn open_destination(loadline: &Loadline, location: &str) -> Result<Box<dyn Destination>> {
-    match Place::of(&DatabaseLocation::Named(location.to_owned()), || loadline.plugins())? {
+    match Place::of(&DatabaseLocation::Named(location.to_owned()), &loadline.connectors)? {
         Place::Plugin(it) if it.features()?.contains(&Feature::Branches) => Ok(it),
         _ => Err(needs_delta()),
     }

@@ -22,11 +22,11 @@ impl Loadline {
                 Error::configuration("--follow needs a database file").hint("give one with --db")
             );
         }
-        let (connectors, cancellation) = (self.connectors(), &options.cancellation);
+        let (connectors, cancellation) = (&self.connectors, &options.cancellation);
         let listings = self.check_and_list(plan, cancellation)?;
         let workspace = self.open_patiently(cancellation)?;
         let prepared =
-            loadline_engine::prepare(plan, &listings, &connectors, Some(workspace.backend()))?;
+            loadline_engine::prepare(plan, &listings, connectors, Some(workspace.backend()))?;
         let mut follower = Follower::new(&prepared, &workspace.workbench, options)?;
         let watcher = Watcher::new(follower.sources(), &self.config.database);
         let mut journal = workspace.journal()?;
@@ -58,11 +58,8 @@ impl Loadline {
         cancellation: &Cancellation,
         mut read: impl FnMut(Rows<'_>) -> Result<()>,
     ) -> Result<()> {
-        let inputs = QueryInputs::find(
-            sql,
-            self.open_patiently(cancellation)?.backend(),
-            &self.connectors(),
-        )?;
+        let inputs =
+            QueryInputs::find(sql, self.open_patiently(cancellation)?.backend(), &self.connectors)?;
         let source = inputs.followed().ok_or_else(|| {
             Error::configuration(
                 "the query reads no unbounded table, so there is nothing to follow",

@@ -31,7 +31,7 @@ mod strict;
 mod watch;
 mod workspace;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use config::{Config, DatabaseLocation, StateLocation};
 pub use formats::connector_for_path;
@@ -60,37 +60,32 @@ use crate::workspace::{Access, Workspace};
 /// Runs plans against one database. It holds the database only while a call lasts.
 pub struct Loadline {
     config: Config,
-    plugins: OnceLock<Plugins>,
-    added: Vec<Arc<dyn Connector>>,
+    connectors: Installed,
 }
 
 impl Loadline {
     /// Opens nothing yet.
     pub fn new(config: Config) -> Self {
-        Self { config, plugins: OnceLock::new(), added: Vec::new() }
+        Self { connectors: Installed::new(&config.plugin_folders), config }
     }
 
     /// Adds a connector of the program's own. It hides any plugin of its name.
     pub fn add_connector(&mut self, connector: Arc<dyn Connector>) {
-        self.added.push(connector);
+        self.connectors.added.push(connector);
     }
 
     /// The plugins that were found.
     pub fn plugins(&self) -> &Plugins {
-        self.plugins.get_or_init(|| plugins::discover(&self.config.plugin_folders))
+        self.connectors.all()
     }
 
     /// What a source of that type is read by: a plugin's connector, or for `s3` that of its format.
     pub fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
-        self.connectors().connector(name)
-    }
-
-    fn connectors(&self) -> Installed<'_> {
-        Installed { plugins: self.plugins(), added: &self.added }
+        self.connectors.connector(name)
     }
 
     fn place(&self) -> Result<Place> {
-        Place::of(&self.config.database, || self.plugins())
+        Place::of(&self.config.database, &self.connectors)
     }
 
     fn open(&self, access: Access, cancellation: &Cancellation) -> Result<Workspace> {
@@ -103,7 +98,7 @@ impl Loadline {
         let scratch =
             Workspace::open(Place::Memory, &config, Access::Create, &Cancellation::default())?;
         let (mut errors, mut warnings) =
-            loadline_engine::check(plan, &self.connectors(), scratch.backend())?;
+            loadline_engine::check(plan, &self.connectors, scratch.backend())?;
         let unknown = self.strict_errors(plan);
         warnings.retain(|warning| unknown.iter().all(|error| error.message != *warning));
         errors.extend(unknown);

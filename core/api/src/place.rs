@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use loadline_loader::Plugins;
 use loadline_model::destination::Destination;
-use loadline_model::{Error, Result, capability, holds_login, same_name};
+use loadline_model::{Error, Result, capability, holds_login};
 use loadline_plan::connector_name;
 
 use crate::config::DatabaseLocation;
+use crate::plugins::Installed;
 
 pub(crate) enum Place {
     Memory,
@@ -16,11 +16,7 @@ pub(crate) enum Place {
 }
 
 impl Place {
-    /// The plugins are looked for only if the name may be of one.
-    pub(crate) fn of<'a>(
-        location: &DatabaseLocation,
-        plugins: impl FnOnce() -> &'a Plugins,
-    ) -> Result<Self> {
+    pub(crate) fn of(location: &DatabaseLocation, installed: &Installed) -> Result<Self> {
         let text = match location {
             DatabaseLocation::Memory => return Ok(Self::Memory),
             DatabaseLocation::File(path) => return Ok(Self::File(path.clone())),
@@ -32,24 +28,26 @@ impl Place {
         }
         let (name, rest) = text.split_once(':').unwrap_or_default();
         let is_url = rest.starts_with("//");
-        let all = plugins().open().iter();
-        let mut destinations = all.filter(|it| it.descriptor.can(capability::DESTINATION));
-        let known: String =
-            destinations.clone().map(|it| format!(", {}:…", it.descriptor.name)).collect();
-        let hint = format!("give one of: the path of a DuckDB file{known}");
-        match destinations.find(|it| same_name(&it.descriptor.name, &connector_name(name))) {
-            Some(plugin) => {
+        let hint = || {
+            let all = installed.all().open().iter().map(|it| &it.descriptor);
+            let destinations = all.filter(|it| it.can(capability::DESTINATION));
+            let known: String = destinations.map(|it| format!(", {}:…", it.name)).collect();
+            format!("give one of: the path of a DuckDB file{known}")
+        };
+        let found = (!name.is_empty()).then(|| installed.plugin(&connector_name(name)).ok());
+        match found.flatten().filter(|it| it.describe().can(capability::DESTINATION)) {
+            Some(connector) => {
                 let url = format!("{}:{rest}", name.to_ascii_lowercase());
-                plugin.connector.destination(if is_url { &url } else { rest }).map(Self::Plugin)
+                connector.destination(if is_url { &url } else { rest }).map(Self::Plugin)
             }
             // A mistyped connection string must not become a file whose name shows the password.
             None if is_connection_string(text) || (holds_login(text) && !is_url) => Err(
                 Error::configuration("a connection string needs its destination's name before it")
-                    .hint(hint),
+                    .hint(hint()),
             ),
             None if is_url => {
                 Err(Error::configuration(format!("there is no destination named `{name}`"))
-                    .hint(hint))
+                    .hint(hint()))
             }
             None if name.is_empty() => Ok(file),
             None => {

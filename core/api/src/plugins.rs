@@ -2,7 +2,7 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
 use loadline_engine::Connectors;
@@ -44,7 +44,7 @@ pub fn install_plugins(libraries: &[PathBuf]) -> Result<Vec<Plugin>> {
     Ok(plugins)
 }
 
-pub(crate) fn discover(chosen: &[PathBuf]) -> Plugins {
+fn folders(chosen: &[PathBuf]) -> Vec<PluginFolder> {
     let listed = env::var_os("LOADLINE_PLUGIN_PATH").unwrap_or_default();
     // An empty entry would mean the current directory.
     let listed = env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
@@ -60,23 +60,50 @@ pub(crate) fn discover(chosen: &[PathBuf]) -> Plugins {
         .chain(users)
         .chain(installed)
         .map(PluginFolder::dedicated);
-    Plugins::discover(&dedicated.chain(beside.map(PluginFolder::shared)).collect::<Vec<_>>())
+    dedicated.chain(beside.map(PluginFolder::shared)).collect()
 }
 
-pub(crate) struct Installed<'a> {
-    pub(crate) plugins: &'a Plugins,
+/// The connectors that a run can use. Each is opened when it is first needed.
+pub(crate) struct Installed {
+    chosen: Vec<PathBuf>,
+    all: OnceLock<Plugins>,
+    /// Those that were opened without the others.
+    alone: Mutex<Vec<Plugin>>,
     /// The program's own.
-    pub(crate) added: &'a [Arc<dyn Connector>],
+    pub(crate) added: Vec<Arc<dyn Connector>>,
 }
 
-impl Connectors for Installed<'_> {
+impl Installed {
+    /// The `chosen` folders come before the usual ones.
+    pub(crate) fn new(chosen: &[PathBuf]) -> Self {
+        let (all, alone, added) = Default::default();
+        Self { chosen: chosen.to_vec(), all, alone, added }
+    }
+
+    pub(crate) fn all(&self) -> &Plugins {
+        self.all.get_or_init(|| Plugins::discover(&folders(&self.chosen)))
+    }
+
+    /// The connector of that name, if it is a plugin's.
+    pub(crate) fn plugin(&self, name: &str) -> Result<Arc<dyn Connector>> {
+        let mut alone = self.alone.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_named = |plugin: &&Plugin| same_name(&plugin.descriptor.name, name);
+        if self.all.get().is_none() && !alone.iter().any(|it| is_named(&it)) {
+            alone.extend(Plugin::named(name, &folders(&self.chosen)));
+        }
+        let plugin = alone.iter().find(is_named).map_or_else(|| self.all().get(name), Ok)?;
+        Ok(plugin.connector.clone())
+    }
+}
+
+impl Connectors for Installed {
     fn connector(&self, name: &str) -> Result<Arc<dyn Connector>> {
         if let Some(added) = self.added.iter().find(|it| same_name(&it.describe().name, name)) {
             return Ok(added.clone());
         }
-        match self.plugins.get(name) {
-            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(self.plugins))),
-            plugin => Ok(plugin?.connector.clone()),
+        match self.plugin(name) {
+            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(|it| self.plugin(it)))),
+            found => found,
         }
     }
 }

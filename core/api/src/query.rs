@@ -22,7 +22,7 @@ impl Loadline {
         let mut options = RunOptions::default();
         options.cancellation = cancellation.clone();
         if !workspace.destination.external_tables()?.is_empty() {
-            QueryInputs::find(sql, workspace.backend(), &self.connectors())?
+            QueryInputs::find(sql, workspace.backend(), &self.connectors)?
                 .bring(&workspace.workbench, &options)?;
         }
         workspace.workbench.read(sql, cancellation, &mut read)

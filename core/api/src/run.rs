@@ -17,7 +17,7 @@ impl Loadline {
     /// Runs a plan. A step that fails is in the report; an `Err` means that none began.
     pub fn run(&self, plan: &Plan, options: &RunOptions) -> Result<RunReport> {
         self.run_with(plan, options, &|workspace, listings, options| {
-            let prepared = prepare(plan, listings, &self.connectors(), Some(workspace.backend()))?;
+            let prepared = prepare(plan, listings, &self.connectors, Some(workspace.backend()))?;
             let workers = Siblings {
                 loadline: self,
                 database: &workspace.database,
@@ -66,11 +66,11 @@ impl Loadline {
         cancellation: &Cancellation,
     ) -> Result<Listings> {
         self.check_plan_parameters(plan)?;
-        let connectors = self.connectors();
-        prepare(plan, &Listings::default(), &connectors, None)?;
-        let listings = Listings::of(plan, &connectors, cancellation);
+        let connectors = &self.connectors;
+        prepare(plan, &Listings::default(), connectors, None)?;
+        let listings = Listings::of(plan, connectors, cancellation);
         if plan.steps.iter().any(|step| matches!(step, Step::LoadTables(_))) {
-            prepare(plan, &listings, &connectors, None)?;
+            prepare(plan, &listings, connectors, None)?;
         }
         Ok(listings)
     }

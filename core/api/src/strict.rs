@@ -24,6 +24,6 @@ impl Loadline {
         if !self.config.strict {
             return Vec::new();
         }
-        loadline_engine::unknown_in_plan(plan, &self.connectors())
+        loadline_engine::unknown_in_plan(plan, &self.connectors)
     }
 }

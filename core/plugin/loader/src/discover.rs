@@ -1,6 +1,7 @@
 //! Which plugins there are, and why a library is not one of them.
 
 use std::env::consts::{DLL_EXTENSION, DLL_PREFIX, DLL_SUFFIX};
+use std::ffi::OsStr;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,6 +61,19 @@ impl Plugin {
         let blame = |error: Error| error.context(format!("cannot use `{}`", path.display()));
         Self::open_at(&path.canonicalize().map_err(Error::configuration).map_err(blame)?)
             .map_err(blame)
+    }
+
+    /// Opens only the library that is named for a plugin, which spares a short run a tenth of its
+    /// time. `None` if that is not the plugin, or a library in another folder might hide it.
+    pub fn named(name: &str, folders: &[PluginFolder]) -> Option<Self> {
+        let libraries: Vec<_> = folders.iter().flat_map(PluginFolder::libraries).collect();
+        if libraries.iter().any(|path| path.parent() != libraries[0].parent()) {
+            return None;
+        }
+        let wanted = file_name(name);
+        let is_wanted = |file: &OsStr| file.to_string_lossy().replace('-', "_") == wanted;
+        let path = libraries.iter().find(|path| path.file_name().is_some_and(is_wanted))?;
+        Self::open_at(path).ok().filter(|plugin| same_name(&plugin.descriptor.name, name))
     }
 
     /// A path with no folder in it would be looked up among the system's libraries.
@@ -159,9 +173,8 @@ impl Plugins {
         }
         let mut hint = format!(
             "`loadline plugin install --git URL` builds a repository's plugins, as it does \
-             Loadline's own. Pass --plugin-dir with the folder that holds \
-             {DLL_PREFIX}loadline_{}{DLL_SUFFIX}, or put it in one of:",
-            name.replace('-', "_")
+             Loadline's own. Pass --plugin-dir with the folder that holds {}, or put it in one of:",
+            file_name(name)
         );
         for folder in &self.searched {
             let _ = write!(hint, "\n  {}", folder.display());
@@ -172,6 +185,11 @@ impl Plugins {
         Error::configuration(format!("no plugin is named `{name}` (installed: {installed})"))
             .hint(hint)
     }
+}
+
+/// The name that Cargo gives a plugin's library.
+fn file_name(plugin: &str) -> String {
+    format!("{DLL_PREFIX}loadline_{}{DLL_SUFFIX}", plugin.to_ascii_lowercase().replace('-', "_"))
 }
 
 fn have_same_content(one: &Path, other: &Path) -> bool {
