@@ -28,7 +28,7 @@ pub use drop::drop_columns;
 pub use ingest::{FeedTable, ORDINAL, Supply};
 pub use layout::Incoming;
 pub use link::{Link, Snapshot, conform};
-pub use own::{edit_own, read_own};
+pub use own::{edit_own, read_own, read_own_texts};
 pub use replace::replace;
 pub use respell::respell;
 pub use stored::StoredTable;

@@ -1,8 +1,10 @@
 //! Runs SQL on one of Loadline's own tables, whether it is in the session's database or behind a link.
 
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
 use loadline_db::catalog;
 use loadline_model::destination::{Action, ROW_ID, Write};
-use loadline_model::{Filter, Result, TableName};
+use loadline_model::{Error, Filter, Result, TableName};
 
 use crate::copy::{Wanted, WorkingCopy};
 use crate::layout::{Incoming, Layout, Values, select_list};
@@ -27,6 +29,29 @@ pub fn read_own<T>(
     link.session.run(&format!("DROP TABLE IF EXISTS {local}")).map(|_| result)
 }
 
+/// One column of text, of at least the rows that pass a filter. It takes no SQL, so it is far
+/// quicker than [`read_own`].
+pub fn read_own_texts(
+    link: &Link,
+    table: &str,
+    column: &str,
+    rows: &Filter,
+) -> Result<Vec<String>> {
+    let _snapshot = link.snapshot()?;
+    let Some(stored) = StoredTable::describe(link, &TableName::reserved(table))? else {
+        return Ok(Vec::new());
+    };
+    let damaged = || Error::data(format!("Loadline's table `{table}` has no text in `{column}`"));
+    let read = stored.read(&[&stored.column(column).ok_or_else(damaged)?.noted], false, rows);
+    let mut texts = Vec::new();
+    let mut gather = |batch: RecordBatch| {
+        let values = batch.column(0).as_string_opt::<i32>().ok_or_else(damaged)?;
+        texts.extend(values.iter().flatten().map(str::to_owned));
+        Ok(())
+    };
+    link.ask(|transaction| transaction.read(&read, &mut gather)).map(|()| texts)
+}
+
 /// Has `edit` create or change the table under its own name, and sends what it has done. It must ask
 /// for the stored rows that it concerns, and name the columns that it inserts. Later edits will look
 /// rows up by `key`.
@@ -42,7 +67,11 @@ pub fn edit_own<T>(
     let copy = find(link, table)?.map(open).transpose()?;
     let result = edit(&|wanted| copy.as_ref().map_or(Ok(()), |copy| copy.need(wanted)))?;
 
-    let mut columns = catalog::columns(&link.session, &name)?;
+    // A look into the catalog is slow, and is needed only to learn whether the table has been made.
+    let mut columns = match copy {
+        Some(_) => catalog::describe(&link.session, &local)?,
+        None => catalog::columns(&link.session, &name)?,
+    };
     columns.retain(|column| column.name != ROW_ID);
     let key: Vec<_> = key.iter().map(ToString::to_string).collect();
     let incoming = Incoming { columns: &columns, key: &key, ..Incoming::default() };

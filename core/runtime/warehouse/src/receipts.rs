@@ -1,5 +1,6 @@
 //! The table of each stream's latest receipt.
 
+use loadline_bridge::read_own_texts;
 use loadline_db::sql::condition;
 use loadline_model::{Filter, Result, TableName};
 use loadline_state::Receipt;
@@ -14,17 +15,23 @@ pub(crate) fn read_all(books: Books<'_>) -> Result<Vec<Receipt>> {
 
 /// Those of the streams into one table.
 pub(crate) fn read_into_table(books: Books<'_>, table: &TableName) -> Result<Vec<Receipt>> {
-    read(books, &equals("target", &table.to_string().to_ascii_lowercase()))
+    let mut receipts = read(books, &equals("target", &table.to_string().to_ascii_lowercase()))?;
+    receipts.retain(|receipt| receipt.stream().target == *table);
+    Ok(receipts)
 }
 
+/// At least those that pass a filter, in the order of their streams.
 fn read(books: Books<'_>, filter: &Filter) -> Result<Vec<Receipt>> {
-    let rows = books.read(TABLE, filter, |table| {
-        let rows = condition(filter);
-        books
-            .session
-            .rows(&format!("SELECT receipt FROM {table} WHERE {rows} ORDER BY {STREAM_NAMES}"), &[])
-    })?;
-    rows.iter().flatten().flatten().map(|json| Receipt::from_json(json)).collect()
+    let texts = match books.link {
+        Some(link) => read_own_texts(link, TABLE, "receipt", filter)?,
+        None => books.read(TABLE, filter, |table| {
+            let sql = format!("SELECT receipt FROM {table} WHERE {}", condition(filter));
+            Ok(books.session.rows(&sql, &[])?.into_iter().flatten().flatten().collect())
+        })?,
+    };
+    let mut receipts = texts.iter().map(|it| Receipt::from_json(it)).collect::<Result<Vec<_>>>()?;
+    receipts.sort_by_cached_key(|receipt| receipt.stream().key());
+    Ok(receipts)
 }
 
 pub(crate) fn write(books: Books<'_>, receipt: &Receipt) -> Result<()> {
