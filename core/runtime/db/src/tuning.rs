@@ -14,7 +14,10 @@ use crate::error::{is_out_of_memory, translate};
 pub const VECTOR_SIZE: usize = 2048;
 
 const MIB: u64 = 1 << 20;
-const BASE_BYTES: u64 = 192 * MIB;
+/// Staging needs little but its threads' row groups, and would fill the rest with written blocks.
+const STAGING_BYTES: u64 = 112 * MIB;
+/// A write also joins and groups.
+const WRITING_BYTES: u64 = 176 * MIB;
 /// Each thread fills a row group of its own, which takes about this much for each column.
 const COLUMN_BYTES: u64 = 2 * MIB;
 const THREAD_BYTES: u64 = 32 * MIB;
@@ -53,6 +56,8 @@ pub(crate) struct Tuning {
     /// The bytes that the running load is capped at.
     cap: Cell<Option<u64>>,
     is_loading: Cell<bool>,
+    /// Whether the cap has been raised for the write.
+    is_writing: Cell<bool>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -67,6 +72,7 @@ impl Tuning {
             caps_memory: Cell::new(can_spill),
             cap: Cell::new(None),
             is_loading: Cell::new(false),
+            is_writing: Cell::new(false),
             shared,
         }
     }
@@ -81,12 +87,13 @@ impl Tuning {
         columns: u64,
         keeps_order: bool,
     ) -> Result<()> {
+        self.is_writing.set(false);
         self.set(connection, "preserve_insertion_order", keeps_order)?;
         // A filter would gather a few long rows at a time into a whole vector, outside the limit.
         self.set(connection, "enable_caching_operators", false)?;
         self.cap_at(
             connection,
-            BASE_BYTES + threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES),
+            STAGING_BYTES + threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES),
         )
     }
 
@@ -94,6 +101,10 @@ impl Tuning {
         // This optimizer takes time in the square of the columns. It may also put off a fingerprint
         // until after a join, which would then hold the whole rows.
         self.set(connection, "disabled_optimizers", "projection_placement")?;
+
+        if let Some(cap) = self.cap.get().filter(|_| !self.is_writing.replace(true)) {
+            self.cap_at(connection, cap + WRITING_BYTES - STAGING_BYTES)?;
+        }
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
         if vector_bytes < LARGE_VECTOR_BYTES {
@@ -107,7 +118,7 @@ impl Tuning {
         self.set(connection, "threads", threads)?;
         let Some(cap) = self.cap.get() else { return Ok(()) };
         // No part of a vector can spill while a thread reads it, as it is stored and as it is used.
-        self.cap_at(connection, cap.max(BASE_BYTES + 2 * threads * vector_bytes))
+        self.cap_at(connection, cap.max(WRITING_BYTES + 2 * threads * vector_bytes))
     }
 
     fn set(&self, connection: &Connection, name: &'static str, value: impl Display) -> Result<()> {
