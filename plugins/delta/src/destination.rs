@@ -118,7 +118,9 @@ impl Destination for DeltaDestination {
     ) -> Result<Maintained> {
         self.lake.settle()?;
         match maintenance {
-            Maintenance::Compact => compact::compact(&self.lake, table, &cancel),
+            Maintenance::Compact => {
+                compact::compact(&self.lake, table, compact::Scope::ON_REQUEST, &cancel)
+            }
             Maintenance::Vacuum { keep_seconds } => {
                 vacuum::vacuum(&self.lake, table, Duration::from_secs(keep_seconds), &cancel)
             }

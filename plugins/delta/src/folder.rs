@@ -98,6 +98,10 @@ impl Folder {
     }
 
     pub(crate) fn has_files(&self) -> Result<bool> {
+        // A disk would list all its files, and a log may have very many.
+        if self.is_local() {
+            return disk::has_files(&self.prefix);
+        }
         let mut listing = Listing::of(&self.prefix);
         listing.is_shallow = true;
         let page = self.relative(self.store()?.list(&listing)?);

@@ -89,3 +89,33 @@ fn upkeep_needs_a_lake_a_table_and_a_unit() {
     let output = Lake::new().command(&["table", "vacuum", "t", "--keep=7"]).output().unwrap();
     assert_says(&String::from_utf8_lossy(&output.stderr), &["its unit"]);
 }
+
+#[test]
+fn a_load_that_leaves_too_many_small_files_joins_them_unless_the_table_says_not_to() {
+    let lake = Lake::new();
+    let follow =
+        ["load", "delta:lake/t", "copy", "--param=sync_mode=incremental", "--db=copy.duckdb"];
+    let allow = |value: &str| {
+        lake.python(&format!(
+            "DeltaTable('lake/t').alter.set_table_properties(\
+             {{'delta.autoOptimize.autoCompact': '{value}'}}, raise_if_not_exists=False)"
+        ))
+    };
+    lake.incremental(super::BY_ID).csv("id\n1\n").run();
+    lake.python("for n in range(126): write('lake/t', 'SELECT 0::BIGINT AS id')");
+    lake.ok(&follow);
+    lake.add("2\n").run();
+    assert_eq!(lake.last_change(), [1, 0]);
+    allow("false");
+    lake.add("3\n").run();
+    assert_eq!(lake.last_change(), [1, 0]);
+
+    allow("true");
+    assert_eq!(lake.add("4\n").run().without_warnings().counts()[1], 1);
+    assert_eq!(lake.last_change(), [1, 130]);
+    assert_eq!(lake.add("5\n").run().without_warnings().counts()[1], 1);
+    assert_eq!(lake.python("print(read('lake/t').num_rows)"), "131");
+    lake.ok(&follow);
+    let copied = ["query", "--db=copy.duckdb", "SELECT count(*) AS n FROM copy"];
+    assert_eq!(lake.json(&copied)[0]["n"], 131);
+}

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use loadline_sdk::destination::{CommitOutcome, Maintained};
-use loadline_sdk::{Cancellation, Error, Result, TableName};
+use loadline_sdk::{Cancellation, Error, ErrorKind, Result, TableName, tracing};
 
 use super::commit::{Change, Operation, commit};
 use super::draft::{Draft, DraftFile, FileChanges};
 use super::lake::Lake;
 use crate::data::writer::{DATA_PREFIX, MAX_FILE_BYTES, MIN_FILE_BYTES, NewFiles};
 use crate::log::actions::Add;
+use crate::log::features::allows_compaction;
+use crate::log::snapshot::Snapshot;
 use crate::parallel;
 
 /// The small files of one partition, and those that now have their rows.
@@ -19,12 +21,57 @@ struct Joined {
     large: Vec<Add>,
 }
 
-pub(super) fn compact(lake: &Lake, name: &TableName, cancel: &Cancellation) -> Result<Maintained> {
+/// Which files are joined.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    below_bytes: u64,
+    /// A partition that has no more of them is left as it is.
+    tolerated: usize,
+}
+
+impl Scope {
+    pub(super) const ON_REQUEST: Self = Self { below_bytes: MIN_FILE_BYTES as u64, tolerated: 1 };
+    /// Each load adds a file, and each later one would have to consider it.
+    const AFTER_LOAD: Self = Self { below_bytes: 1 << 20, tolerated: 128 };
+
+    /// The places of the small files of each partition that has too many.
+    fn crowds<'a>(self, files: impl Iterator<Item = &'a Add>) -> Vec<Vec<usize>> {
+        let mut by_partition = BTreeMap::<_, Vec<_>>::new();
+        for (place, file) in files.enumerate().filter(|(_, it)| it.size < self.below_bytes) {
+            by_partition.entry(&file.partition_values).or_default().push(place);
+        }
+        by_partition.into_values().filter(|small| small.len() > self.tolerated).collect()
+    }
+}
+
+/// Whether a load that leaves a table with these files is to be followed by [`after_load`].
+pub(super) fn is_due(earlier: Option<&Snapshot>, files: &FileChanges) -> bool {
+    earlier.is_some_and(|it| allows_compaction(&it.metadata))
+        && !Scope::AFTER_LOAD.crowds(files.kept.iter().chain(&files.added)).is_empty()
+}
+
+/// The load has committed, so a failure is only logged. The next load tries again.
+pub(super) fn after_load(lake: &Lake, name: &TableName, cancel: &Cancellation) {
+    match compact(lake, name, Scope::AFTER_LOAD, cancel) {
+        Ok(done) => tracing::info!("joined {} small files of `{name}`", done.files_removed),
+        Err(error) if error.kind == ErrorKind::Transient || cancel.is_cancelled() => {}
+        Err(error) => tracing::warn!("the small files of `{name}` could not be joined: {error}"),
+    }
+}
+
+pub(super) fn compact(
+    lake: &Lake,
+    name: &TableName,
+    scope: Scope,
+    cancel: &Cancellation,
+) -> Result<Maintained> {
     let stored = lake.read_for_upkeep(name)?;
     let Some(snapshot) = &stored.snapshot else { return Ok(Maintained::default()) };
     let new_files = NewFiles::new(&stored.folder, DATA_PREFIX, cancel);
     let draft = Draft::new(new_files.clone(), snapshot.schema.clone(), &snapshot.files);
-    let bins = bins(&draft.files);
+    let crowds = scope.crowds(snapshot.files.iter()).into_iter();
+    let bins: Vec<_> =
+        crowds.flat_map(|small| bins(small.iter().map(|place| &draft.files[*place]))).collect();
     if !bins.is_empty() {
         lake.prepare(&stored)?;
     }
@@ -68,10 +115,9 @@ pub(super) fn compact(lake: &Lake, name: &TableName, cancel: &Cancellation) -> R
 }
 
 /// Files that were written one after another stay together, so that their ranges of keys stay narrow.
-fn bins(files: &[DraftFile]) -> Vec<Vec<&DraftFile>> {
-    let mut by_partition = BTreeMap::<_, Vec<(u64, Vec<_>)>>::new();
-    for file in files.iter().filter(|file| file.add.size < MIN_FILE_BYTES as u64) {
-        let bins = by_partition.entry(&file.add.partition_values).or_default();
+fn bins<'a>(files: impl Iterator<Item = &'a DraftFile>) -> Vec<Vec<&'a DraftFile>> {
+    let mut bins = Vec::<(u64, Vec<_>)>::new();
+    for file in files {
         match bins.last_mut() {
             Some((bytes, bin)) if *bytes + file.add.size <= MAX_FILE_BYTES as u64 => {
                 *bytes += file.add.size;
@@ -80,7 +126,7 @@ fn bins(files: &[DraftFile]) -> Vec<Vec<&DraftFile>> {
             _ => bins.push((file.add.size, vec![file])),
         }
     }
-    by_partition.into_values().flatten().map(|(_, bin)| bin).filter(|bin| bin.len() > 1).collect()
+    bins.into_iter().map(|(_, bin)| bin).filter(|bin| bin.len() > 1).collect()
 }
 
 fn swap(live: &[Add], joined: &[Joined]) -> FileChanges {

@@ -13,7 +13,7 @@ use super::manifest::{OWN_FOLDER, OwnTable};
 use super::patch::{Outline, Patch, Site, prefix_for};
 use super::stage::Staged;
 use super::stored::{Stored, key_of};
-use super::values;
+use super::{compact, values};
 use crate::data::writer::{DATA_PREFIX, NewFiles};
 use crate::log::actions::{Add, name_in};
 use crate::log::features::is_append_only;
@@ -239,12 +239,16 @@ impl Edit {
             manifest.note = note;
             table = Some((draft.schema.clone(), draft.finish()?));
         }
+        let earlier = self.stored.snapshot.as_ref();
+        let compacts = table.as_ref().is_some_and(|(_, files)| compact::is_due(earlier, files));
+        let cancellation = self.data_files.cancellation.clone();
         let new_files = vec![self.data_files, self.own_files];
-        commit(
-            &self.lake,
-            &self.stored,
-            Change { operation, table, manifest: Some(manifest), new_files },
-        )
+        let change = Change { operation, table, manifest: Some(manifest), new_files };
+        let outcome = commit(&self.lake, &self.stored, change)?;
+        if compacts && matches!(outcome, CommitOutcome::Done) {
+            compact::after_load(&self.lake, &self.name, &cancellation);
+        }
+        Ok(outcome)
     }
 }
 

@@ -93,7 +93,7 @@ impl Uses {
             true => removed_since(snapshot, files, uses.expiry)?,
             false => Vec::new(),
         };
-        for file in snapshot.tombstones.iter().chain(&forgotten) {
+        for file in snapshot.read_tombstones()?.iter().chain(&forgotten) {
             // A file outside the folder is not ours to remove.
             let Ok(name) = name_in(folder, &file.path) else { continue };
             let at = uses.removed_at.entry(name.to_lowercase()).or_default();

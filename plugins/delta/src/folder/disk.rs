@@ -82,6 +82,18 @@ fn list_into(page: &mut ObjectPage, prefix: &str, listing: &Listing) -> io::Resu
     Ok(())
 }
 
+pub(super) fn has_files(prefix: &str) -> Result<bool> {
+    let folder = path_of(prefix);
+    let failed = failure("list", &folder);
+    for entry in unless_missing(folder.read_dir()).map_err(&failed)?.into_iter().flatten() {
+        let found = unless_missing(entry.and_then(|it| it.path().metadata())).map_err(&failed)?;
+        if found.is_some_and(|it| !it.is_dir()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// A new folder survives a loss of power only once its parent has been synced.
 fn create_folder(folder: &Path) -> io::Result<()> {
     let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };

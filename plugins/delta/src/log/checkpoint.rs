@@ -23,7 +23,7 @@ pub(crate) fn write(snapshot: &Snapshot) -> Result<()> {
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties))
         .map_err(Error::internal)?;
     let mut decoder = ReaderBuilder::new(schema).build_decoder()?;
-    let (mut actions, mut count) = (actions(snapshot), 0);
+    let (mut actions, mut count) = (actions(snapshot, snapshot.read_tombstones()?), 0);
     loop {
         decoder.serialize(&Vec::from_iter(actions.by_ref().take(ACTIONS_PER_BATCH)))?;
         let Some(batch) = decoder.flush()? else { break };
@@ -40,7 +40,7 @@ pub(crate) fn write(snapshot: &Snapshot) -> Result<()> {
     Ok(())
 }
 
-fn actions(snapshot: &Snapshot) -> impl Iterator<Item = Action> {
+fn actions(snapshot: &Snapshot, tombstones: Vec<Remove>) -> impl Iterator<Item = Action> {
     let none = Action::default;
     let expiry = Utc::now()
         .timestamp_millis()
@@ -50,9 +50,9 @@ fn actions(snapshot: &Snapshot) -> impl Iterator<Item = Action> {
         .map(move |it| Action { domain_metadata: Some(it.clone()), ..none() });
     let files = (snapshot.files.iter())
         .map(move |it| Action { add: Some(Add { data_change: false, ..it.clone() }), ..none() });
-    let tombstones = (snapshot.tombstones.iter())
+    let tombstones = (tombstones.into_iter())
         .filter(move |it| it.deletion_timestamp.is_some_and(|at| at >= expiry))
-        .map(|it| Remove { data_change: false, ..it.clone() })
+        .map(|it| Remove { data_change: false, ..it })
         .map(move |it| Action { remove: Some(it), ..none() });
     [
         Action { protocol: Some(snapshot.protocol.clone()), ..none() },

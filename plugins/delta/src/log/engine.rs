@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_json::WriterBuilder;
 use arrow_json::writer::JsonArray;
+use arrow_select::filter::filter_record_batch;
 use bytes::Bytes;
 use delta_kernel::expressions::Scalar;
 use delta_kernel::schema::{DataType, MetadataColumnSpec, SchemaRef, StructField, StructType};
@@ -16,6 +17,7 @@ use delta_kernel::{
     ParquetHandler, PredicateEvaluator, PredicateRef, StorageHandler,
 };
 use loadline_sdk::arrow_array::RecordBatch;
+use loadline_sdk::arrow_buffer::BooleanBuffer;
 use loadline_sdk::serde_json::{self, Map};
 use loadline_sdk::storage::Object;
 use loadline_sdk::tracing::subscriber::{NoSubscriber, with_default};
@@ -32,11 +34,20 @@ use crate::parallel;
 /// The kernel knows the table by this URL, wherever it is.
 const ROOT: &str = "table://root/";
 
+/// What to do with a checkpoint's list of removed files. A table that is loaded often has thousands,
+/// and only its upkeep needs them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tombstones {
+    Read,
+    Skip,
+}
+
 #[derive(Clone)]
 pub(super) struct LogEngine(Arc<Files>);
 
 struct Files {
     table: Folder,
+    tombstones: Tombstones,
     /// The kernel reads a file once for each kind of action that it seeks.
     fetched: Mutex<HashMap<Url, Bytes>>,
     /// The kernel would hide whether another try may help.
@@ -47,10 +58,11 @@ impl LogEngine {
     /// Has `work` call the kernel with an engine for that table, and the URL of its root.
     pub(super) fn with<T>(
         table: &Folder,
+        tombstones: Tombstones,
         work: impl FnOnce(&Self, &Url) -> KernelResult<T>,
     ) -> Result<T> {
         let (fetched, failure) = Default::default();
-        let engine = Self(Arc::new(Files { table: table.clone(), fetched, failure }));
+        let engine = Self(Arc::new(Files { table: table.clone(), tombstones, fetched, failure }));
         let root = ROOT.parse().map_err(Error::internal)?;
         // The kernel logs each error that it returns, even that there is no table.
         with_default(NoSubscriber::new(), || work(&engine, &root)).map_err(|error| {
@@ -204,6 +216,7 @@ impl ParquetHandler for LogEngine {
         _: Option<PredicateRef>,
     ) -> KernelResult<FileDataReadResultIterator> {
         let is_wanted = |path: &[String]| match schema.field(&path[0]).map(StructField::data_type) {
+            _ if path[0] == "remove" && self.0.tombstones == Tombstones::Skip => false,
             Some(DataType::Struct(action)) => path.get(1).is_some_and(|it| action.contains(it)),
             _ => false,
         };
@@ -240,11 +253,17 @@ impl ParquetHandler for LogEngine {
     }
 }
 
+/// It leaves out the rows of the actions that were not asked for, which are NULL throughout.
 fn rows_of(batch: &RecordBatch) -> Result<Rows> {
+    let has_action = |row| batch.columns().iter().any(|action| action.is_valid(row));
+    let wanted = BooleanBuffer::collect_bool(batch.num_rows(), has_action);
+    if wanted.count_set_bits() == 0 {
+        return Ok(Rows(Vec::new()));
+    }
     // Otherwise a partition value that is NULL would lose its key.
     let mut writer =
         WriterBuilder::new().with_explicit_nulls(true).build::<_, JsonArray>(Vec::new());
-    writer.write(batch)?;
+    writer.write(&filter_record_batch(batch, &wanted.into())?)?;
     writer.finish()?;
     serde_json::from_slice(&writer.into_inner()).map(Rows).map_err(Error::internal)
 }

@@ -60,9 +60,17 @@ pub(crate) fn is_append_only(metadata: &Metadata) -> bool {
     is_on(metadata, "delta.appendOnly")
 }
 
+pub(crate) fn allows_compaction(metadata: &Metadata) -> bool {
+    !is_set_to(metadata, "delta.autoOptimize.autoCompact", "false")
+}
+
 fn is_on(metadata: &Metadata, property: &str) -> bool {
+    is_set_to(metadata, property, "true")
+}
+
+fn is_set_to(metadata: &Metadata, property: &str, wanted: &str) -> bool {
     let value = metadata.configuration.get(property).and_then(Option::as_ref);
-    value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    value.is_some_and(|value| value.eq_ignore_ascii_case(wanted))
 }
 
 /// The oldest protocol that has all that the `earlier` one had, and a zoneless timestamp if needed.

@@ -9,13 +9,13 @@ use delta_kernel::actions::get_commit_schema;
 use delta_kernel::table_features::Operation;
 use delta_kernel::{Engine, KernelError, KernelResult};
 use loadline_sdk::storage::Object;
-use loadline_sdk::{Result, serde_json};
+use loadline_sdk::{Error, Result, serde_json};
 
 use super::actions::{
     Action, Add, DeletionVector, DomainMetadata, FileId, Metadata, Protocol, Remove, Txn,
 };
 use super::commits;
-use super::engine::LogEngine;
+use super::engine::{LogEngine, Tombstones};
 use super::rows::Rows;
 use crate::folder::Folder;
 use crate::schema::TableSchema;
@@ -33,8 +33,6 @@ pub(crate) struct Snapshot {
     pub(crate) schema: Arc<TableSchema>,
     /// From the oldest.
     pub(crate) files: Vec<Add>,
-    /// The files that were removed lately, which readers of older versions may still need.
-    pub(crate) tombstones: Vec<Remove>,
     /// By application.
     pub(crate) txns: BTreeMap<String, Txn>,
     pub(crate) domains: BTreeMap<String, DomainMetadata>,
@@ -48,7 +46,23 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     /// At that version, or else the latest. `None` if the folder has no log.
     pub(crate) fn read(folder: &Folder, version: Option<u64>) -> Result<Option<Self>> {
-        let snapshot = LogEngine::with(folder, |engine, root| {
+        Ok(Self::read_with(folder, version, Tombstones::Skip)?.map(|(snapshot, _)| snapshot))
+    }
+
+    /// The files that were removed lately, which readers of older versions may still need.
+    pub(crate) fn read_tombstones(&self) -> Result<Vec<Remove>> {
+        match Self::read_with(&self.folder, Some(self.version), Tombstones::Read)? {
+            Some((again, tombstones)) if again.entry == self.entry => Ok(tombstones),
+            _ => Err(Error::transient(format!("the log of `{}` has changed", self.folder))),
+        }
+    }
+
+    fn read_with(
+        folder: &Folder,
+        version: Option<u64>,
+        tombstones: Tombstones,
+    ) -> Result<Option<(Self, Vec<Remove>)>> {
+        let found = LogEngine::with(folder, tombstones, |engine, root| {
             let builder = delta_kernel::Snapshot::builder_for(root);
             match version
                 .into_iter()
@@ -61,9 +75,9 @@ impl Snapshot {
                 found => replay(folder, engine, &*found?).map(Some),
             }
         })?;
-        let Some(mut snapshot) = snapshot else { return Ok(None) };
+        let Some((mut snapshot, tombstones)) = found else { return Ok(None) };
         snapshot.entry = folder.find(&commits::file_name(snapshot.version))?;
-        Ok(Some(snapshot))
+        Ok(Some((snapshot, tombstones)))
     }
 
     pub(crate) fn is_latest(&self) -> Result<bool> {
@@ -109,7 +123,7 @@ fn replay(
     folder: &Folder,
     engine: &LogEngine,
     found: &delta_kernel::Snapshot,
-) -> KernelResult<Snapshot> {
+) -> KernelResult<(Snapshot, Vec<Remove>)> {
     let configuration = found.table_configuration();
     configuration.ensure_operation_supported(Operation::Scan)?;
 
@@ -134,26 +148,26 @@ fn replay(
         partition: metadata.partition_columns.clone(),
         mapping: configuration.column_mapping_mode(),
     };
-    Ok(Snapshot {
+    let snapshot = Snapshot {
         folder: folder.clone(),
         version: found.version(),
         protocol: replay.protocol.ok_or(KernelError::MissingProtocol)?,
         metadata,
         schema: Arc::new(schema),
         files: replay.files.into_iter().rev().flatten().collect(),
-        tombstones: replay.tombstones,
         txns: replay.txns,
         domains: replay.domains,
         checkpoint_interval: (properties.checkpoint_interval)
             .map_or(DEFAULT_CHECKPOINT_INTERVAL, u64::from),
         retention: properties.deleted_file_retention_duration.unwrap_or(DEFAULT_RETENTION),
         entry: None,
-    })
+    };
+    Ok((snapshot, replay.tombstones))
 }
 
 /// The numbers in their file of the rows that a deletion vector deletes, in order.
 pub(crate) fn deleted_rows(table: &Folder, vector: &DeletionVector) -> Result<Vec<u64>> {
-    LogEngine::with(table, |engine, root| {
+    LogEngine::with(table, Tombstones::Skip, |engine, root| {
         let vector: DeletionVectorDescriptor =
             serde_json::from_value(serde_json::to_value(vector)?)?;
         vector.row_indexes(engine.storage_handler(), root)
