@@ -2,6 +2,7 @@
 
 pub(crate) mod analysis;
 pub(crate) mod bring;
+pub(crate) mod calls;
 pub(crate) mod condition;
 pub(crate) mod export;
 mod formulas;

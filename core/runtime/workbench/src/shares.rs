@@ -21,7 +21,7 @@ pub use route::Route;
 
 /// The function by which a `where` could pass a row in one task and fail its equal in another.
 pub fn unsteady_call(workbench: &DuckDbWorkbench, condition: &str) -> Result<Option<String>> {
-    crate::queries::condition::unsteady_call(&workbench.session, condition, &mut Default::default())
+    crate::queries::calls::Call::Unsteady.find_in(&workbench.session, condition)
 }
 
 /// Loadline's own table that a keyed load of files writes beside its target.

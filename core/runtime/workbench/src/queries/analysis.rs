@@ -36,11 +36,18 @@ pub(crate) fn parse(session: &Session, query: &str) -> Result<Option<Json>> {
 
 /// Every object in a tree.
 pub(crate) fn nodes(tree: &Json) -> Vec<&Json> {
+    nodes_outside(tree, None)
+}
+
+/// The same, without what lies under one key.
+pub(crate) fn nodes_outside<'a>(tree: &'a Json, skipped: Option<&str>) -> Vec<&'a Json> {
+    let within = |member| nodes_outside(member, skipped);
     match tree {
         Json::Object(members) => {
-            [tree].into_iter().chain(members.values().flat_map(nodes)).collect()
+            let kept = members.iter().filter(|(key, _)| Some(key.as_str()) != skipped);
+            [tree].into_iter().chain(kept.flat_map(|(_, member)| within(member))).collect()
         }
-        Json::Array(members) => members.iter().flat_map(nodes).collect(),
+        Json::Array(members) => members.iter().flat_map(within).collect(),
         _ => Vec::new(),
     }
 }

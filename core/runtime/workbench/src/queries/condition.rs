@@ -1,13 +1,12 @@
 //! Reads a `where` from DuckDB's own parse of it.
 
-use std::collections::HashSet;
-
 use loadline_db::Session;
 use loadline_engine::Condition;
 use loadline_model::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
 use loadline_model::{ColumnType, Comparison, Error, Filter, Json, Result, Value, is_among};
 
 use super::analysis::{nodes, parse};
+use super::calls::CLOCKS;
 
 /// Each as DuckDB names it, with its meaning and with that of its sides swapped.
 const COMPARISONS: [(&str, Comparison, Comparison); 6] = [
@@ -18,13 +17,6 @@ const COMPARISONS: [(&str, Comparison, Comparison); 6] = [
     ("COMPARE_GREATERTHAN", Greater, Less),
     ("COMPARE_GREATERTHANOREQUALTO", GreaterOrEqual, LessOrEqual),
 ];
-
-/// These functions have no parentheses, so they parse as columns.
-const CLOCKS: [&str; 5] =
-    ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
-
-/// These may read the clock, though DuckDB lists them as consistent.
-const UNMARKED_CLOCKS: [&str; 3] = ["age", "current_localtime", "current_localtimestamp"];
 
 pub(crate) fn read(session: &Session, text: &str) -> Result<Condition> {
     let refuse = |fault: &str| {
@@ -52,42 +44,6 @@ pub(crate) fn read(session: &Session, text: &str) -> Result<Condition> {
     let mut required = columns.clone();
     required.retain(|name| !is_among(name, &parameters) && !is_among(name, &CLOCKS));
     Ok(Condition { columns, required, filter: filter(clause) })
-}
-
-/// The first function in an expression whose value depends on when it is called, if there is one.
-///
-/// The functions in `seen` are passed over, since a macro may call an overload of itself.
-pub(crate) fn unsteady_call(
-    session: &Session,
-    expression: &str,
-    seen: &mut HashSet<String>,
-) -> Result<Option<String>> {
-    let tree = parse(session, &format!("SELECT {expression}\n"))?.unwrap_or_default();
-    if let Some(clock) = names_in(&tree).into_iter().find(|name| is_among(name, &CLOCKS)) {
-        return Ok(Some(clock));
-    }
-    // `error` is volatile only so that it is not called early.
-    let sql = "SELECT DISTINCT macro_definition FROM duckdb_functions()
-        WHERE function_name = lower(?) AND function_name <> 'error'
-        AND (stability <> 'CONSISTENT' OR function_type = 'macro')";
-    for function in nodes(&tree).into_iter().filter_map(|node| node["function_name"].as_str()) {
-        if is_among(function, &UNMARKED_CLOCKS) {
-            return Ok(Some(function.to_owned()));
-        }
-        if !seen.insert(function.to_owned()) {
-            continue;
-        }
-        for row in session.rows(sql, &[function])? {
-            let is_unsteady = match &row[0] {
-                Some(macro_body) => unsteady_call(session, macro_body, seen)?.is_some(),
-                None => true,
-            };
-            if is_unsteady {
-                return Ok(Some(function.to_owned()));
-            }
-        }
-    }
-    Ok(None)
 }
 
 fn names_in(tree: &Json) -> Vec<String> {
@@ -188,25 +144,5 @@ mod tests {
         {
             assert!(read(&session, text).is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn a_clock_or_a_random_value_is_found() {
-        let session = Database::in_memory(&OpenOptions::default()).unwrap().session().unwrap();
-        let found = |text: &str| unsteady_call(&session, text, &mut HashSet::new()).unwrap();
-        for call in [
-            "NOW()",
-            "today()",
-            "current_date",
-            "localtimestamp",
-            "current_localtimestamp()",
-            "ago(INTERVAL 1 DAY)",
-            "age(b)",
-            "random()",
-        ] {
-            assert!(found(&format!("a < coalesce({call}, c)")).is_some(), "{call}");
-        }
-        assert_eq!(found("nullif(lower(a), 'now()') = 'x' AND date_add(b, 1) > c + 1"), None);
-        assert_eq!(found("pg_get_constraintdef(a) = ''"), None);
     }
 }

@@ -2,12 +2,11 @@
 //!
 //! This goes by DuckDB's own parse and its own list of functions.
 
-use std::collections::HashSet;
-
 use loadline_db::Session;
 use loadline_model::{Json, Result, same_name};
 
 use super::analysis::{nodes, parse};
+use super::calls::Call;
 
 /// Why not, if it does not.
 pub(crate) fn obstacle(session: &Session, query: &str, unbounded: &str) -> Result<Option<String>> {
@@ -70,7 +69,13 @@ impl Stream<'_> {
                 "it groups, ranks or samples"
             }
             "SELECT_NODE" if is_read => {
-                return self.aggregate(&node["select_list"], &mut HashSet::new());
+                let found = Call::Aggregate.find(self.session, &node["select_list"])?;
+                return Ok(found.map(|function| {
+                    format!(
+                        "`{}` is an aggregate or window function",
+                        function.trim_end_matches("_star")
+                    )
+                }));
             }
             "SET_OPERATION_NODE"
                 if is_read
@@ -110,41 +115,5 @@ impl Stream<'_> {
             _ => return Ok(None),
         };
         Ok(Some(reason.to_owned()))
-    }
-
-    /// Finds a window or an aggregate in expressions, or in the macros that they call.
-    fn aggregate(&self, expression: &Json, seen: &mut HashSet<String>) -> Result<Option<String>> {
-        if let Some(function) = expression["function_name"]
-            .as_str()
-            .filter(|function| expression["class"] == "WINDOW" || seen.insert(function.to_string()))
-        {
-            let sql = "SELECT function_type, macro_definition FROM duckdb_functions() WHERE \
-                function_name = lower(?) AND function_type IN ('aggregate', 'macro')";
-            let mut is_aggregate = expression["class"] == "WINDOW";
-            for row in self.session.rows(sql, &[function])? {
-                let body = row[1]
-                    .as_ref()
-                    .map(|body| parse(self.session, &format!("SELECT {body}")))
-                    .transpose()?
-                    .flatten();
-                is_aggregate |= row[0].as_deref() == Some("aggregate")
-                    || self.aggregate(&body.unwrap_or_default(), seen)?.is_some();
-            }
-            if is_aggregate {
-                return Ok(Some(format!(
-                    "`{}` is an aggregate or window function",
-                    function.trim_end_matches("_star")
-                )));
-            }
-        }
-        let children: Vec<_> = match expression {
-            Json::Object(members) => members
-                .iter()
-                .filter(|(key, _)| *key != "subquery")
-                .map(|(_, child)| child)
-                .collect(),
-            other => other.as_array().into_iter().flatten().collect(),
-        };
-        children.into_iter().find_map(|child| self.aggregate(child, seen).transpose()).transpose()
     }
 }
