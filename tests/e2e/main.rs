@@ -50,6 +50,7 @@ mod rest;
 mod schema;
 mod server;
 mod sizes;
+mod sources;
 mod streams;
 mod strict;
 mod surroundings;

@@ -3,34 +3,18 @@
 //!
 //! `cargo xtask test` prints a table of the cells, from the files that they leave.
 
-mod sources;
-
-use std::cell::RefCell;
 use std::path::Path;
 
-use self::sources::{Csv, Excel, Json, Parquet, Rest, Source};
 use crate::destination::Kind;
-use crate::mysql::{Mysql, shared};
-use crate::postgres::Postgres;
 use crate::project::{Project, RUN};
+use crate::sources::{Source, with_source};
 
-fn cell(connector: &str, state: &'static str, mode: &str) {
+fn cell(connector: &'static str, state: &'static str, mode: &str) {
     let project =
         Project::with_state(if state == "sqlite" { "sqlite:state.sqlite" } else { state });
-    let table = "CREATE TABLE src (id int, n int)";
-    let live = |source: &dyn Source| live(source, state, mode);
-    match connector {
-        "csv" => live(&Csv(project)),
-        "parquet" => live(&Parquet(project)),
-        "json" => live(&Json(project)),
-        "excel" => live(&Excel(project, RefCell::default())),
-        "rest" => live(&Rest::new(project)),
-        "mysql" => {
-            let server = if ["replace", "merge"].contains(&mode) { "mysql" } else { "mariadb" };
-            shared(|| live(&Mysql::new(project, server, table)));
-        }
-        _ => live(&Postgres::in_project(project, table)),
-    }
+    let is_mariadb = connector == "mysql" && ["append", "historic"].contains(&mode);
+    let server = if is_mariadb { "mariadb" } else { connector };
+    with_source(server, project, |source| live(source, state, mode));
     if let Some(results) = std::env::var_os("LOADLINE_TEST_MATRIX") {
         let name = format!("{}_{connector}_{state}_{mode}", Kind::under_test().name());
         std::fs::write(Path::new(&results).join(name), "").unwrap();
@@ -38,17 +22,17 @@ fn cell(connector: &str, state: &'static str, mode: &str) {
 }
 
 fn live(source: &dyn Source, state: &str, mode: &str) {
-    let (p, key) = (source.project(), if mode == "append" { "" } else { r#""primary_key": "id""# });
-    p.pipeline(&format!(r#"SOURCE s TYPE {}, "sync_mode": "incremental", "cursor_field": "n", {key}}}; LOAD t FROM s MODE {mode};"#, source.definition()));
+    let (p, add) = (source.project(), |id| source.add(id, id / 2));
+    source.declare(mode);
     let inserts = |new: u64, all: u64| {
         assert_eq!(p.run().counts()[1], if mode == "replace" { all } else { new })
     };
 
-    source.add(1);
-    source.add(2);
+    add(1);
+    add(2);
     inserts(2, 2);
     inserts(0, 2);
-    source.add(3);
+    add(3);
     source.set_broken(true);
     p.fails(RUN);
     source.set_broken(false);
@@ -66,7 +50,7 @@ fn live(source: &dyn Source, state: &str, mode: &str) {
     };
     for failpoints in crashes {
         last += 1;
-        source.add(last);
+        add(last);
         for failpoint in failpoints {
             assert_eq!(
                 p.command(RUN).env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status.code(),

@@ -3,8 +3,11 @@
 //! `PROPTEST_CASES=500 PROPTEST_RNG_SEED=7 cargo xtask test model` runs many more. A failure shrinks.
 
 mod changes;
+mod connectors;
 mod rows;
 mod upkeep;
+
+use std::process::Stdio;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -37,6 +40,15 @@ fn failpoint() -> impl Strategy<Value = &'static str> {
 fn crash(p: &Project, failpoint: &str) {
     let status = p.command(RUN).env("LOADLINE_FAILPOINT", failpoint).output().unwrap().status;
     assert!(status.code().is_none_or(|code| code == 0));
+}
+
+/// Runs `p.sf` twice at once. Both runs must succeed.
+fn race(p: &Project) {
+    let start = || p.command(RUN).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    for run in [start(), start()] {
+        let output = run.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
 }
 
 /// What a run has done, as far as no destination may differ in it.

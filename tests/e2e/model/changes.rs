@@ -1,4 +1,4 @@
-//! Change capture: random transactions, runs, crashes and changes that the log omits.
+//! Change capture: random transactions, runs, races, crashes and changes that the log omits.
 //!
 //! The model is the source's table after each transaction, which also gives every version.
 
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 
-use super::{config, crash, failpoint};
+use super::{config, crash, failpoint, race};
 use crate::capture::{Captured, LARGE};
 use crate::project::RUN;
 
@@ -17,6 +17,7 @@ enum Move {
     Unlogged(&'static str),
     LoseSlot(String),
     Run,
+    Race,
     Crash(&'static str),
 }
 
@@ -54,7 +55,8 @@ fn any_move() -> impl Strategy<Value = Move> {
         20 => prop::collection::vec(statement(), 1..4).prop_map(Move::Commit),
         1 => prop::sample::select(unlogged).prop_map(Move::Unlogged),
         1 => statement().prop_map(Move::LoseSlot),
-        3 => Just(Move::Run),
+        2 => Just(Move::Run),
+        2 => Just(Move::Race),
         3 => failpoint().prop_map(Move::Crash),
     ]
 }
@@ -126,6 +128,7 @@ fn play(moves: &[Move]) {
                 model.run_and_check(&p);
             }
             Move::Run => model.run_and_check(&p),
+            Move::Race => race(&p),
             Move::Crash(failpoint) => crash(&p, failpoint),
         }
     }

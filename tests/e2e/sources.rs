@@ -1,27 +1,53 @@
-//! Each connector's source, as the matrix grows and breaks it.
+//! A source of each connector, which a test can grow and break.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::mysql::Mysql;
+use crate::mysql::{Mysql, shared};
 use crate::postgres::Postgres;
 use crate::project::Project;
 use crate::rest::api::{Answer, Api};
 use crate::writers::make;
 
 /// A source of rows `(id, n)`, where `n` is the cursor.
-pub(super) trait Source {
+pub(crate) trait Source {
     fn project(&self) -> &Project;
     /// What follows `TYPE`, up to the engine's parameters.
     fn definition(&self) -> String;
-    fn add(&self, id: u32);
+    /// The row may have the id of an earlier one.
+    fn add(&self, id: u32, n: u32);
     /// Makes the next load fail, or lets it succeed again.
     fn set_broken(&self, is_broken: bool);
+
+    /// Writes the pipeline that loads it into `t`, by `id` unless it appends.
+    fn declare(&self, mode: &str) {
+        let key = if mode == "append" { "" } else { r#""primary_key": "id""# };
+        self.project().pipeline(&format!(
+            r#"SOURCE s TYPE {}, "sync_mode": "incremental", "cursor_field": "n", {key}}};
+               LOAD t FROM s MODE {mode};"#,
+            self.definition()
+        ));
+    }
 }
 
-pub(super) struct Csv(pub(super) Project);
+/// Lends an empty source of that connector to `test`. `mariadb` stands for MySQL's other server.
+pub(crate) fn with_source(connector: &'static str, project: Project, test: impl Fn(&dyn Source)) {
+    let table = "CREATE TABLE src (id int, n int)";
+    match connector {
+        "csv" => test(&Csv(project)),
+        "parquet" => test(&Parquet(project)),
+        "json" => test(&Json(project)),
+        "excel" => test(&Excel(project, RefCell::default())),
+        "delta" => test(&Delta(project)),
+        "rest" => test(&Rest::new(project)),
+        "postgres" => test(&Postgres::in_project(project, table)),
+        server => shared(|| test(&Mysql::new(project, server, table))),
+    }
+}
+
+struct Csv(Project);
 
 impl Source for Csv {
     fn project(&self) -> &Project {
@@ -33,8 +59,8 @@ impl Source for Csv {
         r#"CSV PARAMS {"path": "in.csv""#.to_owned()
     }
 
-    fn add(&self, id: u32) {
-        self.0.add(&format!("{id},{}\n", id / 2));
+    fn add(&self, id: u32, n: u32) {
+        self.0.add(&format!("{id},{n}\n"));
     }
 
     fn set_broken(&self, is_broken: bool) {
@@ -43,7 +69,7 @@ impl Source for Csv {
     }
 }
 
-pub(super) struct Parquet(pub(super) Project);
+struct Parquet(Project);
 
 impl Source for Parquet {
     fn project(&self) -> &Project {
@@ -54,10 +80,10 @@ impl Source for Parquet {
         r#"PARQUET PARAMS {"path": "in""#.to_owned()
     }
 
-    fn add(&self, id: u32) {
+    fn add(&self, id: u32, n: u32) {
         self.0.parquet(
-            &format!("in/{id:02}.parquet"),
-            &format!("SELECT {id} AS id, {} AS n", id / 2),
+            &format!("in/{n:02}-{id:02}.parquet"),
+            &format!("SELECT {id} AS id, {n} AS n"),
         );
     }
 
@@ -69,7 +95,7 @@ impl Source for Parquet {
     }
 }
 
-pub(super) struct Json(pub(super) Project);
+struct Json(Project);
 
 impl Source for Json {
     fn project(&self) -> &Project {
@@ -81,8 +107,8 @@ impl Source for Json {
         r#"JSON PARAMS {"path": "in.jsonl""#.to_owned()
     }
 
-    fn add(&self, id: u32) {
-        self.0.append("in.jsonl", &format!("{}\n", json!({"id": id, "n": id / 2})));
+    fn add(&self, id: u32, n: u32) {
+        self.0.append("in.jsonl", &format!("{}\n", json!({"id": id, "n": n})));
     }
 
     fn set_broken(&self, is_broken: bool) {
@@ -95,7 +121,7 @@ impl Source for Json {
 }
 
 /// It is saved whole for each row.
-pub(super) struct Excel(pub(super) Project, pub(super) RefCell<String>);
+struct Excel(Project, RefCell<String>);
 
 impl Source for Excel {
     fn project(&self) -> &Project {
@@ -106,8 +132,8 @@ impl Source for Excel {
         r#"EXCEL PARAMS {"path": "in.xlsx""#.to_owned()
     }
 
-    fn add(&self, id: u32) {
-        *self.1.borrow_mut() += &format!("[{id}, {}], ", id / 2);
+    fn add(&self, id: u32, n: u32) {
+        *self.1.borrow_mut() += &format!("[{id}, {n}], ");
         make(&self.0, &format!("xlsx('in.xlsx', [['id', 'n'], {}])", self.1.borrow()));
     }
 
@@ -120,7 +146,36 @@ impl Source for Excel {
     }
 }
 
-pub(super) struct Rest {
+struct Delta(Project);
+
+impl Source for Delta {
+    fn project(&self) -> &Project {
+        &self.0
+    }
+
+    fn definition(&self) -> String {
+        r#"DELTA PARAMS {"path": "in/src""#.to_owned()
+    }
+
+    fn add(&self, id: u32, n: u32) {
+        self.0.write("row.csv", format!("id,n\n{id},{n}\n"));
+        self.0.ok(&[
+            "load",
+            "row.csv",
+            "src",
+            "--mode=append",
+            "--into=delta:in",
+            "--state=duckdb",
+        ]);
+    }
+
+    fn set_broken(&self, is_broken: bool) {
+        let [from, to] = if is_broken { ["in", "away"] } else { ["away", "in"] };
+        self.0.rename(from, to);
+    }
+}
+
+struct Rest {
     project: Project,
     api: Api,
     /// A `null` among them stands for a page that fails.
@@ -128,7 +183,7 @@ pub(super) struct Rest {
 }
 
 impl Rest {
-    pub(super) fn new(project: Project) -> Self {
+    fn new(project: Project) -> Self {
         let records = Arc::<Mutex<Vec<Value>>>::default();
         let served = records.clone();
         let api = Api::new(move |request| {
@@ -153,8 +208,8 @@ impl Source for Rest {
         format!(r#"REST PARAMS {{"url": "{}", {paging}"#, self.api.url)
     }
 
-    fn add(&self, id: u32) {
-        self.records.lock().unwrap().push(json!({"id": id, "n": id / 2}));
+    fn add(&self, id: u32, n: u32) {
+        self.records.lock().unwrap().push(json!({"id": id, "n": n}));
     }
 
     fn set_broken(&self, is_broken: bool) {
@@ -173,8 +228,8 @@ impl Source for Mysql {
         format!(r#"MYSQL PARAMS {{"url": "{}", "table": "src""#, self.url("loader"))
     }
 
-    fn add(&self, id: u32) {
-        self.sql(&format!("INSERT INTO src VALUES ({id}, {})", id / 2));
+    fn add(&self, id: u32, n: u32) {
+        self.sql(&format!("INSERT INTO src VALUES ({id}, {n})"));
     }
 
     fn set_broken(&self, is_broken: bool) {
@@ -191,8 +246,8 @@ impl Source for Postgres {
         format!(r#"POSTGRES PARAMS {{"url": "{}", "table": "src""#, self.url())
     }
 
-    fn add(&self, id: u32) {
-        self.sql(&format!("INSERT INTO src VALUES ({id}, {})", id / 2));
+    fn add(&self, id: u32, n: u32) {
+        self.sql(&format!("INSERT INTO src VALUES ({id}, {n})"));
     }
 
     fn set_broken(&self, is_broken: bool) {
