@@ -1,7 +1,10 @@
-//! A stream's last runs against its first, when each has added one row.
+//! A stream that has run many times against one that has run ten, when each run adds one row.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
+use std::panic::resume_unwind;
+use std::process::Command;
+use std::thread;
 
 use anyhow::{Result, ensure};
 
@@ -12,32 +15,64 @@ use super::tools::Tool;
 use crate::cargo;
 use crate::postgres::Servers;
 
-/// So many runs are timed from the tenth on, and as many at the end.
-const TIMED: usize = 11;
+const DESTINATIONS: [&str; 3] = ["DuckDB", "PostgreSQL", "Delta"];
+/// How many runs of each stream are timed.
+const TIMED: usize = 21;
 
 pub(super) fn compare(bench: &Bench, runs: u64, results: &mut Results) -> Result<()> {
     let server = Servers::start_primary()?;
-    let places =
-        [("DuckDB", "age.duckdb"), ("PostgreSQL", &server.url("postgres")), ("Delta", "delta:age")];
-    for (name, place) in places {
-        let mut file = File::create(bench.scratch("age.csv"))?;
-        writeln!(file, "id,n")?;
-        let mut costs = Vec::new();
-        for run in 1..=runs {
-            writeln!(file, "{run},{run}")?;
-            let mut command = bench.loadline(place);
-            command.args(["load", "age.csv", "t", "--cursor=n", "--key=id"]);
-            if run >= 10 && (costs.len() < TIMED || runs - run < TIMED as u64) {
-                costs.push(measure(&mut command)?);
-            } else {
-                cargo::output(&mut command)?;
-            }
+    let aged = |destination, runs| Stream::aged(bench, &server, destination, runs);
+    let pairs = thread::scope(|scope| {
+        let threads = DESTINATIONS.map(|it| scope.spawn(move || [aged(it, 9), aged(it, runs - 1)]));
+        threads.map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
+    for (destination, [young, old]) in DESTINATIONS.into_iter().zip(pairs) {
+        let (mut young, mut old) = (young?, old?);
+        // They take turns, since a machine's speed drifts over the hour that the ageing takes.
+        for _ in 0..TIMED {
+            let costs = vec![
+                (Tool::Loadline, measure(&mut young.next_run()?)?),
+                (Tool::Late, measure(&mut old.next_run()?)?),
+            ];
+            results.add("The tenth run", format!("{runs} runs into {destination}"), costs);
         }
-        ensure!(bench.query(place, "SELECT count(*) AS n FROM t")? == format!("n\n{runs}\n"));
-        for (early, late) in costs.iter().zip(costs.iter().skip(TIMED)) {
-            let pair = vec![(Tool::Loadline, *early), (Tool::Late, *late)];
-            results.add("The tenth run", format!("{runs} runs into {name}"), pair);
-        }
+        let count = bench.query(&old.place, "SELECT count(*) AS n FROM t")?;
+        ensure!(count == format!("n\n{}\n", old.rows), "{destination} has other rows");
     }
     Ok(())
+}
+
+/// It has a file and a destination of its own.
+struct Stream<'a> {
+    bench: &'a Bench,
+    name: String,
+    place: String,
+    rows: u64,
+}
+
+impl<'a> Stream<'a> {
+    fn aged(bench: &'a Bench, server: &Servers, destination: &str, runs: u64) -> Result<Self> {
+        let name = format!("{}_{runs}", destination.to_lowercase());
+        let place = match destination {
+            "DuckDB" => format!("{name}.duckdb"),
+            "Delta" => format!("delta:{name}"),
+            _ => server.sql(&format!("CREATE DATABASE {name}")).map(|()| server.url(&name))?,
+        };
+        let mut stream = Self { bench, name: name + ".csv", place, rows: 0 };
+        fs::write(bench.scratch(&stream.name), "id,n\n")?;
+        for _ in 0..runs {
+            cargo::output(&mut stream.next_run()?)?;
+        }
+        Ok(stream)
+    }
+
+    /// Adds a row to the file, and gives the command that loads it.
+    fn next_run(&mut self) -> Result<Command> {
+        self.rows += 1;
+        let mut file = File::options().append(true).open(self.bench.scratch(&self.name))?;
+        writeln!(file, "{0},{0}", self.rows)?;
+        let mut command = self.bench.loadline(&self.place);
+        command.args(["load", &self.name, "t", "--cursor=n", "--key=id"]);
+        Ok(command)
+    }
 }
