@@ -17,8 +17,9 @@ use crate::destination::{Destination, Kind};
 
 /// `cargo test` builds neither another package's binary nor a `cdylib`, so this does.
 pub(crate) static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    // With `--examples`, dependencies get the features of a test build, and are not compiled again.
     let status = cargo()
-        .args(["build", "--workspace", "--quiet"])
+        .args(["build", "--workspace", "--lib", "--bins", "--examples", "--quiet"])
         .current_dir(repository())
         .status()
         .unwrap();

@@ -63,14 +63,14 @@ pub(crate) struct Built {
     pub(crate) duckdb: PathBuf,
 }
 
-/// Builds the binary and the plugins with a Cargo profile.
-pub(crate) fn build(profile: &str) -> Result<Built> {
-    build_with(&["--profile", profile])
+/// Builds the binary and the plugins as they are shipped.
+pub(crate) fn build_release() -> Result<Built> {
+    build_with(&["--release"])
 }
 
-/// The build that the tests make. Fewer packages would get other features, and be compiled again.
+/// The build that the tests make. Any other would get other features, and be compiled again.
 pub(crate) fn build_for_tests() -> Result<Built> {
-    let mut built = build_with(&["--workspace"])?;
+    let mut built = build_with(&["--workspace", "--lib", "--bins", "--examples"])?;
     let own = format!("{DLL_PREFIX}loadline_");
     built
         .plugins

@@ -10,7 +10,7 @@ use crate::cargo::{self, root};
 const COUNT: &str = "SELECT count(*) AS orders, max(updated_at) AS latest FROM orders_table";
 
 pub(crate) fn run() -> Result<()> {
-    let binary = cargo::build("dev")?.binary;
+    let binary = cargo::build_for_tests()?.binary;
     let (example, scratch) = (root().join("examples/incremental"), tempfile::tempdir()?);
     let loadline = |arguments: &[&str]| {
         let shown = arguments

@@ -42,5 +42,5 @@ pub(crate) fn package() -> Result<()> {
 }
 
 pub(crate) fn install(folder: &Path) -> Result<()> {
-    bundle::lay_out(&cargo::build("release")?, folder)
+    bundle::lay_out(&cargo::build_release()?, folder)
 }

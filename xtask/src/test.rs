@@ -67,7 +67,8 @@ const RUN_ONCE: [&str; 37] = [
 
 /// Unless it is asked for by name, the SQLite example gets only these, which spares a whole run eight
 /// minutes. It differs from PostgreSQL in the types that it holds, and the rest is the host's code.
-const SAMPLED_ON_SQLITE: [&str; 4] = ["comparisons::", "keys::", "matrix::", "schema::"];
+const SAMPLED_ON_SQLITE: [&str; 5] =
+    ["comparisons::", "keys::", "matrix::", "model::connectors::", "schema::"];
 
 /// Unless it is asked for by name, Delta Lake is spared these, and a whole run five minutes. They are
 /// of what the engine decides, and PostgreSQL already takes them through a plugin.
