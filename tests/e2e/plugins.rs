@@ -1,9 +1,11 @@
 //! The host against a connector that is slow, pages, fails and misbehaves.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use crate::project::{Project, RUN, assert_says};
+use crate::destination::Kind;
+use crate::project::{BUILT, Project, RUN, assert_says};
 
 fn scripted<'a>(project: &'a Project, params: &str) -> &'a Project {
     project.pipeline(&format!(
@@ -119,4 +121,26 @@ fn a_commit_that_a_crash_left_unacknowledged_is_acknowledged_by_the_next_run() {
     p.run();
     assert_eq!(acknowledged(), "2 4 5 ");
     assert_eq!(p.table(), "1 | 2 | 3 | 4 | 5");
+}
+
+#[test]
+fn a_run_opens_only_its_own_plugin_unless_another_library_might_hide_that() {
+    let p = Project::on(Kind::DuckDb);
+    let library = |name: &str| format!("{DLL_PREFIX}{name}{DLL_SUFFIX}");
+    let mut copy = Command::new("cp");
+    assert!(copy.arg(BUILT.join("loadline")).arg(p.path("")).status().unwrap().success());
+    // A byte more makes it another build of the same plugin.
+    let csv = std::fs::read(BUILT.join(library("loadline_csv"))).unwrap();
+    p.write(&format!("plugins/{}", library("loadline_csv")), &csv).csv("id\n1\n");
+    p.write(&format!("plugins/{}", library("loadline_json")), [&csv[..], b"\0"].concat());
+    let warns = || {
+        let mut load = p.enclose(Command::new(p.path("loadline")));
+        let output = load.args(["load", "in.csv", "t"]).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stderr).contains("is hidden")
+    };
+    assert!(!warns());
+    let [from, to] = ["loadline_json", "patched"].map(|it| format!("plugins/{}", library(it)));
+    p.rename(&from, &to);
+    assert!(warns());
 }

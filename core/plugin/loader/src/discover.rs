@@ -28,7 +28,7 @@ impl PluginFolder {
     /// A folder that holds other things too. Opening a library runs its code, so only those
     /// named like `libloadline_csv.so` are opened.
     pub fn shared(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), prefix: format!("{DLL_PREFIX}loadline_") }
+        Self { path: path.into(), prefix: file_prefix() }
     }
 
     fn libraries(&self) -> Vec<PathBuf> {
@@ -64,10 +64,15 @@ impl Plugin {
     }
 
     /// Opens only the library that is named for a plugin, which spares a short run a tenth of its
-    /// time. `None` if that is not the plugin, or a library in another folder might hide it.
+    /// time. `None` if that is not the plugin, or another library might hide it: one in another
+    /// folder, or one whose name does not say which plugin it is.
     pub fn named(name: &str, folders: &[PluginFolder]) -> Option<Self> {
         let libraries: Vec<_> = folders.iter().flat_map(PluginFolder::libraries).collect();
-        if libraries.iter().any(|path| path.parent() != libraries[0].parent()) {
+        let is_sibling = |path: &PathBuf| {
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            path.parent() == libraries[0].parent() && file.starts_with(&file_prefix())
+        };
+        if !libraries.iter().all(is_sibling) {
             return None;
         }
         let wanted = file_name(name);
@@ -189,7 +194,11 @@ impl Plugins {
 
 /// The name that Cargo gives a plugin's library.
 fn file_name(plugin: &str) -> String {
-    format!("{DLL_PREFIX}loadline_{}{DLL_SUFFIX}", plugin.to_ascii_lowercase().replace('-', "_"))
+    file_prefix() + &plugin.to_ascii_lowercase().replace('-', "_") + DLL_SUFFIX
+}
+
+fn file_prefix() -> String {
+    format!("{DLL_PREFIX}loadline_")
 }
 
 fn have_same_content(one: &Path, other: &Path) -> bool {
