@@ -27,12 +27,15 @@ pub(super) struct Scope {
     below_bytes: u64,
     /// A partition that has no more of them is left as it is.
     tolerated: usize,
+    /// No more than so many bytes are rewritten.
+    most_bytes: u64,
 }
 
 impl Scope {
-    pub(super) const ON_REQUEST: Self = Self { below_bytes: MIN_FILE_BYTES as u64, tolerated: 1 };
+    pub(super) const ON_REQUEST: Self =
+        Self { below_bytes: MIN_FILE_BYTES as u64, tolerated: 1, most_bytes: u64::MAX };
     /// Each load adds a file, and each later one would have to consider it.
-    const AFTER_LOAD: Self = Self { below_bytes: 1 << 20, tolerated: 128 };
+    const AFTER_LOAD: Self = Self { below_bytes: 1 << 20, tolerated: 128, most_bytes: 256 << 20 };
 
     /// The places of the small files of each partition that has too many.
     fn crowds<'a>(self, files: impl Iterator<Item = &'a Add>) -> Vec<Vec<usize>> {
@@ -54,7 +57,9 @@ pub(super) fn is_due(earlier: Option<&Snapshot>, files: &FileChanges) -> bool {
 pub(super) fn after_load(lake: &Lake, name: &TableName, cancel: &Cancellation) {
     match compact(lake, name, Scope::AFTER_LOAD, cancel) {
         Ok(done) => tracing::info!("joined {} small files of `{name}`", done.files_removed),
-        Err(error) if error.kind == ErrorKind::Transient || cancel.is_cancelled() => {}
+        Err(error) if error.kind == ErrorKind::Transient || cancel.is_cancelled() => {
+            tracing::info!("the small files of `{name}` are left for the next load: {error}");
+        }
         Err(error) => tracing::warn!("the small files of `{name}` could not be joined: {error}"),
     }
 }
@@ -70,8 +75,14 @@ pub(super) fn compact(
     let new_files = NewFiles::new(&stored.folder, DATA_PREFIX, cancel);
     let draft = Draft::new(new_files.clone(), snapshot.schema.clone(), &snapshot.files);
     let crowds = scope.crowds(snapshot.files.iter()).into_iter();
-    let bins: Vec<_> =
-        crowds.flat_map(|small| bins(small.iter().map(|place| &draft.files[*place]))).collect();
+    let mut bytes = 0;
+    let bins: Vec<_> = crowds
+        .flat_map(|small| bins(small.iter().map(|place| &draft.files[*place])))
+        .take_while(|bin| {
+            bytes += bin.iter().map(|file| file.add.size).sum::<u64>();
+            bytes <= scope.most_bytes
+        })
+        .collect();
     if !bins.is_empty() {
         lake.prepare(&stored)?;
     }
