@@ -194,4 +194,8 @@ fn a_reading_that_may_be_wrong_is_warned_of() {
     ] {
         assert_says(&Project::new().csv(text).json(&["load", "in.csv", "t"]).to_string(), &[words]);
     }
+    let rejects = ["--param=on_bad_row=reject", r#"--param=columns={"n": "integer"}"#];
+    let load = [&["load", "in.csv", "t"][..], &rejects].concat();
+    let run = Project::new().csv("id,n\n1,2\n2,3\n3, \"4\"\n").json(&load);
+    assert_says(&run.to_string(), &["space before their quote"]);
 }

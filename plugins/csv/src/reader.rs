@@ -55,6 +55,7 @@ pub(crate) fn read(options: &Options, task: &Task, schema: SchemaRef) -> Result<
             if offset < task.from {
                 continue;
             }
+            rows.count_spaced_quotes(record.fields);
             match if is_stored { Ok(()) } else { rows.store(record.fields) } {
                 Ok(()) => rows.count_in(record.fields, offset),
                 Err(Fault::Misfit) => return Ok(Steps([Step::Misfit].into())),

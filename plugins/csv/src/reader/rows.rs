@@ -131,13 +131,18 @@ impl<'a> Rows<'a> {
         self.columns.iter_mut().flatten().for_each(|column| column.builder.truncate(self.count));
     }
 
-    /// Counts a row that has been stored, and notes what is odd about it.
+    /// They are counted in a bad row too, since they may be why it is bad.
     #[inline]
-    pub(super) fn count_in(&mut self, fields: Fields<'_>, offset: u64) {
+    pub(super) fn count_spaced_quotes(&mut self, fields: Fields<'_>) {
         if let Some(pair) = &self.spaced_quote {
             self.report.spaced_quotes +=
                 fields.iter().filter(|field| field.starts_with(pair)).count() as u64;
         }
+    }
+
+    /// Counts a row that has been stored, and notes what is odd about it.
+    #[inline]
+    pub(super) fn count_in(&mut self, fields: Fields<'_>, offset: u64) {
         self.report.short_rows += u64::from(fields.len() < self.task.least_fields);
         self.report.total_rows += u64::from(
             fields[0].eq_ignore_ascii_case(b"total") && fields.iter().any(<[u8]>::is_empty),

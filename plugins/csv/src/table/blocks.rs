@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use loadline_sdk::files::{Block, TextFile};
 use loadline_sdk::{Cancellation, Error, Result, on_every_core};
+use memchr::memchr2;
 
 use super::header::Header;
 use crate::syntax::boundary::whole_records;
@@ -50,8 +51,8 @@ pub(crate) fn cut(
     Ok(blocks)
 }
 
-/// Cuts blocks on every core, each from some byte as if a record started there. Such a cut soon
-/// falls in step with the true one, which takes only the blocks that start where it has arrived.
+/// Cuts blocks on every core, each from some line as if a record started there, which is nearly
+/// always so. The true cut takes only the blocks that start where it has arrived.
 fn guess(
     file: &TextFile,
     header: &Header,
@@ -66,6 +67,10 @@ fn guess(
     }
     let found = on_every_core(&starts, |share| {
         let (mut blocks, mut buffer, mut offset) = (Vec::new(), Vec::new(), share[0]);
+        if offset > start {
+            file.read_into(offset..end.min(offset + USUAL_RECORD_BYTES), &mut buffer)?;
+            offset += memchr2(b'\n', b'\r', &buffer).map_or(0, |at| at as u64 + 1);
+        }
         while offset < end.min(share[share.len() - 1] + stretch) {
             cancellation.check()?;
             // If the fault is real, the true cut meets it too.
