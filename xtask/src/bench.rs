@@ -16,6 +16,7 @@ mod tools;
 
 use std::fs::{self, OpenOptions};
 use std::io;
+use std::iter::once;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -33,6 +34,9 @@ use crate::postgres::Servers;
 pub(crate) struct Options {
     /// [default: all]
     suites: Vec<Suite>,
+    /// Leave out `lineitem`, which takes two thirds of the time
+    #[arg(long)]
+    orders_only: bool,
     /// The size of each data set
     #[arg(long, default_value_t = 5_000_000)]
     rows: u64,
@@ -75,7 +79,7 @@ pub(crate) fn run(options: Options) -> Result<()> {
     let has = |suite| options.suites.is_empty() || options.suites.contains(&suite);
     let bench = Bench::new(options.binary.clone(), options.rounds)?;
     let mut results = Results::default();
-    for kind in [Kind::Orders, Kind::Lineitem] {
+    for kind in once(Kind::Orders).chain((!options.orders_only).then_some(Kind::Lineitem)) {
         let data = Data::new(&bench, kind, options.rows);
         if has(Suite::Csv) {
             csv(&bench, &data, &mut results)?;

@@ -162,6 +162,8 @@ def test_ctrl_c_stops_the_binary_and_frees_the_database() -> None:
         threading.Event().wait()
         return []
 
+    # A shell starts a background job with this signal ignored, and the test would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     loadline.load([{"id": 1}], "t")
     with pytest.raises(KeyboardInterrupt):
         loadline.load(interrupted, "t")
