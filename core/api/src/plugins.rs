@@ -102,7 +102,7 @@ impl Connectors for Installed {
             return Ok(added.clone());
         }
         match self.plugin(name) {
-            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(|it| self.plugin(it)))),
+            Err(_) if same_name(name, s3::NAME) => Ok(Arc::new(S3::new(self.all()))),
             found => found,
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use loadline_loader::Plugins;
 use loadline_model::storage::{Listing, ObjectUrl};
 use loadline_model::{Connector, Descriptor, Error, Params, Result, Source, capability};
 use loadline_plan::s3;
@@ -15,7 +16,8 @@ pub(crate) struct S3 {
 }
 
 impl S3 {
-    pub(crate) fn new(find: impl Fn(&str) -> Result<Arc<dyn Connector>>) -> Self {
+    pub(crate) fn new(plugins: &Plugins) -> Self {
+        let find = |name| plugins.get(name).map(|plugin| plugin.connector.clone());
         Self { formats: FORMATS.map(|name| (name, find(name))).into() }
     }
 }

@@ -56,8 +56,8 @@ pub(crate) struct Tuning {
     /// The bytes that the running load is capped at.
     cap: Cell<Option<u64>>,
     is_loading: Cell<bool>,
-    /// Whether the cap has been raised for the write.
-    is_writing: Cell<bool>,
+    /// What the running load's threads take, which is a part of each cap.
+    thread_bytes: Cell<u64>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -72,7 +72,7 @@ impl Tuning {
             caps_memory: Cell::new(can_spill),
             cap: Cell::new(None),
             is_loading: Cell::new(false),
-            is_writing: Cell::new(false),
+            thread_bytes: Cell::new(0),
             shared,
         }
     }
@@ -87,14 +87,11 @@ impl Tuning {
         columns: u64,
         keeps_order: bool,
     ) -> Result<()> {
-        self.is_writing.set(false);
         self.set(connection, "preserve_insertion_order", keeps_order)?;
         // A filter would gather a few long rows at a time into a whole vector, outside the limit.
         self.set(connection, "enable_caching_operators", false)?;
-        self.cap_at(
-            connection,
-            STAGING_BYTES + threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES),
-        )
+        self.thread_bytes.set(threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES));
+        self.cap_at(connection, STAGING_BYTES + self.thread_bytes.get())
     }
 
     pub(crate) fn for_writing(&self, connection: &Connection, staged: Volume) -> Result<()> {
@@ -102,8 +99,9 @@ impl Tuning {
         // until after a join, which would then hold the whole rows.
         self.set(connection, "disabled_optimizers", "projection_placement")?;
 
-        if let Some(cap) = self.cap.get().filter(|_| !self.is_writing.replace(true)) {
-            self.cap_at(connection, cap + WRITING_BYTES - STAGING_BYTES)?;
+        let needed = WRITING_BYTES + self.thread_bytes.get();
+        if self.cap.get().is_some_and(|cap| cap < needed) {
+            self.cap_at(connection, needed)?;
         }
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);

@@ -87,7 +87,7 @@ pub(super) fn commit(lake: &Lake, stored: &Stored, change: Change) -> Result<Com
 fn tidy_up(stored: &Stored, version: u64, number: Option<i64>) -> Result<()> {
     number.map(|number| manifest::write_latest(&stored.folder, number)).transpose()?;
     if stored.snapshot.as_ref().is_some_and(|it| version.is_multiple_of(it.checkpoint_interval)) {
-        Snapshot::read(&stored.folder, Some(version))?.iter().try_for_each(checkpoint::write)?;
+        checkpoint::write(&stored.folder, version)?;
     }
     Ok(())
 }

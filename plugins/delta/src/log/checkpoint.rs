@@ -13,17 +13,21 @@ use parquet::file::properties::WriterProperties;
 
 use super::actions::{Action, Add, Remove};
 use super::commits::LOG_FOLDER;
+use super::engine::Tombstones;
 use super::snapshot::Snapshot;
+use crate::folder::Folder;
 
 const ACTIONS_PER_BATCH: usize = 4096;
 
-pub(crate) fn write(snapshot: &Snapshot) -> Result<()> {
+pub(crate) fn write(table: &Folder, version: u64) -> Result<()> {
+    let found = Snapshot::read_with(table, Some(version), Tombstones::Read)?;
+    let Some((snapshot, tombstones)) = found else { return Ok(()) };
     let schema = Arc::new(schema());
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties))
         .map_err(Error::internal)?;
     let mut decoder = ReaderBuilder::new(schema).build_decoder()?;
-    let (mut actions, mut count) = (actions(snapshot, snapshot.read_tombstones()?), 0);
+    let (mut actions, mut count) = (actions(&snapshot, tombstones), 0);
     loop {
         decoder.serialize(&Vec::from_iter(actions.by_ref().take(ACTIONS_PER_BATCH)))?;
         let Some(batch) = decoder.flush()? else { break };
@@ -31,7 +35,7 @@ pub(crate) fn write(snapshot: &Snapshot) -> Result<()> {
         writer.write(&batch).map_err(Error::internal)?;
     }
 
-    let (log, version) = (snapshot.folder.child(LOG_FOLDER), snapshot.version);
+    let log = table.child(LOG_FOLDER);
     let bytes = writer.into_inner().map_err(Error::internal)?;
     // A reader may be part of the way through one that another tool has written.
     if log.put_new(&format!("{version:020}.checkpoint.parquet"), &bytes)? {

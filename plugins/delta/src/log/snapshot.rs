@@ -57,7 +57,7 @@ impl Snapshot {
         }
     }
 
-    fn read_with(
+    pub(super) fn read_with(
         folder: &Folder,
         version: Option<u64>,
         tombstones: Tombstones,

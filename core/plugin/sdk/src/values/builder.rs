@@ -147,7 +147,11 @@ impl ColumnBuilder {
                 }),
                 // Even a blank field is a value here, and makes the column text.
                 ColumnType::Null => fields.all(|field| {
-                    field.is_none() && parse_all([None].into_iter(), ticks, nulls, |_| None)
+                    if field.is_none() {
+                        ticks.push(0);
+                        nulls.append_null();
+                    }
+                    field.is_none()
                 }),
                 _ => parse_all(fields, ticks, nulls, |_| None),
             },
