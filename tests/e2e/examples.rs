@@ -1,8 +1,9 @@
 //! The examples in `examples/`, and those in the manual that show no output.
 
 use std::fs;
+use std::process::Command;
 
-use crate::project::{Project, RUN, repository};
+use crate::project::{BUILT, Project, RUN, repository, stdout};
 
 fn with_example(name: &str) -> Project {
     let p = Project::new();
@@ -19,26 +20,6 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap().to_owned())
         .collect()
-}
-
-/// Runs the `loadline` lines of a page's shell blocks.
-fn run_commands(p: &Project, page: &str) {
-    let script = blocks(page, "sh").concat();
-    let commands: Vec<_> = script
-        .lines()
-        .filter_map(|line| line.strip_prefix("loadline ")?.split('#').next())
-        .collect();
-    assert!(!commands.is_empty());
-    for command in commands {
-        let parts = command.split(['"', '\'']).enumerate();
-        p.ok(&parts
-            .flat_map(
-                |(index, part)| {
-                    if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
-                },
-            )
-            .collect::<Vec<_>>());
-    }
 }
 
 #[test]
@@ -75,7 +56,8 @@ fn the_change_capture_page() {
         "CREATE TABLE customers (id int PRIMARY KEY, ssn text); INSERT INTO customers VALUES (1, 'x')",
     );
     p.set("SHOP_URL", &p.url_at("port", "postgres")).write("shop.sf", &blocks(page, "sql")[1]);
-    run_commands(&p, page);
+    let mut shell = p.enclose(Command::new("/bin/sh"));
+    stdout(&shell.env("PATH", &*BUILT).args(["-ec", &blocks(page, "sh")[0]]).output().unwrap());
     assert_eq!(p.rows("SELECT * EXCLUDE (ValidFrom, ValidTo) FROM raw.customers"), "1,true");
     p.sql(&blocks(page, "sql")[2]);
 }

@@ -20,6 +20,7 @@ mod deletes;
 mod delta;
 mod destination;
 mod disks;
+mod economy;
 mod entities;
 mod examples;
 mod file_identity;

@@ -74,3 +74,9 @@ macro_rules! cells {
 cells!(csv, parquet, postgres on [duckdb, sqlite]);
 // No connector sees the state store, so these are tried with only one.
 cells!(json, excel, rest, mysql on [duckdb]);
+
+/// It has no row in the printed table.
+#[test]
+fn a_delta_table_is_merged() {
+    cell("delta", "duckdb", "merge");
+}

@@ -25,6 +25,11 @@ fn config(usual_cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..given }
 }
 
+/// A destination that repeats a test gets the first of its histories.
+fn config_for_each_destination() -> ProptestConfig {
+    config(if Kind::under_test() == Kind::DuckDb { 8 } else { 4 })
+}
+
 fn failpoint() -> impl Strategy<Value = &'static str> {
     prop::sample::select(vec![
         "AfterPlan",

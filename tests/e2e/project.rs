@@ -14,15 +14,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::destination::{Destination, Kind};
+use crate::economy;
 
 /// `cargo test` builds neither another package's binary nor a `cdylib`, so this does.
 pub(crate) static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-    // With `--examples`, dependencies get the features of a test build, and are not compiled again.
-    let status = cargo()
-        .args(["build", "--workspace", "--lib", "--bins", "--examples", "--quiet"])
-        .current_dir(repository())
-        .status()
-        .unwrap();
+    let status =
+        cargo().args(["build-for-tests", "--quiet"]).current_dir(repository()).status().unwrap();
     assert!(status.success(), "the build failed");
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
 });
@@ -40,20 +37,6 @@ pub(crate) fn cargo() -> Command {
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-/// Variables that make thousands of short runs cheaper.
-fn economies() -> Vec<(&'static str, &'static str)> {
-    // A run that ends at once gains nothing by giving memory back, which is a tenth of its work.
-    let allocator = "glibc.malloc.tcache_count=65535:glibc.malloc.top_pad=8388608:\
-                     glibc.malloc.trim_threshold=268435456:glibc.malloc.mmap_threshold=33554432";
-    let mut variables = vec![("GLIBC_TUNABLES", allocator)];
-    // DuckDB spins while it waits for its other threads, which is costly beside other tests. So it
-    // has them all only in the first pass, which includes the races and models of every destination.
-    if Kind::under_test() != Kind::DuckDb {
-        variables.push(("SLURM_CPUS_ON_NODE", "1"));
-    }
-    variables
 }
 
 pub(crate) fn on_both_backends(test: impl Fn(&Project)) {
@@ -95,7 +78,7 @@ impl Project {
 
     pub(crate) fn with(kind: Kind, state: &'static str) -> Self {
         let destination = Destination::new(kind);
-        let (folder, variables) = (tempfile::tempdir().unwrap(), Mutex::default());
+        let (folder, variables) = (tempfile::tempdir().unwrap(), Mutex::new(economy::variables()));
         let project = Self { folder, state, variables, destination };
         if kind == Kind::Sqlite {
             project.with_plugin("sqlite_destination");
@@ -218,7 +201,6 @@ impl Project {
             .current_dir(&self.folder)
             .env_clear()
             .envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"))
-            .envs(economies())
             .envs(self.variables.lock().unwrap().iter())
             .env("HOME", self.folder.path())
             .env("LOADLINE_PLUGIN_PATH", self.path("plugins"));

@@ -65,12 +65,12 @@ pub(crate) struct Built {
 
 /// Builds the binary and the plugins as they are shipped.
 pub(crate) fn build_release() -> Result<Built> {
-    build_with(&["--release"])
+    build_with(cargo(["build", "--release"]))
 }
 
 /// The build that the tests make. Any other would get other features, and be compiled again.
 pub(crate) fn build_for_tests() -> Result<Built> {
-    let mut built = build_with(&["--workspace", "--lib", "--bins", "--examples"])?;
+    let mut built = build_with(cargo(["build-for-tests"]))?;
     let own = format!("{DLL_PREFIX}loadline_");
     built
         .plugins
@@ -78,9 +78,9 @@ pub(crate) fn build_for_tests() -> Result<Built> {
     Ok(built)
 }
 
-fn build_with(arguments: &[&str]) -> Result<Built> {
-    let mut command = cargo(["build", "--locked", "--message-format=json-render-diagnostics"]);
-    let output = command.args(arguments).stderr(Stdio::inherit()).output()?;
+fn build_with(mut command: Command) -> Result<Built> {
+    command.args(["--locked", "--message-format=json-render-diagnostics"]);
+    let output = command.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
     let messages: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout)
         .into_iter()

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::cargo::{self, root};
+use crate::cargo::{self, Built, root};
 use crate::{bundle, install, python};
 
 const FOLDER: &str = "host/python";
@@ -43,9 +43,9 @@ pub(crate) fn environment(wheel: &Path) -> Result<PathBuf> {
 }
 
 /// pytest on a wheel of the tests' own build. The wheel is made in `scratch`.
-pub(crate) fn tests(scratch: &Path) -> Result<Command> {
-    let (built, folder) = (cargo::build_for_tests()?, scratch.join("bundle"));
-    bundle::lay_out(&built, &folder)?;
+pub(crate) fn tests(built: &Built, scratch: &Path) -> Result<Command> {
+    let folder = scratch.join("bundle");
+    bundle::lay_out(built, &folder)?;
     // Debugging information is most of their size, and would take a minute to compress.
     let plugins = fs::read_dir(folder.join(bundle::PLUGINS))?.flatten().map(|it| it.path());
     cargo::run(Command::new("strip").arg("-S").args(plugins).arg(folder.join("bin/loadline")))?;

@@ -1,7 +1,11 @@
 //! Runs the tests with their servers, on each destination, and prints the matrix of destinations,
 //! connectors, state backends and write modes.
 
+mod repeats;
+
 use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::num::NonZero;
 use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Command;
@@ -22,65 +26,7 @@ const CONNECTORS: [&str; 7] = ["csv", "parquet", "postgres", "json", "excel", "r
 const CONNECTORS_ON_BOTH_STATES: usize = 3;
 const STATES: [&str; 2] = ["duckdb", "sqlite"];
 pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
-
-/// These end-to-end tests run only with DuckDB. They are of how a source is read or a plugin is
-/// built, which no destination changes, or they choose their destinations themselves.
-const RUN_ONCE: [&str; 37] = [
-    "archives::",
-    "authoring::",
-    "buckets::",
-    "capture::care::",
-    "capture::catalog::",
-    "capture::setup::",
-    "csv_edges::",
-    "csv_forms::",
-    "csv_guesses::",
-    "csv_quoting::",
-    "delta::",
-    "disks::",
-    "every_destination",
-    "examples::",
-    "first_loads::",
-    "formats::",
-    "into::",
-    "json::reading::",
-    "manual::",
-    "mysql::connections::",
-    "mysql::late_commits::",
-    "mysql::reading::",
-    "plugins::",
-    "postgres::connections::",
-    "postgres::continuity::",
-    "postgres::cursors::",
-    "postgres::export::",
-    "postgres::late_commits::",
-    "postgres::reading::",
-    "postgres::row_security::",
-    "postgres::settings::",
-    "replication::pushdown::",
-    "rest::paging::",
-    "rest::requests::",
-    "sizes::",
-    "surroundings::",
-    "workbooks::",
-];
-
-/// Unless it is asked for by name, the SQLite example gets only these, which spares a whole run eight
-/// minutes. It differs from PostgreSQL in the types that it holds, and the rest is the host's code.
-const SAMPLED_ON_SQLITE: [&str; 5] =
-    ["comparisons::", "keys::", "matrix::", "model::connectors::", "schema::"];
-
-/// Unless it is asked for by name, Delta Lake is spared these, and a whole run five minutes. They are
-/// of what the engine decides, and PostgreSQL already takes them through a plugin.
-const SPARED_ON_DELTA: [&str; 7] = [
-    "cursors::",
-    "definitions::",
-    "file_identity::",
-    "files::",
-    "language::",
-    "replication::drift::",
-    "replication::rules::",
-];
+const THREADS: &str = "RUST_TEST_THREADS";
 
 /// With --connector, --state or --mode, only those cells of the matrix are run.
 #[derive(Args, Default)]
@@ -104,9 +50,7 @@ pub(crate) struct Selection {
 
 impl Selection {
     fn destinations(&self) -> impl Iterator<Item = &'static str> {
-        let is_chosen =
-            |it: &&str| !self.python && self.into.as_ref().is_none_or(|into| into == it);
-        DESTINATIONS.into_iter().filter(is_chosen)
+        DESTINATIONS.into_iter().filter(|it| self.into.as_ref().is_none_or(|into| into == it))
     }
 
     fn picks_cells(&self) -> bool {
@@ -127,7 +71,7 @@ impl Selection {
     fn arguments_for(&self, destination: &str) -> [Vec<String>; 2] {
         let mut parts = self.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
         let [mut for_cargo, mut for_tests] = [(); 2].map(|()| parts.next().unwrap_or_default());
-        let (picks_cells, is_whole_run) = (self.picks_cells(), self.is_whole_run());
+        let picks_cells = self.picks_cells();
         if picks_cells {
             let cells =
                 rows().flat_map(|(connector, state)| MODES.map(|mode| (connector, state, mode)));
@@ -138,16 +82,7 @@ impl Selection {
                 }),
             );
         }
-        match destination {
-            "sqlite" if is_whole_run => for_tests.extend(SAMPLED_ON_SQLITE.map(str::to_owned)),
-            "delta" if is_whole_run => {
-                for_tests.extend(SPARED_ON_DELTA.map(|module| format!("--skip={module}")))
-            }
-            _ => {}
-        }
-        if destination != DESTINATIONS[0] {
-            for_tests.extend(RUN_ONCE.map(|module| format!("--skip={module}")));
-        }
+        for_tests.extend(repeats::filters(destination, self.is_whole_run()));
         if picks_cells || destination != DESTINATIONS[0] {
             for_cargo.push("--test=e2e".to_owned());
         }
@@ -163,27 +98,57 @@ fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub(crate) fn run(selection: &Selection) -> Result<()> {
-    let (services, results, mut failed) = (Services::start()?, tempfile::tempdir()?, Vec::new());
-    for destination in selection.destinations() {
-        eprintln!("The destination is {destination}");
-        let [for_cargo, for_tests] = selection.arguments_for(destination);
-        let mut command = command(&services, &for_cargo, &for_tests)?;
-        command.env("LOADLINE_TEST_INTO", destination).env("LOADLINE_TEST_MATRIX", results.path());
-        if !command.status()?.success() {
-            failed.push(destination);
+    // The servers mostly wait, on downloads and on their own start.
+    let (services, built) = side_by_side(Services::start, cargo::build_for_tests);
+    let (services, built, results) = (services?, built?, tempfile::tempdir()?);
+    let failing = |destinations: &[&'static str]| -> Result<Vec<&str>> {
+        let mut failed = Vec::new();
+        for &destination in destinations {
+            eprintln!("The destination is {destination}");
+            let [for_cargo, for_tests] = selection.arguments_for(destination);
+            let mut command = command(&services, &for_cargo, &for_tests)?;
+            command
+                .env("LOADLINE_TEST_INTO", destination)
+                .env("LOADLINE_TEST_MATRIX", results.path());
+            failed.extend((!command.status()?.success()).then_some(destination));
         }
-    }
-    if selection.python || selection.is_whole_run() {
-        let mut command = package::tests(results.path())?;
-        if !command.args(&selection.arguments).envs(services.variables()).status()?.success() {
-            failed.push("Python");
-        }
+        Ok(failed)
+    };
+    let pytest = || -> Result<Command> {
+        let mut command = package::tests(&built, results.path())?;
+        command.args(&selection.arguments).envs(services.variables());
+        Ok(command)
+    };
+
+    let mut failed;
+    if selection.is_whole_run() {
+        // The first pass restarts servers and ends sessions, so Python runs beside the others.
+        failed = failing(&DESTINATIONS[..1])?;
+        let (python, repeats) =
+            side_by_side(|| anyhow::Ok(pytest()?.output()?), || failing(&DESTINATIONS[1..]));
+        let python = python?;
+        io::stdout().write_all(&[python.stdout, python.stderr].concat())?;
+        failed.extend(repeats?.into_iter().chain((!python.status.success()).then_some("Python")));
+    } else if selection.python {
+        failed = Vec::from_iter((!pytest()?.status()?.success()).then_some("Python"));
+    } else {
+        failed = failing(&Vec::from_iter(selection.destinations()))?;
     }
     if selection.arguments.is_empty() && !selection.python {
         print_matrix(selection, results.path());
     }
     ensure!(failed.is_empty(), "some tests failed with {}", failed.join(" and "));
     Ok(())
+}
+
+fn side_by_side<A: Send, B>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| resume_unwind(panic)), second)
+    })
 }
 
 /// Each cell that has passed has left a file.
@@ -194,12 +159,13 @@ fn print_matrix(selection: &Selection, results: &Path) {
     print(&[&["into", "from", "state"], &MODES[..]].concat());
     for destination in selection.destinations() {
         for (connector, state) in rows() {
+            let is_spared = selection.is_whole_run() && !repeats::has_cells(destination, connector);
             let cell = |mode| match results
                 .join(format!("{destination}_{connector}_{state}_{mode}"))
                 .exists()
             {
                 true => "ok",
-                false if selection.has(connector, state, mode) => "FAILED",
+                false if !is_spared && selection.has(connector, state, mode) => "FAILED",
                 false => "-",
             };
             print(&[&[destination, connector, state], &MODES.map(cell)[..]].concat());
@@ -228,16 +194,10 @@ impl Services {
     pub(crate) fn start() -> Result<Self> {
         let postgres = Servers::start()?;
         // Each spends most of its start waiting.
-        let (stores, mysql) = thread::scope(|scope| {
-            let stores = scope.spawn(|| Stores::start(postgres.folder()));
-            let mysql = mysql::Servers::start(postgres.folder());
-            (stores.join(), mysql)
-        });
-        Ok(Self {
-            stores: stores.unwrap_or_else(|panic| resume_unwind(panic))?,
-            mysql: mysql?,
-            postgres,
-        })
+        let folder = postgres.folder();
+        let (stores, mysql) =
+            side_by_side(|| Stores::start(folder), || mysql::Servers::start(folder));
+        Ok(Self { stores: stores?, mysql: mysql?, postgres })
     }
 }
 
@@ -255,6 +215,11 @@ pub(crate) fn command<T: AsRef<OsStr>>(
         .args(for_tests)
         .envs(services.variables())
         .env("LOADLINE_TEST_PYTHON", python::environment("delta", &packages)?.join("python"));
+    if std::env::var_os(THREADS).is_none() {
+        // A test often waits, for a server, a disk or a timer, and then the extra one has its core.
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        command.env(THREADS, (cores + 1).to_string());
+    }
     let mut probe = Command::new("unshare");
     probe
         .args(["--map-root-user", "--mount", "mount", "-t", "tmpfs", "tmpfs"])

@@ -34,8 +34,7 @@ static PLUGIN_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
             cargo.env_remove(name);
         }
     }
-    // With `--examples`, dependencies get the features of a test build, and are not compiled again.
-    cargo.args(["build", "--workspace", "--lib", "--bins", "--examples", "--quiet"]);
+    cargo.args(["build-for-tests", "--quiet"]);
     assert!(cargo.status().unwrap().success());
     env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
 });

@@ -1,4 +1,4 @@
-"""Each source in each mode gives on a cluster what it gives on one machine."""
+"""Each source, and each mode, gives on a cluster what it gives on one machine."""
 
 from pathlib import Path
 from typing import Any
@@ -41,8 +41,16 @@ MODES: dict[str, tuple[dict[str, Any], int]] = {
 }
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("kind", ["csv", "parquet", "postgres"])
+# A mode sees only the rows that were read, so the other sources take one with a cursor and one without.
+CELLS = [("csv", mode) for mode in MODES] + [
+    ("parquet", "append"),
+    ("parquet", "historic"),
+    ("postgres", "append"),
+    ("postgres", "merge"),
+]
+
+
+@pytest.mark.parametrize(("kind", "mode"), CELLS)
 def test_the_rows_are_those_of_one_machine_though_an_executor_dies(
     spark: Any, postgres: Postgres, kind: str, mode: str
 ) -> None:

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::{assert_alike, config, crash, failpoint, outcome};
+use super::{assert_alike, config, config_for_each_destination, crash, failpoint, outcome};
 use crate::project::{Project, incremental_source};
 
 #[derive(Debug, Clone)]
@@ -154,7 +154,7 @@ fn play(p: Project, mode: &str, events: &[Event]) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(config(8))]
+    #![proptest_config(config_for_each_destination())]
 
     #[test]
     fn after_each_good_run_the_target_equals_the_source(
@@ -164,6 +164,10 @@ proptest! {
     ) {
         play(Project::with_state(state), mode, &events);
     }
+}
+
+proptest! {
+    #![proptest_config(config(3))]
 
     #[test]
     fn every_destination_has_the_same_rows_and_counts(

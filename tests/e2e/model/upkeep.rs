@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{assert_alike, config, crash, failpoint, outcome};
+use super::{assert_alike, config, config_for_each_destination, crash, failpoint, outcome};
 use crate::project::{Load, Project, RUN, assert_says, incremental_source};
 
 /// The file that grows, and is rotated.
@@ -338,7 +338,7 @@ fn play(p: Project, scenario: Scenario, mode: &'static str, events: &[Event]) ->
 }
 
 proptest! {
-    #![proptest_config(config(8))]
+    #![proptest_config(config_for_each_destination())]
 
     #[test]
     fn through_edits_and_renames_the_target_equals_the_source(
@@ -348,6 +348,10 @@ proptest! {
     ) {
         play(Project::new(), scenario, mode, &events);
     }
+}
+
+proptest! {
+    #![proptest_config(config(3))]
 
     #[test]
     fn every_destination_has_the_same_rows_and_counts(
