@@ -57,7 +57,7 @@ pub(crate) struct Tuning {
     cap: Cell<Option<u64>>,
     is_loading: Cell<bool>,
     /// What the running load's threads take, which is a part of each cap.
-    thread_bytes: Cell<u64>,
+    all_threads_bytes: Cell<u64>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -72,7 +72,7 @@ impl Tuning {
             caps_memory: Cell::new(can_spill),
             cap: Cell::new(None),
             is_loading: Cell::new(false),
-            thread_bytes: Cell::new(0),
+            all_threads_bytes: Cell::new(0),
             shared,
         }
     }
@@ -90,8 +90,8 @@ impl Tuning {
         self.set(connection, "preserve_insertion_order", keeps_order)?;
         // A filter would gather a few long rows at a time into a whole vector, outside the limit.
         self.set(connection, "enable_caching_operators", false)?;
-        self.thread_bytes.set(threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES));
-        self.cap_at(connection, STAGING_BYTES + self.thread_bytes.get())
+        self.all_threads_bytes.set(threads(connection)? * (THREAD_BYTES + columns * COLUMN_BYTES));
+        self.cap_at(connection, STAGING_BYTES + self.all_threads_bytes.get())
     }
 
     pub(crate) fn for_writing(&self, connection: &Connection, staged: Volume) -> Result<()> {
@@ -99,7 +99,7 @@ impl Tuning {
         // until after a join, which would then hold the whole rows.
         self.set(connection, "disabled_optimizers", "projection_placement")?;
 
-        let needed = WRITING_BYTES + self.thread_bytes.get();
+        let needed = WRITING_BYTES + self.all_threads_bytes.get();
         if self.cap.get().is_some_and(|cap| cap < needed) {
             self.cap_at(connection, needed)?;
         }

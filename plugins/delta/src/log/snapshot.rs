@@ -100,7 +100,7 @@ struct Replay {
 }
 
 impl Replay {
-    fn take(&mut self, actions: Vec<Action>) -> Vec<Add> {
+    fn take(&mut self, actions: Vec<Action>, is_commit: bool) -> Vec<Add> {
         let (mut added, mut removed) = (Vec::new(), Vec::new());
         for action in actions {
             self.protocol = self.protocol.take().or(action.protocol);
@@ -114,7 +114,11 @@ impl Replay {
             added.extend(action.add.filter(|file| self.seen.insert(file.id())));
             removed.extend(action.remove);
         }
-        self.tombstones.extend(removed.into_iter().filter(|file| self.seen.insert(file.id())));
+        // A checkpoint's actions are in no order, so its tombstones must hide none of its files.
+        self.tombstones.extend(removed.into_iter().filter(|file| match is_commit {
+            true => self.seen.insert(file.id()),
+            false => !self.seen.contains(&file.id()),
+        }));
         added
     }
 }
@@ -134,7 +138,7 @@ fn replay(
         let batch = batch?;
         let rows = batch.actions.into_any().downcast::<Rows>();
         let rows = rows.map_err(|_| KernelError::engine_data_type("Rows"))?.0;
-        let added = replay.take(serde_json::from_value(rows.into())?);
+        let added = replay.take(serde_json::from_value(rows.into())?, batch.is_log_batch);
         if batch.is_log_batch { replay.files.push(added) } else { checkpointed.extend(added) }
     }
     // Another tool's checkpoint is in no order.
@@ -172,4 +176,22 @@ pub(crate) fn deleted_rows(table: &Folder, vector: &DeletionVector) -> Result<Ve
             serde_json::from_value(serde_json::to_value(vector)?)?;
         vector.row_indexes(engine.storage_handler(), root)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use loadline_sdk::serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_commit_s_tombstone_hides_a_file() {
+        let file = json!({"path": "a", "size": 1, "modificationTime": 1, "dataChange": true});
+        let batch = |kind: &str| serde_json::from_value(json!([{kind: file}])).unwrap();
+        for (is_commit, kept) in [(true, 0), (false, 1)] {
+            let mut replay = Replay::default();
+            replay.take(batch("remove"), is_commit);
+            assert_eq!(replay.take(batch("add"), false).len(), kept);
+        }
+    }
 }
