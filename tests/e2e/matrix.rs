@@ -75,7 +75,7 @@ cells!(csv, parquet, postgres on [duckdb, sqlite]);
 // No connector sees the state store, so these are tried with only one.
 cells!(json, excel, rest, mysql on [duckdb]);
 
-/// It has no row in the printed table.
+/// The Delta source has tests of its own for the modes, so one cell is enough for its crashes.
 #[test]
 fn a_delta_table_is_merged() {
     cell("delta", "duckdb", "merge");

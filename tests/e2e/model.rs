@@ -25,9 +25,16 @@ fn config(usual_cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..given }
 }
 
-/// A destination that repeats a test gets the first of its histories.
+/// To save time, a destination that repeats a test plays fewer cases.
 fn config_for_each_destination() -> ProptestConfig {
-    config(if Kind::under_test() == Kind::DuckDb { 8 } else { 4 })
+    config(if Kind::under_test() == Kind::DuckDb { 3 } else { 1 })
+}
+
+/// A history for each mode, since a few seeded draws could miss one on every run.
+fn in_each_mode<T: Strategy>(history: T) -> impl Strategy<Value = Vec<(&'static str, T::Value)>> {
+    const MODES: [&str; 3] = ["APPEND", "MERGE", "HISTORIC"];
+    prop::collection::vec(history, MODES.len())
+        .prop_map(|histories| MODES.into_iter().zip(histories).collect())
 }
 
 fn failpoint() -> impl Strategy<Value = &'static str> {

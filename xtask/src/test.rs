@@ -4,7 +4,6 @@
 mod repeats;
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
 use std::num::NonZero;
 use std::panic::resume_unwind;
 use std::path::Path;
@@ -15,6 +14,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
+use self::repeats::Filters;
 use crate::cargo::{self, cargo};
 use crate::postgres::{self, Servers};
 use crate::stores::{self, Stores};
@@ -26,7 +26,7 @@ const CONNECTORS: [&str; 7] = ["csv", "parquet", "postgres", "json", "excel", "r
 const CONNECTORS_ON_BOTH_STATES: usize = 3;
 const STATES: [&str; 2] = ["duckdb", "sqlite"];
 pub(crate) const MODES: [&str; 4] = ["replace", "append", "merge", "historic"];
-const THREADS: &str = "RUST_TEST_THREADS";
+const THREADS_VARIABLE: &str = "RUST_TEST_THREADS";
 
 /// With --connector, --state or --mode, only those cells of the matrix are run.
 #[derive(Args, Default)]
@@ -82,7 +82,7 @@ impl Selection {
                 }),
             );
         }
-        for_tests.extend(repeats::filters(destination, self.is_whole_run()));
+        for_tests.extend(Filters::of(destination, self.is_whole_run()).arguments());
         if picks_cells || destination != DESTINATIONS[0] {
             for_cargo.push("--test=e2e".to_owned());
         }
@@ -101,7 +101,8 @@ pub(crate) fn run(selection: &Selection) -> Result<()> {
     // The servers mostly wait, on downloads and on their own start.
     let (services, built) = side_by_side(Services::start, cargo::build_for_tests);
     let (services, built, results) = (services?, built?, tempfile::tempdir()?);
-    let failing = |destinations: &[&'static str]| -> Result<Vec<&str>> {
+    // Gives the destinations with which a test has failed.
+    let run_passes = |destinations: &[&'static str]| -> Result<Vec<&str>> {
         let mut failed = Vec::new();
         for &destination in destinations {
             eprintln!("The destination is {destination}");
@@ -110,31 +111,34 @@ pub(crate) fn run(selection: &Selection) -> Result<()> {
             command
                 .env("LOADLINE_TEST_INTO", destination)
                 .env("LOADLINE_TEST_MATRIX", results.path());
-            failed.extend((!command.status()?.success()).then_some(destination));
+            if !command.status()?.success() {
+                failed.push(destination);
+            }
         }
         Ok(failed)
     };
-    let pytest = || -> Result<Command> {
+    let run_python = || -> Result<()> {
         let mut command = package::tests(&built, results.path())?;
-        command.args(&selection.arguments).envs(services.variables());
-        Ok(command)
+        cargo::run(command.args(&selection.arguments).envs(services.variables()))
     };
 
-    let mut failed;
-    if selection.is_whole_run() {
-        // The first pass restarts servers and ends sessions, so Python runs beside the others.
-        failed = failing(&DESTINATIONS[..1])?;
-        let (python, repeats) =
-            side_by_side(|| anyhow::Ok(pytest()?.output()?), || failing(&DESTINATIONS[1..]));
-        let python = python?;
-        io::stdout().write_all(&[python.stdout, python.stderr].concat())?;
-        failed.extend(repeats?.into_iter().chain((!python.status.success()).then_some("Python")));
-    } else if selection.python {
-        failed = Vec::from_iter((!pytest()?.status()?.success()).then_some("Python"));
-    } else {
-        failed = failing(&Vec::from_iter(selection.destinations()))?;
+    if selection.python {
+        return run_python();
     }
-    if selection.arguments.is_empty() && !selection.python {
+    let failed = if selection.is_whole_run() {
+        // The first pass has the tests that wait on timers, which a busier machine could upset.
+        let mut failed = run_passes(&DESTINATIONS[..1])?;
+        let (python, repeats) = side_by_side(run_python, || run_passes(&DESTINATIONS[1..]));
+        failed.extend(repeats?);
+        if let Err(error) = python {
+            eprintln!("{error:#}");
+            failed.push("Python");
+        }
+        failed
+    } else {
+        run_passes(&Vec::from_iter(selection.destinations()))?
+    };
+    if selection.arguments.is_empty() {
         print_matrix(selection, results.path());
     }
     ensure!(failed.is_empty(), "some tests failed with {}", failed.join(" and "));
@@ -158,14 +162,15 @@ fn print_matrix(selection: &Selection, results: &Path) {
     };
     print(&[&["into", "from", "state"], &MODES[..]].concat());
     for destination in selection.destinations() {
+        let filters = Filters::of(destination, selection.is_whole_run());
         for (connector, state) in rows() {
-            let is_spared = selection.is_whole_run() && !repeats::has_cells(destination, connector);
+            let is_run = filters.admit(&format!("matrix::{connector}::{state}::"));
             let cell = |mode| match results
                 .join(format!("{destination}_{connector}_{state}_{mode}"))
                 .exists()
             {
                 true => "ok",
-                false if !is_spared && selection.has(connector, state, mode) => "FAILED",
+                false if is_run && selection.has(connector, state, mode) => "FAILED",
                 false => "-",
             };
             print(&[&[destination, connector, state], &MODES.map(cell)[..]].concat());
@@ -215,10 +220,10 @@ pub(crate) fn command<T: AsRef<OsStr>>(
         .args(for_tests)
         .envs(services.variables())
         .env("LOADLINE_TEST_PYTHON", python::environment("delta", &packages)?.join("python"));
-    if std::env::var_os(THREADS).is_none() {
+    if std::env::var_os(THREADS_VARIABLE).is_none() {
         // A test often waits, for a server, a disk or a timer, and then the extra one has its core.
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        command.env(THREADS, (cores + 1).to_string());
+        command.env(THREADS_VARIABLE, (cores + 1).to_string());
     }
     let mut probe = Command::new("unshare");
     probe

@@ -19,6 +19,8 @@ NOWHERE = {
     "AWS_ENDPOINT_URL_S3": "http://127.0.0.1:1",
     "AWS_METADATA_ENDPOINT": "http://127.0.0.1:1",
 }
+# A JVM that is soon killed never gains what its optimising compiler costs.
+SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def pytest_configure() -> None:
@@ -68,6 +70,8 @@ def spark(spark_files: Path) -> Iterator[Any]:
     settings = {
         "spark.master": "local-cluster[2,1,1024]",
         "spark.default.parallelism": 2,
+        "spark.driver.extraJavaOptions": SHORT_LIVED,
+        "spark.executor.extraJavaOptions": SHORT_LIVED,
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
         "spark.eventLog.enabled": True,

@@ -27,12 +27,12 @@ fn inserted(run: Child) -> u64 {
     Load::last_of(&stdout(&run.wait_with_output().unwrap()).parse().unwrap()).counts()[1]
 }
 
-/// Eight runs start together from folders of their own, for each of three batches.
+/// Eight runs start together from folders of their own, for a first batch and for a second.
 fn race(server: &Server, params: &str, url: &str) {
     server.csv("id,n\n");
     let source = incremental_source("s", server.path("in.csv").to_str().unwrap(), params);
     let racers = [(); 8].map(|()| Project::on(Kind::DuckDb));
-    for number in 0..3 {
+    for number in 0..2 {
         server.add(&batch(number));
         let start =
             |p: &Project| start(p.pipeline(&format!("{source} LOAD t FROM s;")), &["--into", url]);

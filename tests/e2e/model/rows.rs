@@ -3,7 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::{assert_alike, config, config_for_each_destination, crash, failpoint, outcome};
+use super::{
+    assert_alike, config, config_for_each_destination, crash, failpoint, in_each_mode, outcome,
+};
 use crate::project::{Project, incremental_source};
 
 #[derive(Debug, Clone)]
@@ -153,27 +155,30 @@ fn play(p: Project, mode: &str, events: &[Event]) -> Vec<String> {
     outcomes
 }
 
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    prop::collection::vec(event(), 1..40)
+}
+
 proptest! {
     #![proptest_config(config_for_each_destination())]
 
     #[test]
     fn after_each_good_run_the_target_equals_the_source(
-        mode in prop::sample::select(vec!["APPEND", "MERGE", "HISTORIC"]),
-        state in prop::sample::select(vec!["duckdb", "sqlite:state.sqlite"]),
-        events in prop::collection::vec(event(), 1..40),
+        histories in in_each_mode((prop::sample::select(vec!["duckdb", "sqlite:state.sqlite"]), events())),
     ) {
-        play(Project::with_state(state), mode, &events);
+        for (mode, (state, events)) in histories {
+            play(Project::with_state(state), mode, &events);
+        }
     }
 }
 
 proptest! {
-    #![proptest_config(config(3))]
+    #![proptest_config(config(1))]
 
     #[test]
-    fn every_destination_has_the_same_rows_and_counts(
-        mode in prop::sample::select(vec!["APPEND", "MERGE", "HISTORIC"]),
-        events in prop::collection::vec(event(), 1..40),
-    ) {
-        assert_alike(|p| play(p, mode, &events));
+    fn every_destination_has_the_same_rows_and_counts(histories in in_each_mode(events())) {
+        for (mode, events) in histories {
+            assert_alike(|p| play(p, mode, &events));
+        }
     }
 }

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{assert_alike, config, config_for_each_destination, crash, failpoint, outcome};
+use super::{
+    assert_alike, config, config_for_each_destination, crash, failpoint, in_each_mode, outcome,
+};
 use crate::project::{Load, Project, RUN, assert_says, incremental_source};
 
 /// The file that grows, and is rotated.
@@ -337,28 +339,29 @@ fn play(p: Project, scenario: Scenario, mode: &'static str, events: &[Event]) ->
     world.outcomes
 }
 
+fn history(most_events: usize) -> impl Strategy<Value = (Scenario, Vec<Event>)> {
+    let scenarios = vec![Scenario::OneFile, Scenario::Folder, Scenario::FolderOfDistinctKeys];
+    (select(scenarios), prop::collection::vec(event(), 1..=most_events))
+}
+
 proptest! {
     #![proptest_config(config_for_each_destination())]
 
     #[test]
-    fn through_edits_and_renames_the_target_equals_the_source(
-        scenario in select(vec![Scenario::OneFile, Scenario::Folder, Scenario::FolderOfDistinctKeys]),
-        mode in mode(),
-        events in prop::collection::vec(event(), 1..30),
-    ) {
-        play(Project::new(), scenario, mode, &events);
+    fn through_edits_and_renames_the_target_equals_the_source(histories in in_each_mode(history(29))) {
+        for (mode, (scenario, events)) in histories {
+            play(Project::new(), scenario, mode, &events);
+        }
     }
 }
 
 proptest! {
-    #![proptest_config(config(3))]
+    #![proptest_config(config(1))]
 
     #[test]
-    fn every_destination_has_the_same_rows_and_counts(
-        scenario in select(vec![Scenario::OneFile, Scenario::Folder, Scenario::FolderOfDistinctKeys]),
-        mode in mode(),
-        events in prop::collection::vec(event(), 1..20),
-    ) {
-        assert_alike(|p| play(p, scenario, mode, &events));
+    fn every_destination_has_the_same_rows_and_counts(histories in in_each_mode(history(19))) {
+        for (mode, (scenario, events)) in histories {
+            assert_alike(|p| play(p, scenario, mode, &events));
+        }
     }
 }

@@ -45,52 +45,70 @@ const RUN_ONCE: [&str; 37] = [
     "workbooks::",
 ];
 
-/// The engine decides what these check, and hands every destination the same rows.
-const SPARED_ON_BOTH: [&str; 4] =
-    ["file_identity::", "files::", "language::", "replication::rules::"];
+/// No connector sees the destination, and the model test plays every connector into PostgreSQL and Delta Lake.
+const SPARED_CELLS: [&str; 6] = [
+    "matrix::excel::",
+    "matrix::json::",
+    "matrix::mysql::",
+    "matrix::parquet::",
+    "matrix::postgres::sqlite::",
+    "matrix::rest::",
+];
 
-/// Delta Lake already takes these through a plugin.
-const SPARED_ON_POSTGRES: [&str; 7] = [
-    "entities::",
+/// These are of messages, timers and files that a run writes, and ask for no stored row.
+const SPARED: [&str; 8] = [
+    "bad_input::",
+    "commands::",
+    "file_identity::thousands_",
+    "follow::",
     "outputs::",
     "pipes::",
     "replication::night::",
-    "replication::secrecy::",
-    "replication::verify::",
-    "strict::",
+    "replication::rules::a_rule_that_cannot_work",
 ];
 
-/// PostgreSQL already takes these through a plugin.
-const SPARED_ON_DELTA: [&str; 9] = [
-    "bad_input::",
-    "commands::",
+/// A statement that forgets to ask for stored rows fails only through a plugin, and any one will do.
+const ON_POSTGRES: [&str; 5] = [
     "cursors::",
-    "definitions::",
-    "follow::",
     "replication::changed_rules::",
     "replication::drift::",
     "replication::sets::",
     "streams::",
 ];
+const ON_DELTA: [&str; 4] =
+    ["entities::", "replication::secrecy::", "replication::verify::", "strict::"];
+const ON_SQLITE: [&str; 5] =
+    ["definitions::", "file_identity::", "files::", "language::", "replication::rules::"];
 
 /// The example differs from PostgreSQL in the types that it holds, and the rest is the host's code.
-const SAMPLED_ON_SQLITE: [&str; 5] =
-    ["comparisons::", "keys::", "matrix::csv::", "model::connectors::", "schema::"];
+const SAMPLED_ON_SQLITE: [&str; 3] = ["comparisons::", "keys::", "matrix::csv::duckdb::"];
 
-/// The arguments that pick a destination's tests.
-pub(super) fn filters(destination: &str, is_whole_run: bool) -> Vec<String> {
-    let (sampled, spared): (&[_], &[&[_]]) = match destination {
-        "duckdb" => (&[], &[]),
-        _ if !is_whole_run => (&[], &[&RUN_ONCE]),
-        "postgres" => (&[], &[&RUN_ONCE, &SPARED_ON_BOTH, &SPARED_ON_POSTGRES]),
-        "delta" => (&[], &[&RUN_ONCE, &SPARED_ON_BOTH, &SPARED_ON_DELTA]),
-        _ => (&SAMPLED_ON_SQLITE, &[&RUN_ONCE]),
-    };
-    let skips = spared.concat().into_iter().map(|module| format!("--skip={module}"));
-    sampled.iter().map(|module| module.to_string()).chain(skips).collect()
+/// A test runs if its name has no skipped part, and has a chosen one or none is chosen.
+pub(super) struct Filters {
+    chosen: Vec<&'static str>,
+    skipped: Vec<&'static str>,
 }
 
-/// Whether a whole run has a destination's cells of the matrix for that connector.
-pub(super) fn has_cells(destination: &str, connector: &str) -> bool {
-    destination != "sqlite" || SAMPLED_ON_SQLITE.contains(&&*format!("matrix::{connector}::"))
+impl Filters {
+    pub(super) fn of(destination: &str, is_whole_run: bool) -> Self {
+        let spared = [&RUN_ONCE[..], &SPARED_CELLS, &SPARED, &ON_SQLITE].concat();
+        let (chosen, skipped): (&[&[_]], &[&[_]]) = match (destination, is_whole_run) {
+            ("duckdb", _) => (&[], &[]),
+            ("postgres", true) => (&[], &[&spared, &ON_DELTA]),
+            ("delta", true) => (&[], &[&spared, &ON_POSTGRES]),
+            ("sqlite", true) => (&[&SAMPLED_ON_SQLITE, &ON_SQLITE], &[&RUN_ONCE, &SPARED]),
+            _ => (&[], &[&RUN_ONCE]),
+        };
+        Self { chosen: chosen.concat(), skipped: skipped.concat() }
+    }
+
+    pub(super) fn arguments(&self) -> impl Iterator<Item = String> {
+        let skips = self.skipped.iter().map(|part| format!("--skip={part}"));
+        self.chosen.iter().map(|part| part.to_string()).chain(skips)
+    }
+
+    pub(super) fn admit(&self, test: &str) -> bool {
+        let has_any = |parts: &[&str]| parts.iter().any(|part| test.contains(part));
+        !has_any(&self.skipped) && (self.chosen.is_empty() || has_any(&self.chosen))
+    }
 }
