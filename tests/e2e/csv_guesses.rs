@@ -68,6 +68,34 @@ fn a_rewritten_file_keeps_its_reading_where_rows_are_kept() {
 }
 
 #[test]
+fn spellings_hold_whenever_everything_is_read_again() {
+    let (p, keyed) = (Project::new(), r#""cursor_field": "n", "primary_key": "amount""#);
+    p.incremental(keyed).csv("n;amount;day\n1;1.234,50;13/01/2024\n").run();
+    p.csv("n;amount;day\n2;2.500;02/03/2024\n").run();
+    let loaded = "1,1234.50,2024-01-13 | 2,2500.00,2024-03-02";
+    for flags in [&["--verify"][..], &["--repair"], &["--from=1"], &[]] {
+        p.ok(&[RUN, flags].concat());
+        assert_eq!(p.table(), loaded, "{flags:?}");
+    }
+    p.incremental(&format!(r#"{keyed}, "null_values": ["none"]"#)).run().warns(&["read again"]);
+    assert_eq!(p.table(), loaded);
+
+    // The keys are read apart, and one that was read otherwise would seem to have been deleted.
+    p.incremental(&format!(r#"{keyed}, "delete_missing": "hard", "delete_scope": "table""#)).run();
+    p.add("3;3.000;03/03/2024\n").run();
+    assert_eq!(p.column("amount"), "2500.00 | 3000.00");
+}
+
+#[test]
+fn a_parameter_overrules_a_remembered_spelling() {
+    let (p, keyed) = (Project::new(), r#""cursor_field": "n", "primary_key": "n""#);
+    p.incremental(keyed).csv("n,day\n1,13/01/2024\n").run();
+    p.csv("n,day\n2,02/03/2024\n").run();
+    p.incremental(&format!(r#"{keyed}, "date_format": "%m/%d/%Y""#)).run();
+    assert_eq!(p.column("day"), "2024-01-13 | 2024-02-03");
+}
+
+#[test]
 fn quoting_that_loaded_rows_rely_on_is_not_given_up() {
     let p = Project::new();
     p.incremental(KEYLESS).csv("n\ts\n1\t\"a\"\n").run();

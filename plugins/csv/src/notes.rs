@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use loadline_sdk::values::{Formats, Spelling};
 use loadline_sdk::{Error, Json, Result, ScanRequest, from_json};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::Rules;
 use crate::syntax::dialect::Dialect;
+use crate::types::Spellings;
 
 const FORMAT_VERSION: u32 = 1;
 /// Every receipt holds the notes, so they must stay small.
@@ -33,11 +35,19 @@ pub(crate) struct Notes {
     /// By item, for a scan that has no ledger. With one, each file's index holds its reading.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     files: BTreeMap<String, Reading>,
+    /// The position has them too, but a scan that reads everything again is not given that.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) spellings: Spellings,
 }
 
 impl Notes {
     pub(crate) fn of(request: &ScanRequest) -> Result<Self> {
-        let blank = |rules| Self { version: FORMAT_VERSION, rules, files: BTreeMap::new() };
+        let blank = |rules| Self {
+            version: FORMAT_VERSION,
+            rules,
+            files: BTreeMap::new(),
+            spellings: Spellings::new(),
+        };
         let Some(notes) = request.notes.as_ref().filter(|_| request.keeps_rows) else {
             return Ok(blank(Rules::LATEST));
         };
@@ -51,6 +61,17 @@ impl Notes {
             ))
             .hint("upgrade Loadline, or rebuild the table with --full-refresh")),
         }
+    }
+
+    /// The spellings that loaded rows have settled, less those that a parameter now overrules.
+    pub(crate) fn settled_spellings(&self, formats: &Formats) -> Spellings {
+        let mut settled = self.spellings.clone();
+        settled.retain(|_, spelling| match spelling {
+            Spelling::DecimalPoint | Spelling::DecimalComma => formats.numbers.is_none(),
+            Spelling::DayFirst | Spelling::MonthFirst => !formats.has_dates(),
+            Spelling::Plain | Spelling::Unambiguous => false,
+        });
+        settled
     }
 
     pub(crate) fn reading_of(&self, id: &str) -> Option<Reading> {

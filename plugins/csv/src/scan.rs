@@ -62,7 +62,9 @@ pub(crate) fn plan(
     if !request.known_columns.starts_with(&restart.columns) {
         restart = Types::default();
     }
-    position.spellings.append(&mut restart.spellings);
+    let mut spellings = notes.settled_spellings(&options.formats);
+    spellings.append(&mut position.spellings);
+    spellings.append(&mut restart.spellings);
     let is_listed = request.incremental && !options.files.is_one_file();
     let mut items = if is_listed { request.items.clone() } else { options.files.list_some()? };
     if let Some(only) = items.first_mut().filter(|_| !is_listed) {
@@ -105,7 +107,7 @@ pub(crate) fn plan(
         outcome,
     };
     scan.to_read = scan.blocks(|_, _| true);
-    scan.types = scan.inference().guess(position.spellings)?;
+    scan.types = scan.inference().guess(spellings)?;
     scan.types.text_warnings.append(&mut restart.text_warnings);
     scan.types.warnings.append(&mut restart.warnings);
     scan.to_read =
@@ -404,6 +406,9 @@ impl Scan for CsvScan {
         }
         if !self.is_listed && !readings.is_empty() {
             self.notes.set_readings(readings);
+        }
+        if self.request.incremental {
+            self.notes.spellings.clone_from(&position.spellings);
         }
         outcome.notes = Some(to_json(&self.notes)?);
         outcome.position = self.request.incremental.then(|| to_json(&position)).transpose()?;
