@@ -87,6 +87,20 @@ fn spellings_hold_whenever_everything_is_read_again() {
 }
 
 #[test]
+fn a_title_that_could_be_the_header_gets_a_warning_that_settles_it() {
+    for (title, cost) in [("Customers,as of March,", "x"), ("Exported:,2024-03-01,by hand", "7")] {
+        let p = Project::new();
+        p.csv(&format!("{title}\nname,city,cost\nAnn,Rome,{cost}\nBob,Oslo,{cost}\n"));
+        p.load_from("CSV", "'path': 'in.csv'").run().warns(&["`skip_rows` to 1"]);
+        p.load_from("CSV", "'path': 'in.csv', 'skip_rows': 1").run().without_warnings();
+        assert_eq!(p.column("name"), "Ann | Bob");
+    }
+    let p = Project::new();
+    p.csv("name,city,\nAnn,Rome,x\n").load_from("CSV", "'path': 'in.csv', 'skip_rows': 0");
+    assert_eq!(p.run().without_warnings().counts(), [1, 1, 0]);
+}
+
+#[test]
 fn a_parameter_overrules_a_remembered_spelling() {
     let (p, keyed) = (Project::new(), r#""cursor_field": "n", "primary_key": "n""#);
     p.incremental(keyed).csv("n,day\n1,13/01/2024\n").run();

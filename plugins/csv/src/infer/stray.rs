@@ -123,9 +123,13 @@ impl Stray {
             (_, true) => "with those below it",
             (_, false) => "with those above it",
         };
+        let as_header = match self.is_footer {
+            true => String::new(),
+            false => format!("; if it is the header, set `skip_rows` to {}", line - 1),
+        };
         Ok(format!(
             "line {line} of `{}` {others} makes text of {columns}; if it is not a row, set \
-             `{option}` to {lines}, or else see `null_values`",
+             `{option}` to {lines}, or else see `null_values`{as_header}",
             part.path
         ))
     }

@@ -138,6 +138,14 @@ fn warnings(
             file.line_at(start)?
         ));
     }
+    if layout.header_looks_like_title && options.seeks_header {
+        let line = file.line_at(start)?;
+        warnings.push(format!(
+            "the header of `{path}`, line {line}, looks like a title; set `skip_rows` to {line} if \
+             it is one, or to {} if it is not",
+            line - 1
+        ));
+    }
     Ok(warnings)
 }
 

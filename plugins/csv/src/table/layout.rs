@@ -34,6 +34,8 @@ pub(crate) struct Layout {
     /// A line of one cell above typed columns is plainly a title. This says that another was skipped.
     pub(crate) skips_cells: bool,
     pub(crate) header_looks_like_data: bool,
+    /// The header leaves its last column unnamed, and the line below it could name them all.
+    pub(crate) header_looks_like_title: bool,
     /// Whether one of the first rows has more fields than the header.
     pub(crate) has_long_row: bool,
     rows_alike: usize,
@@ -172,6 +174,10 @@ impl Sample<'_> {
             width,
             skips_cells: table.first().is_some_and(|line| line.may_skip_cells(above, rows)),
             header_looks_like_data: table.first().is_some_and(|line| line.looks_like_data(rows)),
+            header_looks_like_title: matches!(table, [header, next, ..]
+                if header.cells[..width].last() == Some(&Cell::Empty)
+                    && next.filled() == width
+                    && next.values().next().is_none()),
             has_long_row: rows.iter().any(|row| row.cells.len() > fields),
             rows_alike: table.iter().filter(|line| line.cells.len() == fields).count(),
             is_doubtful: fields == 1
