@@ -15,6 +15,8 @@ use proptest::test_runner::RngSeed;
 use crate::destination::Kind;
 use crate::project::{Load, Project, RUN};
 
+const MODES: [&str; 3] = ["APPEND", "MERGE", "HISTORIC"];
+
 fn config(usual_cases: u32) -> ProptestConfig {
     let given = ProptestConfig::default();
     let cases =
@@ -32,7 +34,6 @@ fn config_for_each_destination() -> ProptestConfig {
 
 /// A history for each mode, since a few seeded draws could miss one on every run.
 fn in_each_mode<T: Strategy>(history: T) -> impl Strategy<Value = Vec<(&'static str, T::Value)>> {
-    const MODES: [&str; 3] = ["APPEND", "MERGE", "HISTORIC"];
     prop::collection::vec(history, MODES.len())
         .prop_map(|histories| MODES.into_iter().zip(histories).collect())
 }

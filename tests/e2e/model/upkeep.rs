@@ -9,7 +9,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::{
-    assert_alike, config, config_for_each_destination, crash, failpoint, in_each_mode, outcome,
+    MODES, assert_alike, config, config_for_each_destination, crash, failpoint, in_each_mode,
+    outcome,
 };
 use crate::project::{Load, Project, RUN, assert_says, incremental_source};
 
@@ -73,13 +74,9 @@ struct Settings {
     retries: u32,
 }
 
-fn mode() -> impl Strategy<Value = &'static str> {
-    select(vec!["APPEND", "MERGE", "HISTORIC"])
-}
-
 fn edit() -> impl Strategy<Value = Edit> {
     prop_oneof![
-        2 => mode().prop_map(Edit::Mode),
+        2 => select(&MODES).prop_map(Edit::Mode),
         1 => select(vec![None, Some("soft"), Some("hard")]).prop_map(Edit::Deletes),
         5 => select(vec![
             Edit::ToggleRegionInKey,

@@ -55,7 +55,7 @@ const SPARED_CELLS: [&str; 6] = [
     "matrix::rest::",
 ];
 
-/// These are of messages, timers and files that a run writes, and ask for no stored row.
+/// These are mainly of messages, timers and files that a run writes, which no destination changes.
 const SPARED: [&str; 8] = [
     "bad_input::",
     "commands::",
