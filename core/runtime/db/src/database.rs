@@ -1,6 +1,6 @@
 //! Opening a database: creating its file, waiting for its lock, and its settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -45,6 +45,7 @@ pub struct Database {
 struct Instance {
     // Fields drop in order: the database closes before its claim is released.
     root: Mutex<Connection>,
+    closing: Closing,
     claim: Option<Claim>,
     commits: Mutex<()>,
     /// How many catalogs have been added.
@@ -53,6 +54,29 @@ struct Instance {
     default_memory_limit: Option<u64>,
     is_scratch: bool,
     tuned: Arc<Mutex<tuning::Shared>>,
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if let (Ok(root), Ok(tuned)) = (self.root.get_mut(), self.tuned.lock()) {
+            self.closing.is_capped = self.closing.written_file.is_some() && tuned.cap_closing(root);
+        }
+    }
+}
+
+/// Closes a file once more, with no cap on memory, if its closing checkpoint has failed under one.
+struct Closing {
+    written_file: Option<PathBuf>,
+    is_capped: bool,
+}
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        if let Some(path) = self.written_file.as_ref().filter(|it| self.is_capped && has_log(it)) {
+            // If this fails too, the commits are still safe in that log.
+            let _ = open_file(path, &OpenOptions::default());
+        }
+    }
 }
 
 impl Database {
@@ -116,16 +140,7 @@ impl Database {
     fn try_open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let claim = Claim::take(path)
             .ok_or_else(|| Error::transient("it is locked by this same process"))?;
-        let mode = if options.read_only { AccessMode::ReadOnly } else { AccessMode::ReadWrite };
-        // Without the prefix, DuckDB takes a CSV or Parquet file for an in-memory view of it,
-        // and whatever is loaded there is lost.
-        let native = format!("duckdb:{}", path.display());
-        // The default spill folder would have that prefix in its path.
-        let spill = format!("{}.tmp", path.display());
-        let root = config(options)
-            .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
-            .and_then(|config| Connection::open_with_flags(native, config));
-        Self::prepare(root.map_err(translate)?, Some(claim), false, options)
+        Self::prepare(open_file(path, options)?, Some(claim), false, options)
     }
 
     fn prepare(
@@ -147,8 +162,10 @@ impl Database {
             Some(_) => None,
             None => Some(memory::fit_container(&root).map_err(translate)?),
         };
+        let written_file = claim.as_ref().filter(|_| !options.read_only).map(|it| it.path().into());
         let instance = Arc::new(Instance {
             root: Mutex::new(root),
+            closing: Closing { written_file, is_capped: false },
             claim,
             commits: Mutex::default(),
             annexes: AtomicUsize::default(),
@@ -207,6 +224,24 @@ impl Database {
         let can_spill = self.is_file() || self.instance.is_scratch;
         Tuning::new(self.instance.default_memory_limit, can_spill, self.instance.tuned.clone())
     }
+}
+
+fn open_file(path: &Path, options: &OpenOptions) -> Result<Connection> {
+    let mode = if options.read_only { AccessMode::ReadOnly } else { AccessMode::ReadWrite };
+    // Without the prefix, DuckDB takes a CSV or Parquet file for an in-memory view of it,
+    // and whatever is loaded there is lost.
+    let native = format!("duckdb:{}", path.display());
+    // The default spill folder would have that prefix in its path.
+    let spill = format!("{}.tmp", path.display());
+    config(options)
+        .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
+        .and_then(|config| Connection::open_with_flags(native, config))
+        .map_err(translate)
+}
+
+/// Whether some commits are only in the file's write-ahead log.
+fn has_log(path: &Path) -> bool {
+    path.with_added_extension("wal").exists()
 }
 
 fn checked_config(options: &OpenOptions) -> Result<Config> {
@@ -270,6 +305,23 @@ mod tests {
         );
         drop(session);
         assert!(Database::open(&other_spelling, &options).unwrap().is_at(&path));
+    }
+
+    #[test]
+    fn a_checkpoint_that_fails_under_a_loads_cap_leaves_no_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, options) = (folder.path().join("a.duckdb"), OpenOptions::default());
+        let session = Database::open(&path, &options).unwrap().session().unwrap();
+        session.tune_for_staging(1, true).unwrap();
+        session.run("CREATE TABLE t AS SELECT 1").unwrap();
+        session.restore_settings().unwrap();
+        session.run("SET debug_checkpoint_abort = 'before_header'").unwrap();
+
+        assert!(has_log(&path));
+        drop(session);
+        assert!(!has_log(&path));
+        let session = Database::open(&path, &options).unwrap().session().unwrap();
+        assert_eq!(session.count("FROM t").unwrap(), 1);
     }
 
     #[test]

@@ -13,6 +13,7 @@
 pub mod catalog;
 mod claim;
 mod database;
+mod delete;
 mod error;
 mod interrupt;
 mod memory;

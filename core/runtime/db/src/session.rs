@@ -17,7 +17,7 @@ pub struct Session {
     // Fields drop in order: the connection closes before the database can.
     connection: Connection,
     database: Database,
-    tuning: Tuning,
+    pub(crate) tuning: Tuning,
 }
 
 impl Database {

@@ -1,7 +1,7 @@
 //! DuckDB's settings for the length of a load.
 
-use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -15,9 +15,11 @@ pub const VECTOR_SIZE: usize = 2048;
 
 const MIB: u64 = 1 << 20;
 /// Staging needs little but its threads' row groups, and would fill the rest with written blocks.
-const STAGING_BYTES: u64 = 112 * MIB;
-/// A write also joins and groups.
+const STAGING_BYTES: u64 = 96 * MIB;
+/// A write also joins and groups. Meanwhile its row groups can spill.
 const WRITING_BYTES: u64 = 176 * MIB;
+/// What a `DELETE` needs besides its threads and its marks.
+const DELETING_BYTES: u64 = 64 * MIB;
 /// Each thread fills a row group of its own, which takes about this much for each column.
 const COLUMN_BYTES: u64 = 2 * MIB;
 const THREAD_BYTES: u64 = 32 * MIB;
@@ -46,6 +48,16 @@ pub(crate) struct Shared {
     caps: u64,
     /// The memory limit, if they have lowered it.
     limit: Option<u64>,
+    /// The highest limit that any load has had.
+    highest_limit: Option<u64>,
+}
+
+impl Shared {
+    /// A database's closing checkpoint rewrites the row groups that have lost many rows, and would
+    /// keep them all in memory. Says whether it now has a cap.
+    pub(crate) fn cap_closing(&self, connection: &Connection) -> bool {
+        self.highest_limit.is_some_and(|limit| set_limit(connection, limit).is_ok())
+    }
 }
 
 pub(crate) struct Tuning {
@@ -58,6 +70,8 @@ pub(crate) struct Tuning {
     is_loading: Cell<bool>,
     /// What the running load's threads take, which is a part of each cap.
     all_threads_bytes: Cell<u64>,
+    /// The most that the marks of the transaction's deleted rows take, in each table.
+    marks: RefCell<BTreeMap<String, u64>>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -73,6 +87,7 @@ impl Tuning {
             cap: Cell::new(None),
             is_loading: Cell::new(false),
             all_threads_bytes: Cell::new(0),
+            marks: RefCell::default(),
             shared,
         }
     }
@@ -99,10 +114,9 @@ impl Tuning {
         // until after a join, which would then hold the whole rows.
         self.set(connection, "disabled_optimizers", "projection_placement")?;
 
-        let needed = WRITING_BYTES + self.all_threads_bytes.get();
-        if self.cap.get().is_some_and(|cap| cap < needed) {
-            self.cap_at(connection, needed)?;
-        }
+        // Else the blocks that make way for a hash table stay with the process, beside that table.
+        self.set(connection, "allocator_bulk_deallocation_flush_threshold", "8MiB")?;
+        self.raise_cap(connection, WRITING_BYTES + threads(connection)? * THREAD_BYTES)?;
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
         if vector_bytes < LARGE_VECTOR_BYTES {
@@ -114,9 +128,30 @@ impl Tuning {
         self.set(connection, "auto_checkpoint_skip_wal_threshold", 0)?;
         let threads = threads(connection)?.min(ALL_VECTORS_BYTES / vector_bytes).max(1);
         self.set(connection, "threads", threads)?;
-        let Some(cap) = self.cap.get() else { return Ok(()) };
         // No part of a vector can spill while a thread reads it, as it is stored and as it is used.
-        self.cap_at(connection, cap.max(WRITING_BYTES + 2 * threads * vector_bytes))
+        self.raise_cap(connection, WRITING_BYTES + 2 * threads * vector_bytes)
+    }
+
+    /// Whether the cap leaves room for this many more bytes of marks.
+    pub(crate) fn holds_marks(&self, bytes: u64) -> bool {
+        self.cap.get().is_none_or(|cap| self.deleting_bytes() + bytes <= cap)
+    }
+
+    /// Makes room for more marks in a table, whose marks can take `most` bytes in all.
+    pub(crate) fn for_deleting(
+        &self,
+        connection: &Connection,
+        table: &str,
+        bytes: u64,
+        most: u64,
+    ) -> Result<()> {
+        let earlier = self.marks.borrow().get(table).copied().unwrap_or(0);
+        self.marks.borrow_mut().insert(table.to_owned(), most.min(earlier + bytes).max(earlier));
+        self.raise_cap(connection, self.deleting_bytes())
+    }
+
+    fn deleting_bytes(&self) -> u64 {
+        DELETING_BYTES + self.all_threads_bytes.get() + self.marks.borrow().values().sum::<u64>()
     }
 
     fn set(&self, connection: &Connection, name: &'static str, value: impl Display) -> Result<()> {
@@ -124,6 +159,13 @@ impl Tuning {
         shared.loads += usize::from(!self.is_loading.replace(true));
         shared.changed.insert(name);
         run(connection, &format!("SET {name} = '{value}'"))
+    }
+
+    fn raise_cap(&self, connection: &Connection, bytes: u64) -> Result<()> {
+        match self.cap.get() {
+            Some(cap) if cap < bytes => self.cap_at(connection, bytes),
+            _ => Ok(()),
+        }
     }
 
     fn cap_at(&self, connection: &Connection, bytes: u64) -> Result<()> {
@@ -136,11 +178,12 @@ impl Tuning {
         // Another load may be using all that it was given.
         let limit = wanted.max(shared.limit.unwrap_or(0));
         shared.limit = Some(limit);
-        let set = run(connection, &format!("SET memory_limit = '{}MiB'", limit / MIB));
-        set.map_err(|error| self.relax_after(error))
+        shared.highest_limit = shared.highest_limit.max(Some(limit));
+        set_limit(connection, limit).map_err(|error| self.relax_after(error))
     }
 
     pub(crate) fn restore(&self, connection: &Connection) -> Result<()> {
+        self.marks.take();
         let mut shared = self.shared();
         shared.caps -= self.cap.take().unwrap_or(0);
         shared.loads -= usize::from(self.is_loading.take());
@@ -169,6 +212,10 @@ impl Tuning {
 fn threads(connection: &Connection) -> Result<u64> {
     let sql = "SELECT current_setting('threads')";
     connection.query_row(sql, [], |row| row.get(0)).map_err(translate)
+}
+
+fn set_limit(connection: &Connection, bytes: u64) -> Result<()> {
+    run(connection, &format!("SET memory_limit = '{}MiB'", bytes / MIB))
 }
 
 fn run(connection: &Connection, sql: &str) -> Result<()> {

@@ -108,7 +108,7 @@ impl Stage<'_> {
 
     /// Drops the staged rows that meet a condition.
     pub(crate) fn remove(&mut self, rows: &str) -> Result<()> {
-        self.rows -= self.session.run(&format!("DELETE FROM {} WHERE {rows}", self.table))?;
+        self.rows -= self.session.delete(&self.table, rows)?;
         Ok(())
     }
 

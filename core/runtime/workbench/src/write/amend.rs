@@ -57,7 +57,7 @@ pub(super) fn apply(stage: &Stage<'_>, same_key: &str, amended: &[String]) -> Re
             system::set_loaded_at(staging),
             is_current(stage),
         ))?;
-        session.run(&format!("DELETE FROM {CHANGES} s WHERE {is_amended}"))?;
+        session.delete(CHANGES, &format!("{ORDINAL} IN (FROM {UNMATCHED})"))?;
     }
     Ok(count)
 }

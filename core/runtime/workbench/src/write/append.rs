@@ -86,7 +86,7 @@ fn drop_overlap(stage: &Stage<'_>, compared: &[String]) -> Result<u64> {
     } else {
         held(&staged, VALUES, ORDINAL)
     };
-    session.run(&format!("DELETE FROM {table} WHERE {ORDINAL} IN ({dropped})"))
+    session.delete(table, &format!("{ORDINAL} IN ({dropped})"))
 }
 
 /// The target's rows that could equal a staged one. The cursor's range lets DuckDB skip the rest.

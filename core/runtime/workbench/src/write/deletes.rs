@@ -68,14 +68,12 @@ pub(crate) fn unlist_present(
     returned_rows: Option<&ReturnedRows>,
 ) -> Result<Option<String>> {
     let confirm = |rows: &str| {
-        let keys = format!(
-            "SELECT DISTINCT {} FROM {}",
-            list(stage.staging.roles.key),
-            shaped(stage, rows)?
-        );
-        stage
-            .session
-            .run(&format!("DELETE FROM {MISSING} t USING ({keys}) s WHERE {}", same_key(stage)))
+        // Nearly all of them may go, and a `DELETE` takes memory for each.
+        stage.session.run(&format!(
+            "CREATE OR REPLACE TEMP TABLE {MISSING} AS FROM {MISSING} t ANTI JOIN {} s ON {}",
+            shaped(stage, rows)?,
+            same_key(stage)
+        ))
     };
     let unlist = |rows: &str| {
         let rows = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {rows}");
@@ -159,7 +157,7 @@ pub(super) fn remove(stage: &Stage<'_>, keys: &str, is_hard: bool) -> Result<u64
             name(deleted),
             system::set_loaded_at(staging)
         )),
-        _ => session.run(&format!("DELETE FROM {target} t USING {keys} s WHERE {matches}")),
+        _ => session.delete_matching(target, keys, &matches),
     }
 }
 

@@ -46,12 +46,13 @@ pub(super) fn resolve(stage: &mut Stage<'_>, written: &mut Written) -> Result<()
             .hint("remove the duplicate, or add a column to the key"));
         }
     }
-    let dropped = session.run(&format!(
-        "DELETE FROM {table} WHERE {ORDINAL} IN (SELECT {ORDINAL} FROM {table}
+    let gives_way = format!(
+        "{ORDINAL} IN (SELECT {ORDINAL} FROM {table}
            QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {newest}, ({})::INT,
              {ORDINAL} DESC) > 1)",
         stage.is_unchanged()
-    ))?;
+    );
+    let dropped = session.delete(table, &gives_way)?;
     written.repeats_keys = true;
     let warning = format!(
         "duplicate keys ({}) in the source; rows that gave way to a newer or later one",

@@ -15,9 +15,7 @@ pub(super) fn replace_rows(changes: &Changes<'_>, written: &mut Written) -> Resu
     let Stage { session, table, target, staging, .. } = changes.stage;
     let mut replaced = 0;
     if changes.found > 0 {
-        let delete =
-            format!("DELETE FROM {target} t USING {CHANGES} s WHERE {}", changes.replaces());
-        replaced = session.run(&delete)?;
+        replaced = session.delete_matching(target, CHANGES, &changes.replaces())?;
     }
     if let Some(last_seen) = &staging.added.system.last_seen {
         session.run(&format!(

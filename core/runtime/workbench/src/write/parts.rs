@@ -23,11 +23,8 @@ pub(super) fn complete(
     let key = stage.staging.roles.key;
     for keys in [&stage.table, MISSING] {
         stage.need_matching(key, keys)?;
-        written.counts.rows_deleted += stage.session.run(&format!(
-            "DELETE FROM {} t USING {keys} s WHERE {}",
-            stage.target,
-            same_values(key)
-        ))?;
+        written.counts.rows_deleted +=
+            stage.session.delete_matching(&stage.target, keys, &same_values(key))?;
     }
     add(stage, target, written)
 }

@@ -120,7 +120,7 @@ pub(super) fn remove_differing(
          HAVING count(*) = 2 AND count_if(_loadline_staged) = 1 AND min({VALUES}) <> max({VALUES})"
     ))?;
     let is_listed = format!("EXISTS (FROM {UNMATCHED} s WHERE {})", same_values(key));
-    session.run(&format!("DELETE FROM {target} t WHERE {is_stored} AND {is_listed}"))
+    session.delete(target, &format!("{is_stored} AND {is_listed}"))
 }
 
 /// With no key, each stored row takes the columns that it lacks from a staged row that equals it.
@@ -152,7 +152,7 @@ pub(super) fn fill_columns(stage: &Stage<'_>, target: &Target, shared: &[String]
         numbered(&stage.target, &list(&lacking), &is_stored),
         numbered(&stage.table, ORDINAL, &format!("NOT ({})", stage.is_new())),
     ))?;
-    session.run(&format!("DELETE FROM {} t WHERE {is_stored}", stage.target))?;
+    session.delete(&stage.target, &is_stored)?;
     let columns = list(&[kept, lacking].concat());
     session.run(&format!(
         "INSERT INTO {} ({columns}) SELECT {columns} FROM {CHANGES}",

@@ -52,7 +52,7 @@ pub(super) fn remove(stage: &Stage<'_>, superseded: Option<&Superseded>) -> Resu
     }
     match is_history {
         true => history::end(stage, "(SELECT 1)", &rows),
-        false => stage.session.run(&format!("DELETE FROM {} t WHERE {rows}", stage.target)),
+        false => stage.session.delete(&stage.target, &rows),
     }
 }
 

@@ -53,9 +53,8 @@ fn remove_old(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
              JOIN (SELECT DISTINCT _loadline_digest, _loadline_gain {lost}) ON {digest} = _loadline_digest
              QUALIFY row_number() OVER (PARTITION BY _loadline_digest) > -_loadline_gain"
         ))?;
-        let delete =
-            format!("DELETE FROM {target} WHERE {digest} IN (SELECT _loadline_digest {lost})");
-        let removed = session.run(&delete)? - kept;
+        let is_lost = format!("{digest} IN (SELECT _loadline_digest {lost})");
+        let removed = session.delete(target, &is_lost)? - kept;
         session.run(&format!("INSERT INTO {target} FROM {UNMATCHED}"))?;
         written.counts.rows_deleted += removed;
         written.lacks_rows |= removed < wanted;
