@@ -101,6 +101,25 @@ fn a_title_that_could_be_the_header_gets_a_warning_that_settles_it() {
 }
 
 #[test]
+fn spellings_that_only_the_position_has_hold_in_a_repair() {
+    let p = Project::new();
+    p.incremental(r#""cursor_field": "n", "primary_key": "n""#);
+    p.csv("n;amount\n1;1.234,50\n").run();
+    p.csv("n;amount\n2;2.500\n").run();
+    let in_notes = r#","spellings":{"amount":"decimal_comma"}}"#;
+    let noted = format!("SELECT contains(receipt, '{in_notes}') FROM _loadline.receipts");
+    assert_eq!(p.rows(&noted), "true");
+    p.tamper(&format!(
+        "UPDATE _loadline.receipts SET receipt = replace(receipt, '{in_notes}', '}}')"
+    ));
+    assert_eq!(p.rows(&noted), "false");
+    for flag in ["--verify", "--repair", "--repair"] {
+        p.ok(&[RUN, &[flag]].concat());
+        assert_eq!(p.column("amount"), "1234.50 | 2500.00", "{flag}");
+    }
+}
+
+#[test]
 fn a_parameter_overrules_a_remembered_spelling() {
     let (p, keyed) = (Project::new(), r#""cursor_field": "n", "primary_key": "n""#);
     p.incremental(keyed).csv("n,day\n1,13/01/2024\n").run();
@@ -199,4 +218,18 @@ fn a_header_that_is_repeated_among_the_rows_gets_a_warning() {
         let (_, load) = load(&format!("id,name\n1,a\n{mark}id,name\n2,b\n"), json!({}));
         load.warns(&["repeat its header", ": 1;"]);
     }
+}
+
+#[test]
+fn a_header_that_is_appended_again_is_named_as_the_cause() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n,amount\n1,5\n").run();
+    assert_says(&p.add("n,amount\n2,6\n").fails(RUN), &["line 3", "repeats the header"]);
+}
+
+#[test]
+fn a_text_that_a_loaded_column_cannot_take_is_shown() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n,amount\n1,5\n").run();
+    assert_says(&p.add("2,6\n3,seven\n").fails(RUN), &["`amount`", "such as `seven`"]);
 }

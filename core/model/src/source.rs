@@ -78,6 +78,10 @@ pub struct ScanRequest {
     pub projection: Option<Vec<String>>,
     /// What the last committed scan gave as its position.
     pub position: Option<Json>,
+    /// The stream's stored position, where the scan does not carry on from it, as in a repair. It
+    /// may only tell how the stream has read its values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unused_position: Option<Json>,
     /// The new and changed items to read, for a source that lists them.
     pub items: Vec<Item>,
     /// Types already settled. A source that infers types starts from these.
@@ -146,6 +150,7 @@ impl Default for ScanRequest {
             key: Vec::new(),
             projection: None,
             position: None,
+            unused_position: None,
             items: Vec::new(),
             known_columns: Vec::new(),
             timezone: TimeZone::UTC,

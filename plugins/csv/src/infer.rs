@@ -273,7 +273,9 @@ impl Inference<'_> {
                 .at(survey.first_text.as_ref().map(|text| text.place(self.options)).transpose()?)
                 .hint(remedy));
         }
-        types.text_warnings.push(format!("{message}, so they stay text; {remedy}"));
+        types.text_warnings.push(format!(
+            "{message}, so they stay text; {remedy}, and rebuild the table with --full-refresh"
+        ));
         survey.evidence = Evidence::at_least(&ColumnType::Text);
         Ok(())
     }

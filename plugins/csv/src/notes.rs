@@ -35,7 +35,7 @@ pub(crate) struct Notes {
     /// By item, for a scan that has no ledger. With one, each file's index holds its reading.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     files: BTreeMap<String, Reading>,
-    /// The position has them too, but a scan that reads everything again is not given that.
+    /// The position has them too, but a backfill leaves none, and a changed setting may drop it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) spellings: Spellings,
 }

@@ -33,8 +33,14 @@ struct Position {
     version: Option<String>,
 }
 
+impl Position {
+    fn read(stored: Option<&Json>) -> Self {
+        stored.and_then(|position| from_json(position).ok()).unwrap_or_default()
+    }
+}
+
 pub(crate) fn index_in(position: &Json) -> Option<Json> {
-    from_json::<Position>(position).ok()?.index
+    Position::read(Some(position)).index
 }
 
 struct CsvScan {
@@ -55,9 +61,12 @@ pub(crate) fn plan(
     options: &Arc<Options>,
     request: &ScanRequest,
 ) -> Result<(ScanPlan, Box<dyn Scan>)> {
-    let mut position: Position =
-        request.position.as_ref().and_then(|position| from_json(position).ok()).unwrap_or_default();
-    let notes = Notes::of(request)?;
+    let mut position = Position::read(request.position.as_ref());
+    let mut notes = Notes::of(request)?;
+    if notes.spellings.is_empty() {
+        // An earlier release kept them only in its position.
+        notes.spellings = Position::read(request.unused_position.as_ref()).spellings;
+    }
     let mut restart = options.restart_types.lock().unwrap_or_else(PoisonError::into_inner).clone();
     if !request.known_columns.starts_with(&restart.columns) {
         restart = Types::default();

@@ -186,10 +186,15 @@ impl<'a> Rows<'a> {
         if !spoils_cursor && !self.options.is_declared(name) {
             return Fault::Misfit;
         }
-        Fault::Bad(values::unfit(field, name, column_type).hint(
-            "correct the value, or see `null_values`, `date_format`, `decimal_separator` and \
-             `on_bad_row`",
-        ))
+        let is_name =
+            same_name(String::from_utf8_lossy(field).trim_matches(['\u{feff}', ' ']), name);
+        Fault::Bad(values::unfit(field, name, column_type).hint(match is_name {
+            true => "this line repeats the header; remove it, or load the joined files as a folder",
+            false => {
+                "correct the value, or see `null_values`, `date_format`, `decimal_separator` and \
+                 `on_bad_row`"
+            }
+        }))
     }
 
     pub(super) fn finish(self, schema: SchemaRef) -> Result<(RecordBatch, Report)> {

@@ -133,8 +133,7 @@ fn ask_source<'a>(
     request.incremental = start.resumes_source();
     request.key = start.load.source_key();
     request.position = start.position().filter(|_| start.resumes_source());
-    request.notes.clone_from(&start.notes);
-    request.keeps_rows = start.keeps_rows();
+    start.recall_guesses(&mut request);
     request.ledger_is_exact = ledger_is_exact;
     request.is_caught_up = start.is_caught_up();
     request.infers_deletes = start.settings().delete_missing.is_some();

@@ -70,8 +70,7 @@ pub(super) fn compare_rows(
     let window = Window::from_watermarks(start, start.watermarks());
     request.filter = ever_wanted(start, &window);
     request.key = start.load.source_key();
-    request.notes.clone_from(&start.notes);
-    request.keeps_rows = start.keeps_rows();
+    start.recall_guesses(&mut request);
     request.condition = job.step.condition.filter.clone();
     let reads_all = request.filter.is_everything();
     let (plan, scan) = job.scanner().plan(request)?;

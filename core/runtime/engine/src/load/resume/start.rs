@@ -1,7 +1,7 @@
 //! What a load starts from: the stored state, as far as it can still be trusted.
 
 use chrono::{DateTime, Utc};
-use loadline_model::{Column, ColumnType, Json, is_among, same_name};
+use loadline_model::{Column, ColumnType, Json, ScanRequest, is_among, same_name};
 use loadline_plan::{Load, Settings, Shape, SyncMode, SystemColumns, WriteMode};
 use loadline_state::{Definition, PartsRecord, Receipt, StreamId, StreamState, Watermark};
 
@@ -296,8 +296,16 @@ impl<'a> Start<'a> {
         self.stored().filter(|_| !self.rebuilds)?.notes.clone()
     }
 
+    /// Gives a request what its source needs to read values as it did, once it has any position.
+    pub(crate) fn recall_guesses(&self, request: &mut ScanRequest) {
+        request.notes.clone_from(&self.notes);
+        request.keeps_rows = self.keeps_rows();
+        let stored = self.stored().filter(|_| request.keeps_rows && request.position.is_none());
+        request.unused_position = stored.and_then(|state| state.position.clone());
+    }
+
     /// Whether rows that the stream has loaded stay in the target.
-    pub(crate) fn keeps_rows(&self) -> bool {
+    fn keeps_rows(&self) -> bool {
         self.may_hold_own_rows && self.notes.is_some()
     }
 

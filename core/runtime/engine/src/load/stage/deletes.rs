@@ -202,8 +202,7 @@ fn request_for_keys(
     }
     let mut request = job.scanner().request(&columns.given);
     request.key = load.source_key();
-    request.notes.clone_from(&start.notes);
-    request.keeps_rows = start.keeps_rows();
+    start.recall_guesses(&mut request);
     request.projection = load.shape.is_columnwise().then_some(needed);
     request
 }
