@@ -105,6 +105,16 @@ fn a_killed_load_goes_on_and_ends_as_the_source_then_is() {
 }
 
 #[test]
+fn parts_that_have_kept_no_row_complete_the_load() {
+    let p = large_table(Kind::DuckDb);
+    declare(&p, &format!(r#"{BY_CURSOR}, "where": "length(note) < 5""#), "MERGE");
+    kill(&p, "AfterCommit");
+    p.sql("UPDATE src SET note = 'x' WHERE id = 7");
+    p.run().warns(&["went on after part 1"]);
+    assert_eq!(p.column("id"), "7");
+}
+
+#[test]
 fn parts_that_no_longer_hold_are_read_again_or_removed() {
     for kind in KINDS {
         let p = large_table(kind);

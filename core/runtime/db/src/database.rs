@@ -1,17 +1,19 @@
-//! Opening a database: creating its file, waiting for its lock, and its settings.
+//! Opening a database: creating its file, and waiting for its lock.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use duckdb::{AccessMode, Config, Connection};
-use loadline_model::{Cancellation, Error, ErrorKind, Result};
+use duckdb::Connection;
+use loadline_model::{Error, ErrorKind, Result};
 
 use crate::claim::Claim;
+use crate::closing::Closing;
 use crate::error::translate;
 use crate::memory;
+use crate::options::{OpenOptions, checked_config, config, open_file};
 use crate::tuning::{self, Tuning};
 
 /// Begins the name of a folder in which a file is made. The dot hides it from a load that watches.
@@ -19,21 +21,6 @@ pub const SCRATCH_PREFIX: &str = ".loadline-";
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
-
-/// How to open a database.
-#[derive(Debug, Clone, Default)]
-pub struct OpenOptions {
-    /// How long to wait for another process to let go of the file.
-    pub lock_timeout: Duration,
-    /// Write nothing, and do not create the file.
-    pub read_only: bool,
-    /// DuckDB's memory limit, such as `2GB`.
-    pub memory_limit: Option<String>,
-    /// Ends the wait for the lock.
-    pub cancellation: Cancellation,
-    /// Keeps DuckDB from downloading an extension that a query needs. `INSTALL` still does.
-    pub forbids_downloads: bool,
-}
 
 /// An open database. It closes, and frees its file, when its last session has gone.
 #[derive(Clone)]
@@ -59,22 +46,7 @@ struct Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         if let (Ok(root), Ok(tuned)) = (self.root.get_mut(), self.tuned.lock()) {
-            self.closing.is_capped = self.closing.written_file.is_some() && tuned.cap_closing(root);
-        }
-    }
-}
-
-/// Closes a file once more, with no cap on memory, if its closing checkpoint has failed under one.
-struct Closing {
-    written_file: Option<PathBuf>,
-    is_capped: bool,
-}
-
-impl Drop for Closing {
-    fn drop(&mut self) {
-        if let Some(path) = self.written_file.as_ref().filter(|it| self.is_capped && has_log(it)) {
-            // If this fails too, the commits are still safe in that log.
-            let _ = open_file(path, &OpenOptions::default());
+            self.closing.cap(root, tuned.highest_limit);
         }
     }
 }
@@ -165,7 +137,7 @@ impl Database {
         let written_file = claim.as_ref().filter(|_| !options.read_only).map(|it| it.path().into());
         let instance = Arc::new(Instance {
             root: Mutex::new(root),
-            closing: Closing { written_file, is_capped: false },
+            closing: Closing::new(written_file),
             claim,
             commits: Mutex::default(),
             annexes: AtomicUsize::default(),
@@ -221,41 +193,9 @@ impl Database {
 
     /// The settings of one of its sessions.
     pub(crate) fn tuning(&self) -> Tuning {
-        let can_spill = self.is_file() || self.instance.is_scratch;
-        Tuning::new(self.instance.default_memory_limit, can_spill, self.instance.tuned.clone())
-    }
-}
-
-fn open_file(path: &Path, options: &OpenOptions) -> Result<Connection> {
-    let mode = if options.read_only { AccessMode::ReadOnly } else { AccessMode::ReadWrite };
-    // Without the prefix, DuckDB takes a CSV or Parquet file for an in-memory view of it,
-    // and whatever is loaded there is lost.
-    let native = format!("duckdb:{}", path.display());
-    // The default spill folder would have that prefix in its path.
-    let spill = format!("{}.tmp", path.display());
-    config(options)
-        .and_then(|config| config.access_mode(mode)?.with("temp_directory", spill))
-        .and_then(|config| Connection::open_with_flags(native, config))
-        .map_err(translate)
-}
-
-/// Whether some commits are only in the file's write-ahead log.
-fn has_log(path: &Path) -> bool {
-    path.with_added_extension("wal").exists()
-}
-
-fn checked_config(options: &OpenOptions) -> Result<Config> {
-    config(options).map_err(|_| {
-        Error::configuration("the memory limit is not a size").hint("write it like 2GB")
-    })
-}
-
-fn config(options: &OpenOptions) -> duckdb::Result<Config> {
-    // DuckDB 1.x cannot open files in the default format of 2.0.
-    let config = Config::default().with("storage_compatibility_version", "v1.4.0")?;
-    match &options.memory_limit {
-        Some(limit) => config.max_memory(limit),
-        None => Ok(config),
+        let Instance { default_memory_limit, is_scratch, tuned, .. } = &*self.instance;
+        let can_spill = self.is_file() || *is_scratch;
+        Tuning::new(*default_memory_limit, can_spill, *is_scratch, tuned.clone())
     }
 }
 
@@ -305,23 +245,6 @@ mod tests {
         );
         drop(session);
         assert!(Database::open(&other_spelling, &options).unwrap().is_at(&path));
-    }
-
-    #[test]
-    fn a_checkpoint_that_fails_under_a_loads_cap_leaves_no_log() {
-        let folder = tempfile::tempdir().unwrap();
-        let (path, options) = (folder.path().join("a.duckdb"), OpenOptions::default());
-        let session = Database::open(&path, &options).unwrap().session().unwrap();
-        session.tune_for_staging(1, true).unwrap();
-        session.run("CREATE TABLE t AS SELECT 1").unwrap();
-        session.restore_settings().unwrap();
-        session.run("SET debug_checkpoint_abort = 'before_header'").unwrap();
-
-        assert!(has_log(&path));
-        drop(session);
-        assert!(!has_log(&path));
-        let session = Database::open(&path, &options).unwrap().session().unwrap();
-        assert_eq!(session.count("FROM t").unwrap(), 1);
     }
 
     #[test]

@@ -9,7 +9,8 @@ use loadline_model::Result;
 use crate::session::Session;
 use crate::tuning::VECTOR_SIZE;
 
-/// A mark takes half of this. The rest is for rows that were deleted earlier, and are still stored.
+/// The room for each row of a table. Half is for its mark, and half for those of rows that were
+/// deleted earlier and are still stored.
 const ROW_BYTES: u64 = 16;
 
 impl Session {

@@ -12,21 +12,24 @@
 
 pub mod catalog;
 mod claim;
+mod closing;
 mod database;
 mod delete;
 mod error;
 mod interrupt;
 mod memory;
 pub mod nested;
+mod options;
 mod session;
 pub mod sql;
 mod transaction;
 mod tuning;
 
-pub use database::{Database, OpenOptions, SCRATCH_PREFIX, create_parent};
+pub use database::{Database, SCRATCH_PREFIX, create_parent};
 pub use duckdb;
 pub use error::translate;
 pub use interrupt::Interrupter;
+pub use options::OpenOptions;
 pub use session::{Row, Session};
 pub use transaction::Transaction;
 pub use tuning::{VECTOR_SIZE, Volume};

@@ -9,6 +9,7 @@ use duckdb::Connection;
 use loadline_model::{Error, Result};
 
 use crate::error::{is_out_of_memory, translate};
+use crate::memory;
 
 /// The most rows that DuckDB takes at once.
 pub const VECTOR_SIZE: usize = 2048;
@@ -18,6 +19,8 @@ const MIB: u64 = 1 << 20;
 const STAGING_BYTES: u64 = 96 * MIB;
 /// A write also joins and groups. Meanwhile its row groups can spill.
 const WRITING_BYTES: u64 = 176 * MIB;
+/// A write to a plugin leaves this much of that to the plugin.
+const PLUGIN_BYTES: u64 = 32 * MIB;
 /// What a `DELETE` needs besides its threads and its marks.
 const DELETING_BYTES: u64 = 64 * MIB;
 /// Each thread fills a row group of its own, which takes about this much for each column.
@@ -49,15 +52,7 @@ pub(crate) struct Shared {
     /// The memory limit, if they have lowered it.
     limit: Option<u64>,
     /// The highest limit that any load has had.
-    highest_limit: Option<u64>,
-}
-
-impl Shared {
-    /// A database's closing checkpoint rewrites the row groups that have lost many rows, and would
-    /// keep them all in memory. Says whether it now has a cap.
-    pub(crate) fn cap_closing(&self, connection: &Connection) -> bool {
-        self.highest_limit.is_some_and(|limit| set_limit(connection, limit).is_ok())
-    }
+    pub(crate) highest_limit: Option<u64>,
 }
 
 pub(crate) struct Tuning {
@@ -65,6 +60,7 @@ pub(crate) struct Tuning {
     usual_limit: Option<u64>,
     /// Left alone, DuckDB would take most of the machine's memory before it spills.
     caps_memory: Cell<bool>,
+    writes_to_plugin: bool,
     /// The bytes that the running load is capped at.
     cap: Cell<Option<u64>>,
     is_loading: Cell<bool>,
@@ -79,11 +75,13 @@ impl Tuning {
     pub(crate) fn new(
         usual_limit: Option<u64>,
         can_spill: bool,
+        writes_to_plugin: bool,
         shared: Arc<Mutex<Shared>>,
     ) -> Self {
         Self {
             usual_limit,
             caps_memory: Cell::new(can_spill),
+            writes_to_plugin,
             cap: Cell::new(None),
             is_loading: Cell::new(false),
             all_threads_bytes: Cell::new(0),
@@ -116,7 +114,8 @@ impl Tuning {
 
         // Else the blocks that make way for a hash table stay with the process, beside that table.
         self.set(connection, "allocator_bulk_deallocation_flush_threshold", "8MiB")?;
-        self.raise_cap(connection, WRITING_BYTES + threads(connection)? * THREAD_BYTES)?;
+        let left = if self.writes_to_plugin { PLUGIN_BYTES } else { 0 };
+        self.raise_cap(connection, WRITING_BYTES - left + threads(connection)? * THREAD_BYTES)?;
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
         if vector_bytes < LARGE_VECTOR_BYTES {
@@ -151,7 +150,11 @@ impl Tuning {
     }
 
     fn deleting_bytes(&self) -> u64 {
-        DELETING_BYTES + self.all_threads_bytes.get() + self.marks.borrow().values().sum::<u64>()
+        DELETING_BYTES + self.all_threads_bytes.get() + self.all_marks_bytes()
+    }
+
+    fn all_marks_bytes(&self) -> u64 {
+        self.marks.borrow().values().sum()
     }
 
     fn set(&self, connection: &Connection, name: &'static str, value: impl Display) -> Result<()> {
@@ -174,12 +177,14 @@ impl Tuning {
         let bytes = if self.caps_memory.get() { bytes } else { usual };
         shared.caps = shared.caps + bytes - self.cap.replace(Some(bytes)).unwrap_or(0);
         // DuckDB's limit does not count the rows on their way in, so a load leaves room for those.
-        let wanted = shared.caps.min(if self.caps_memory.get() { usual / 8 * 5 } else { usual });
+        // The marks get theirs all the same, since a `DELETE` that lacks it may not be retried.
+        let most = usual.min(usual / 8 * 5 + self.all_marks_bytes());
+        let wanted = shared.caps.min(if self.caps_memory.get() { most } else { usual });
         // Another load may be using all that it was given.
         let limit = wanted.max(shared.limit.unwrap_or(0));
         shared.limit = Some(limit);
         shared.highest_limit = shared.highest_limit.max(Some(limit));
-        set_limit(connection, limit).map_err(|error| self.relax_after(error))
+        memory::set_limit(connection, limit).map_err(|error| self.relax_after(translate(error)))
     }
 
     pub(crate) fn restore(&self, connection: &Connection) -> Result<()> {
@@ -212,10 +217,6 @@ impl Tuning {
 fn threads(connection: &Connection) -> Result<u64> {
     let sql = "SELECT current_setting('threads')";
     connection.query_row(sql, [], |row| row.get(0)).map_err(translate)
-}
-
-fn set_limit(connection: &Connection, bytes: u64) -> Result<()> {
-    run(connection, &format!("SET memory_limit = '{}MiB'", bytes / MIB))
 }
 
 fn run(connection: &Connection, sql: &str) -> Result<()> {

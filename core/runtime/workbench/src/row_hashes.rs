@@ -61,7 +61,8 @@ fn replace_hashes(
     let stream = stream_hash(tracking.stream);
     let staged = staged_hashes(stage, tracking);
     let read_whole = format!("SELECT _loadline_item FROM {SPLITS} WHERE NOT _loadline_is_new");
-    let replaced = format!("FROM {table} WHERE stream = {stream} AND item IN ({read_whole})");
+    let is_replaced = format!("stream = {stream} AND item IN ({read_whole})");
+    let replaced = format!("FROM {table} WHERE {is_replaced}");
 
     need_matching(
         need,
@@ -86,7 +87,7 @@ fn replace_hashes(
             unchanged_keys(stage, tracking)
         ))?;
         has_unchanged = unchanged > 0;
-        session.run(&format!("DELETE {replaced}"))?;
+        session.delete(&table, &is_replaced)?;
     }
     session.run(&format!(
         "INSERT INTO {table} BY NAME SELECT {stream} AS stream, * FROM ({staged})"
@@ -258,9 +259,7 @@ pub(crate) fn forget(
     if ids.is_some_and(<[_]>::is_empty) {
         return Ok(());
     }
-    edit_items(session, link, stream, ids, |table, is_of_items| {
-        session.run(&format!("DELETE FROM {table} WHERE {is_of_items}"))
-    })
+    edit_items(session, link, stream, ids, |table, is_of_items| session.delete(table, is_of_items))
 }
 
 pub(crate) fn rename(

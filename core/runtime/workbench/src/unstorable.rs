@@ -26,7 +26,8 @@ pub(crate) fn take(stage: &mut Stage<'_>, limit: usize) -> Result<Vec<RejectedRo
     let culprit = format!("CASE{cases} END");
     let own: Vec<_> = stage.fields.iter().map(|field| field.name()).collect();
     let row = format!("to_json(struct_pack({}))", join(&own, ", ", |it| format!("{it} := {it}")));
-    let rows = format!("FROM {table} WHERE {culprit} IS NOT NULL AND NOT {}", stage.is_dropped());
+    let is_unstorable = format!("{culprit} IS NOT NULL AND NOT {}", stage.is_dropped());
+    let rows = format!("FROM {table} WHERE {is_unstorable}");
     let found = session
         .rows(&format!("SELECT {culprit}, {row}::VARCHAR {rows} LIMIT {}", limit + 1), &[])?;
     let reject = |pair: &[String]| {
@@ -42,7 +43,7 @@ pub(crate) fn take(stage: &mut Stage<'_>, limit: usize) -> Result<Vec<RejectedRo
             .context("more rows are bad than `max_rejects` allows; one of them"));
     }
     if !rejected.is_empty() {
-        stage.rows -= session.run(&format!("DELETE {rows}"))?;
+        stage.remove(&is_unstorable)?;
     }
     Ok(rejected)
 }

@@ -117,6 +117,7 @@ fn as_stored<'a>(facts: &Facts<'a, '_>) -> Start<'a> {
         changes: Vec::new(),
         latest: facts.latest().cloned(),
         notes: earlier_read.filter(|_| !rebuilds).map(EarlierRead::notes),
+        earlier_position: earlier_read.and_then(|it| it.position.cloned()),
         definition: present_definition(facts, earlier_read),
         system: load.system.clone(),
         earlier_name: earlier_name(facts, &identity)

@@ -230,12 +230,15 @@ impl Side<'_> {
     /// The start of a text that cannot be read as that type, if the column has one.
     fn unfit_text(&self, stage: &Stage<'_>, other: &ColumnType) -> Option<String> {
         let (column, own) = (name(&self.column.name), &self.column.column_type);
+        if *own != ColumnType::Text {
+            return None;
+        }
         let query = format!(
             "SELECT left({column}, 60) FROM {} WHERE {column} IS NOT NULL AND {} IS NULL LIMIT 1",
             self.table,
             convert(&column, own, other)
         );
-        (*own == ColumnType::Text).then(|| stage.session.text(&query).ok()?)?
+        stage.session.text(&query).ok()?
     }
 
     /// A column's type concerns every row.

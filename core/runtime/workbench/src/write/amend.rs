@@ -48,16 +48,16 @@ pub(super) fn apply(stage: &Stage<'_>, same_key: &str, amended: &[String]) -> Re
         agreeing_in(Fingerprint::of(stage, &changed)),
     ))?;
     if count > 0 {
-        let is_amended = format!("s.{ORDINAL} IN (FROM {UNMATCHED})");
+        let is_amended = format!("{ORDINAL} IN (FROM {UNMATCHED})");
         let updated =
             [updated, Vec::from_iter(staging.added.system.source_hash.as_deref())].concat();
         session.run(&format!(
-            "UPDATE {target} t SET {}{} FROM {CHANGES} s WHERE {is_amended} AND {same_key} AND {}",
+            "UPDATE {target} t SET {}{} FROM {CHANGES} s WHERE s.{is_amended} AND {same_key} AND {}",
             join(&updated, ", ", |column| format!("{column} = s.{column}")),
             system::set_loaded_at(staging),
             is_current(stage),
         ))?;
-        session.delete(CHANGES, &format!("{ORDINAL} IN (FROM {UNMATCHED})"))?;
+        session.delete(CHANGES, &is_amended)?;
     }
     Ok(count)
 }

@@ -67,24 +67,22 @@ pub(crate) fn unlist_present(
     keys: Arc<Feed>,
     returned_rows: Option<&ReturnedRows>,
 ) -> Result<Option<String>> {
-    let confirm = |rows: &str| {
-        // Nearly all of them may go, and a `DELETE` takes memory for each.
-        stage.session.run(&format!(
-            "CREATE OR REPLACE TEMP TABLE {MISSING} AS FROM {MISSING} t ANTI JOIN {} s ON {}",
-            shaped(stage, rows)?,
-            same_key(stage)
+    let session = stage.session;
+    // A feed can be read only once, and a join with an empty list would not read it to its end.
+    let copy = |rows: &str| {
+        session.run(&format!(
+            "CREATE OR REPLACE TEMP TABLE {KEYS} AS SELECT * EXCLUDE ({ORDINAL}) FROM {rows}"
         ))
     };
-    let unlist = |rows: &str| {
-        let rows = format!("SELECT * EXCLUDE ({ORDINAL}) FROM {rows}");
-        let Some(returned_rows) = returned_rows else { return confirm(&rows).map(|_| None) };
-        // A feed can be read only once.
-        stage.session.run(&format!("CREATE OR REPLACE TEMP TABLE {KEYS} AS {rows}"))?;
-        confirm(&format!("FROM {KEYS}"))?;
-        least_returned(stage, returned_rows)
-    };
-    let ruled = |rows: &str| rules::with(stage.session, &keys, rows, Failing::LeftOut, unlist);
-    stage.feed_table.with(keys.clone(), ruled)
+    let ruled = |rows: &str| rules::with(session, &keys, rows, Failing::LeftOut, copy);
+    stage.feed_table.with(keys.clone(), ruled)?;
+    // Nearly all of the list may go, and a `DELETE` takes memory for each row.
+    session.run(&format!(
+        "CREATE OR REPLACE TEMP TABLE {MISSING} AS FROM {MISSING} t ANTI JOIN {} s ON {}",
+        shaped(stage, &format!("FROM {KEYS}"))?,
+        same_key(stage)
+    ))?;
+    returned_rows.map_or(Ok(None), |rows| least_returned(stage, rows))
 }
 
 /// Some of the source's columns, shaped and labelled as the staged rows are.

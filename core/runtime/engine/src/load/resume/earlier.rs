@@ -9,11 +9,12 @@ use super::facts::Facts;
 use super::start::Start;
 use crate::definition;
 
-/// How rows of the source were read. A receipt that is older than these records has neither.
+/// How rows of the source were read. A receipt that is older than these records has no definition or notes.
 #[derive(Clone, Copy)]
 pub(super) struct EarlierRead<'r> {
     definition: Option<&'r Definition>,
     notes: Option<&'r Json>,
+    pub(super) position: Option<&'r Json>,
 }
 
 impl<'r> EarlierRead<'r> {
@@ -30,11 +31,16 @@ impl<'r> EarlierRead<'r> {
         Some(latest.state.as_ref().map(Self::of).unwrap_or(Self {
             definition: backfills.map(|it| &it.definition),
             notes: backfills.and_then(|it| it.notes.as_ref()),
+            position: None,
         }))
     }
 
     fn of(state: &'r StreamState) -> Self {
-        Self { definition: state.definition.as_ref(), notes: state.notes.as_ref() }
+        Self {
+            definition: state.definition.as_ref(),
+            notes: state.notes.as_ref(),
+            position: state.position.as_ref().filter(|_| state.feed.is_none()),
+        }
     }
 
     /// An empty object tells the connector that it has loaded rows, and left no notes.

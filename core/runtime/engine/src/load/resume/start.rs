@@ -26,6 +26,8 @@ pub(crate) struct Start<'a> {
     pub(crate) latest: Option<Receipt>,
     /// The connector's notes on the stream.
     pub(crate) notes: Option<Json>,
+    /// The position that was stored with them, even if the load does not carry on from it.
+    pub(crate) earlier_position: Option<Json>,
     pub(crate) definition: Definition,
     /// The load's own, and a mark of deleted rows that it has inherited.
     pub(crate) system: SystemColumns,
@@ -296,12 +298,14 @@ impl<'a> Start<'a> {
         self.stored().filter(|_| !self.rebuilds)?.notes.clone()
     }
 
-    /// Gives a request what its source needs to read values as it did, once it has any position.
+    /// Gives a request what its source needs to read values as it did.
+    /// Call this after the request's position is set.
     pub(crate) fn recall_guesses(&self, request: &mut ScanRequest) {
         request.notes.clone_from(&self.notes);
         request.keeps_rows = self.keeps_rows();
-        let stored = self.stored().filter(|_| request.keeps_rows && request.position.is_none());
-        request.unused_position = stored.and_then(|state| state.position.clone());
+        if request.keeps_rows && request.position.is_none() {
+            request.unused_position.clone_from(&self.earlier_position);
+        }
     }
 
     /// Whether rows that the stream has loaded stay in the target.

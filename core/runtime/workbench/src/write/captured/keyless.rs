@@ -16,8 +16,7 @@ use crate::write::fingerprint::Fingerprint;
 pub(crate) fn apply(stage: &mut Stage<'_>, written: &mut Written) -> Result<()> {
     if drop_truncated(stage)? {
         stage.need(Wanted::ALL)?;
-        written.counts.rows_deleted =
-            stage.session.run(&format!("DELETE FROM {}", stage.target))?;
+        written.counts.rows_deleted = stage.session.delete(&stage.target, "TRUE")?;
     }
     dropped::discard(stage)?;
     if stage.session.exists(&format!("SELECT 1 FROM {} WHERE {}", stage.table, is_old()))? {

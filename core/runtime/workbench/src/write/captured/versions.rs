@@ -78,7 +78,7 @@ pub(crate) fn set_apart(
         is_current(stage),
         same_values(columns),
     ))?;
-    session.run(&format!("DELETE FROM {table}"))?;
+    session.delete(table, "TRUE")?;
     stage.rows = session.run(&format!(
         "INSERT INTO {table} SELECT * EXCLUDE ({ENDS}, {IS_FIRST}) FROM {VERSIONS} WHERE {IS_FIRST}"
     ))?;
