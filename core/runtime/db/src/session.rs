@@ -140,6 +140,11 @@ impl Session {
         self.tuning.for_staging(&self.connection, columns as u64, keeps_order)
     }
 
+    /// Suits them to temporary tables of very many rows.
+    pub fn tune_for_large_tables(&self) -> Result<()> {
+        self.tuning.for_large_tables(&self.connection)
+    }
+
     /// Suits them to writing the staged rows, whose size is now known.
     pub fn tune_for_writing(&self, staged: Volume) -> Result<()> {
         self.tuning.for_writing(&self.connection, staged)

@@ -15,6 +15,7 @@ use crate::memory;
 pub const VECTOR_SIZE: usize = 2048;
 
 const MIB: u64 = 1 << 20;
+const BLOCK_BYTES: u64 = 256 << 10;
 /// Staging needs little but its threads' row groups, and would fill the rest with written blocks.
 const STAGING_BYTES: u64 = 96 * MIB;
 /// A write also joins and groups. Meanwhile its row groups can spill.
@@ -30,6 +31,9 @@ const THREAD_BYTES: u64 = 32 * MIB;
 const LARGE_VECTOR_BYTES: u64 = 32 * MIB;
 /// Only as many threads work on large vectors as this holds, but at least one.
 const ALL_VECTORS_BYTES: u64 = 256 * MIB;
+
+/// From this many staged rows on, the write's own tables count as large.
+const MANY_ROWS: u64 = 1_000_000;
 
 /// How much has been read.
 #[derive(Debug, Clone, Copy, Default)]
@@ -107,6 +111,12 @@ impl Tuning {
         self.cap_at(connection, STAGING_BYTES + self.all_threads_bytes.get())
     }
 
+    /// A column of a row group begins with small segments, which cannot spill. In a temporary table
+    /// they would add up to a byte for every three cells.
+    pub(crate) fn for_large_tables(&self, connection: &Connection) -> Result<()> {
+        self.set(connection, "initial_column_segment_size", BLOCK_BYTES)
+    }
+
     pub(crate) fn for_writing(&self, connection: &Connection, staged: Volume) -> Result<()> {
         // This optimizer takes time in the square of the columns. It may also put off a fingerprint
         // until after a join, which would then hold the whole rows.
@@ -114,6 +124,9 @@ impl Tuning {
 
         // Else the blocks that make way for a hash table stay with the process, beside that table.
         self.set(connection, "allocator_bulk_deallocation_flush_threshold", "8MiB")?;
+        if staged.rows >= MANY_ROWS {
+            self.for_large_tables(connection)?;
+        }
         let left = if self.writes_to_plugin { PLUGIN_BYTES } else { 0 };
         self.raise_cap(connection, WRITING_BYTES - left + threads(connection)? * THREAD_BYTES)?;
 
@@ -222,4 +235,22 @@ fn threads(connection: &Connection) -> Result<u64> {
 fn run(connection: &Connection, sql: &str) -> Result<()> {
     tracing::debug!("{sql}");
     connection.execute_batch(sql).map_err(translate)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Database, OpenOptions};
+
+    #[test]
+    fn all_of_a_large_temporary_table_can_spill() {
+        let session = Database::scratch(&OpenOptions::default()).unwrap().session().unwrap();
+        session.tune_for_large_tables().unwrap();
+        let columns: String = (0..20).map(|it| format!(", TRUE AS c{it}")).collect();
+        session
+            .run(&format!("CREATE TEMP TABLE t AS SELECT 1{columns} FROM range(2_000_000)"))
+            .unwrap();
+        session.run("SET memory_limit = '2MiB'").unwrap();
+        let used = session.count("SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()");
+        assert!(used.unwrap() <= 2 << 20);
+    }
 }

@@ -193,6 +193,11 @@ impl Stage<'_> {
         // Changes are read on one thread, which fills only one row group at a time.
         let columns = if self.has_changes { columns / 2 } else { columns };
         self.session.tune_for_staging(columns, self.keeps_order)?;
+        let is_shaped = *self.staging.shape != Shape::NONE;
+        let is_temporary = joined.is_some() || is_shaped || self.link.is_some();
+        if is_temporary && feed.parallelism() > 1 {
+            self.session.tune_for_large_tables()?;
+        }
 
         if delivery::pass_through(self, &feed, filter)? {
             return Ok(Volume::default());
@@ -203,7 +208,6 @@ impl Stage<'_> {
         let marking = [roles.key, roles.partition, &roles.cursor, &filter.columns()].concat();
         self.has_dropped =
             feed.rules().condition.is_some() && (!marking.is_empty() || self.has_changes);
-        let is_shaped = *self.staging.shape != Shape::NONE;
         let failing = match self.has_dropped {
             true => Failing::Marked((!is_shaped && !self.has_changes).then_some(&marking)),
             false => Failing::LeftOut,
