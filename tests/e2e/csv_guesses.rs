@@ -120,6 +120,28 @@ fn spellings_that_only_the_position_has_hold_in_a_repair() {
 }
 
 #[test]
+fn a_merge_with_no_cursor_keeps_its_spellings_while_they_fit() {
+    let p = Project::new();
+    let load = ["load", "in.csv", "t", "--key=id"];
+    p.csv("id;amount;day\n1;1.234,50;13/01/2024\n2;2.000;02/03/2024\n").ok(&load);
+    p.csv("id;amount;day\n2;2.000;02/03/2024\n3;1.234;04/05/2024\n").ok(&load);
+    let kept = "1,1234.50,2024-01-13 | 2,2000.00,2024-03-02 | 3,1234.00,2024-05-04";
+    assert_eq!(p.table(), kept);
+
+    // The row that shows the other spelling comes after those that a first guess looks at.
+    let rows = "4;7;01/02/2024\n".repeat(100);
+    p.csv(&format!("id;amount;day\n{rows}5;1.25;01/13/2024\n")).ok(&load);
+    assert_eq!(p.table(), format!("{kept} | 4,7.00,2024-01-02 | 5,1.25,2024-01-13"));
+}
+
+#[test]
+fn a_first_point_that_may_group_thousands_gets_its_warning_in_a_later_run() {
+    let p = Project::new();
+    p.incremental(KEYLESS).csv("n;amount\n1;12\n").run();
+    p.add("2;1.234\n").run().warns(&["the points in `amount`", "`decimal_separator`"]);
+}
+
+#[test]
 fn a_parameter_overrules_a_remembered_spelling() {
     let (p, keyed) = (Project::new(), r#""cursor_field": "n", "primary_key": "n""#);
     p.incremental(keyed).csv("n,day\n1,13/01/2024\n").run();
@@ -230,6 +252,6 @@ fn a_header_that_is_appended_again_is_named_as_the_cause() {
 #[test]
 fn a_text_that_a_loaded_column_cannot_take_is_shown() {
     let p = Project::new();
-    p.incremental(KEYLESS).csv("n,amount\n1,5\n").run();
-    assert_says(&p.add("2,6\n3,seven\n").fails(RUN), &["`amount`", "such as `seven`"]);
+    p.incremental(KEYLESS).csv("n;amount\n1;1.234,50\n").run();
+    assert_says(&p.add("2;6\n3;seven\n").fails(RUN), &["`amount` holds `seven`", "line 4"]);
 }

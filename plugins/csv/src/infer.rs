@@ -8,9 +8,9 @@ use loadline_sdk::values::{Evidence, Family, Spelling, shorten};
 use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
 
 use self::survey::{Question, Survey, survey};
+use crate::notes::Notes;
 use crate::options::Options;
 use crate::part::Part;
-use crate::rules::Rules;
 use crate::syntax::dialect::Delimiter;
 use crate::types::{Spellings, Types};
 
@@ -24,7 +24,7 @@ pub(crate) struct Inference<'a> {
     pub(crate) blocks: Vec<(&'a Part, Block)>,
     pub(crate) options: &'a Options,
     pub(crate) request: &'a ScanRequest,
-    pub(crate) rules: Rules,
+    pub(crate) notes: &'a Notes,
 }
 
 impl Inference<'_> {
@@ -41,6 +41,13 @@ impl Inference<'_> {
             _ => GLANCE_ROWS,
         };
         let (mut types, _) = self.decide(&self.blocks[..first.count()], rows, spellings)?;
+        // A loaded column turns to text only by a restart, which tells the host the value's line.
+        for column in types.columns.iter_mut().filter(|it| it.column_type == ColumnType::Text) {
+            let settled = self.settled_type(&column.name);
+            if *settled != ColumnType::Null {
+                column.column_type = settled.clone();
+            }
+        }
         types.text_warnings.extend(self.stray_warnings(&types, |_| false)?);
         Ok(types)
     }
@@ -109,7 +116,7 @@ impl Inference<'_> {
             .map(|question| {
                 let answer = if question.rows > 0 { answers.next() } else { None };
                 let mut survey = answer.unwrap_or_default();
-                self.rules.apply_to(&mut survey.evidence);
+                self.notes.rules.apply_to(&mut survey.evidence);
                 survey
             })
             .collect())
@@ -131,9 +138,14 @@ impl Inference<'_> {
         let mut surveys =
             self.survey(blocks, &self.names.iter().enumerate().map(question).collect::<Vec<_>>())?;
         for (column, survey) in surveys.iter_mut().enumerate() {
+            let name = &self.names[column];
+            let is_respelled = survey.first_text.is_some() && self.notes.may_respell(name);
+            if is_respelled {
+                types.spellings.insert(name.to_ascii_lowercase(), Spelling::Plain);
+            }
             // A point further down would show that what looks like codes is numbers.
-            if survey.evidence.has_codes() && survey.first_text.is_none() {
-                let spelling = types.spelling(&self.names[column]);
+            if is_respelled || (survey.evidence.has_codes() && survey.first_text.is_none()) {
+                let spelling = types.spelling(name);
                 let whole = Question { column, spelling, rows: usize::MAX, is_trial: false };
                 *survey = self.survey(&self.blocks, &[whole])?.swap_remove(0);
             }
@@ -171,7 +183,7 @@ impl Inference<'_> {
         {
             if survey.evidence.has_three_decimals()
                 && types.spelling(name) == Spelling::Plain
-                && *self.settled_type(name) == ColumnType::Null
+                && matches!(self.settled_type(name), ColumnType::Null | ColumnType::Integer { .. })
             {
                 types.warnings.push(format!(
                     "the points in `{name}` were read as decimal points; if they group thousands, \

@@ -38,6 +38,9 @@ pub(crate) struct Notes {
     /// The position has them too, but a backfill leaves none, and a changed setting may drop it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) spellings: Spellings,
+    /// Those of a load that is not incremental. They hold only for as long as its values fit them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) last_spellings: Spellings,
 }
 
 impl Notes {
@@ -47,6 +50,7 @@ impl Notes {
             rules,
             files: BTreeMap::new(),
             spellings: Spellings::new(),
+            last_spellings: Spellings::new(),
         };
         let Some(notes) = request.notes.as_ref().filter(|_| request.keeps_rows) else {
             return Ok(blank(Rules::LATEST));
@@ -65,13 +69,28 @@ impl Notes {
 
     /// The spellings that loaded rows have settled, less those that a parameter now overrules.
     pub(crate) fn settled_spellings(&self, formats: &Formats) -> Spellings {
-        let mut settled = self.spellings.clone();
+        let mut settled = self.last_spellings.clone();
+        settled.extend(self.spellings.clone());
         settled.retain(|_, spelling| match spelling {
             Spelling::DecimalPoint | Spelling::DecimalComma => formats.numbers.is_none(),
             Spelling::DayFirst | Spelling::MonthFirst => !formats.has_dates(),
             Spelling::Plain | Spelling::Unambiguous => false,
         });
         settled
+    }
+
+    /// Whether a column's values may yet show another spelling than the one that is noted.
+    pub(crate) fn may_respell(&self, column: &str) -> bool {
+        let column = column.to_ascii_lowercase();
+        self.last_spellings.contains_key(&column) && !self.spellings.contains_key(&column)
+    }
+
+    pub(crate) fn set_spellings(&mut self, spellings: Spellings, is_incremental: bool) {
+        if is_incremental {
+            (self.spellings, self.last_spellings) = (spellings, Spellings::new());
+        } else {
+            self.last_spellings = spellings;
+        }
     }
 
     pub(crate) fn reading_of(&self, id: &str) -> Option<Reading> {

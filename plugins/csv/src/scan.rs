@@ -197,7 +197,7 @@ impl CsvScan {
             blocks,
             options: &self.options,
             request: &self.request,
-            rules: self.notes.rules,
+            notes: &self.notes,
         }
     }
 
@@ -416,9 +416,7 @@ impl Scan for CsvScan {
         if !self.is_listed && !readings.is_empty() {
             self.notes.set_readings(readings);
         }
-        if self.request.incremental {
-            self.notes.spellings.clone_from(&position.spellings);
-        }
+        self.notes.set_spellings(position.spellings.clone(), self.request.incremental);
         outcome.notes = Some(to_json(&self.notes)?);
         outcome.position = self.request.incremental.then(|| to_json(&position)).transpose()?;
         Ok(Finish::Done(outcome))

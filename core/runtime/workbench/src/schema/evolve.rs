@@ -209,10 +209,8 @@ fn would_shift(stage: &Stage<'_>, stored: &ColumnType, incoming: &ColumnType) ->
 fn mismatch(stage: &Stage<'_>, stored: &Side<'_>, incoming: &Side<'_>) -> Error {
     let (old, new) = (&stored.column.column_type, &incoming.column.column_type);
     let (column, table) = (&stored.column.name, stage.staging.table);
-    let example = incoming.unfit_text(stage, old).map(|it| format!(", such as `{it}`"));
     Error::data(format!(
-        "the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values{}",
-        example.unwrap_or_default()
+        "the column `{column}` of `{table}` is {old}, and cannot take the source's {new} values"
     ))
     .hint(
         "correct the source, read the column as the stored type with `columns`, or rebuild the \
@@ -225,20 +223,6 @@ impl Side<'_> {
     fn rows_of(&self, member: &Member) -> String {
         let values = member.values(&name(&self.column.name));
         format!("(SELECT {values} AS {} FROM {})", name(MEMBER), self.table)
-    }
-
-    /// The start of a text that cannot be read as that type, if the column has one.
-    fn unfit_text(&self, stage: &Stage<'_>, other: &ColumnType) -> Option<String> {
-        let (column, own) = (name(&self.column.name), &self.column.column_type);
-        if *own != ColumnType::Text {
-            return None;
-        }
-        let query = format!(
-            "SELECT left({column}, 60) FROM {} WHERE {column} IS NOT NULL AND {} IS NULL LIMIT 1",
-            self.table,
-            convert(&column, own, other)
-        );
-        stage.session.text(&query).ok()?
     }
 
     /// A column's type concerns every row.
