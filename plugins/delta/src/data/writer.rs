@@ -25,7 +25,7 @@ use crate::schema::TableSchema;
 /// A merge rewrites whole files, so a small load gets small ones. They grow with the load.
 pub(crate) const MIN_FILE_BYTES: usize = 16 << 20;
 /// A file is built in memory.
-pub(crate) const MAX_FILE_BYTES: usize = 64 << 20;
+pub(crate) const MAX_FILE_BYTES: usize = 32 << 20;
 const GROUP_ROWS: usize = 128 << 10;
 const GROUP_BYTES: usize = 16 << 20;
 /// A column with more distinct values than fit here is quicker to write with no dictionary.
@@ -212,7 +212,9 @@ impl OpenFile {
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options);
+        // A buffer that grew would leave its earlier copies with the allocator.
+        let buffer = Vec::with_capacity(MAX_FILE_BYTES + GROUP_BYTES);
+        let writer = ArrowWriter::try_new_with_options(buffer, schema.clone(), options);
         Ok(Self { partition, schema, writer: writer.map_err(Error::internal)? })
     }
 }
