@@ -9,6 +9,7 @@ mod delta;
 mod mysql;
 mod replication;
 mod results;
+mod scale;
 mod servers;
 mod setup;
 mod spark;
@@ -128,7 +129,7 @@ pub(crate) fn run(options: Options) -> Result<()> {
         against_duckdb(&bench, "Parquet, 10,000 files", &small, small.files()?, &mut results)?;
     }
     if has(Suite::Scale) {
-        scale(&bench, options.rows, &mut results)?;
+        scale::compare(&bench, options.rows, &mut results)?;
     }
     if has(Suite::Age) {
         age::compare(&bench, options.rows / 500, &mut results)?;
@@ -234,17 +235,6 @@ fn against_duckdb(
         let runs =
             bench.first_loads(&[Tool::Loadline, Tool::DuckDb], &Source::file(data, &path))?;
         results.add(work, data, runs);
-    }
-    Ok(())
-}
-
-fn scale(bench: &Bench, rows: u64, results: &mut Results) -> Result<()> {
-    for data in [rows, rows * 10].map(|rows| Data::new(bench, Kind::Orders, rows)) {
-        let source = Source::file(&data, &data.csv()?);
-        for _ in 0..bench.rounds {
-            let runs = bench.first_loads(&[Tool::Loadline, Tool::LoadlineWithKey], &source)?;
-            results.add("CSV, by size", &data, runs);
-        }
     }
     Ok(())
 }

@@ -21,6 +21,8 @@ pub(super) enum Tool {
     Idle,
     /// One of Loadline's last runs in a long series.
     Late,
+    /// Loadline, on a larger data set.
+    TenTimes,
     DuckDb,
     ConnectorX,
     Adbc,
@@ -50,6 +52,7 @@ impl Tool {
             Self::Verify => "`--verify`",
             Self::Idle => "An idle run",
             Self::Late => "The last runs",
+            Self::TenTimes => "Ten times the rows",
             Self::DuckDb => "DuckDB",
             Self::ConnectorX => "ConnectorX",
             Self::Adbc => "ADBC",
