@@ -45,7 +45,7 @@ impl Inference<'_> {
         for column in types.columns.iter_mut().filter(|it| it.column_type == ColumnType::Text) {
             let settled = self.settled_type(&column.name);
             if *settled != ColumnType::Null {
-                column.column_type = settled.clone();
+                column.column_type = Evidence::at_least(settled).resolve();
             }
         }
         types.text_warnings.extend(self.stray_warnings(&types, |_| false)?);
