@@ -135,6 +135,22 @@ fn a_merge_with_no_cursor_keeps_its_spellings_while_they_fit() {
 }
 
 #[test]
+fn a_declared_column_changes_its_spelling_only_if_all_of_it_fits_the_other() {
+    let p = Project::new();
+    p.pipeline(
+        r#"SOURCE s TYPE CSV PARAMS {"path": "in.csv", "columns": {"day": "date"}, "on_bad_row": "reject"};
+           LOAD t FROM s MODE MERGE MERGE_KEYS (id);"#,
+    );
+    p.csv("id,day\n1,31/01/2024\n").run();
+    p.csv("id,day\n2,03/04/2024\n3,n/a\n").run();
+    assert_eq!(p.table(), "1,2024-01-31 | 2,2024-04-03");
+
+    let rows = "4,03/04/2024\n".repeat(100);
+    p.csv(&format!("id,day\n{rows}5,03/25/2024\n")).run().warns(&["month first", "`03/25/2024`"]);
+    assert_eq!(p.table(), "1,2024-01-31 | 2,2024-04-03 | 4,2024-03-04 | 5,2024-03-25");
+}
+
+#[test]
 fn a_first_point_that_may_group_thousands_gets_its_warning_in_a_later_run() {
     let p = Project::new();
     p.incremental(KEYLESS).csv("n;amount\n1;12\n").run();

@@ -1,11 +1,12 @@
 //! Chooses each column's type and spelling.
 
+mod spelling;
 mod stray;
 mod survey;
 
 use loadline_sdk::files::Block;
-use loadline_sdk::values::{Evidence, Family, Spelling, shorten};
-use loadline_sdk::{Column, ColumnType, Error, Result, ScanRequest, same_name};
+use loadline_sdk::values::{Evidence, Spelling, shorten};
+use loadline_sdk::{Column, ColumnType, Result, ScanRequest, same_name};
 
 use self::survey::{Question, Survey, survey};
 use crate::notes::Notes;
@@ -41,14 +42,14 @@ impl Inference<'_> {
             _ => GLANCE_ROWS,
         };
         let (mut types, _) = self.decide(&self.blocks[..first.count()], rows, spellings)?;
-        // A loaded column turns to text only by a restart, which tells the host the value's line.
+        // A loaded column turns to text only by a restart, which can tell the host the cause.
         for column in types.columns.iter_mut().filter(|it| it.column_type == ColumnType::Text) {
             let settled = self.settled_type(&column.name);
             if *settled != ColumnType::Null {
                 column.column_type = Evidence::at_least(settled).resolve();
             }
         }
-        types.text_warnings.extend(self.stray_warnings(&types, |_| false)?);
+        types.lasting_warnings.extend(self.stray_warnings(&types, |_| false)?);
         Ok(types)
     }
 
@@ -78,7 +79,7 @@ impl Inference<'_> {
         }
         let strays = self.stray_warnings(&types, was_text)?;
         causes.extend(strays.clone());
-        types.text_warnings.extend(tried.text_warnings.iter().cloned().chain(strays));
+        types.lasting_warnings.extend(tried.lasting_warnings.iter().cloned().chain(strays));
         Ok((types, causes.join("; ")))
     }
 
@@ -122,6 +123,11 @@ impl Inference<'_> {
             .collect())
     }
 
+    fn survey_whole(&self, column: usize, spelling: Spelling) -> Result<Survey> {
+        let whole = Question { column, spelling, rows: usize::MAX, is_trial: false };
+        Ok(self.survey(&self.blocks, &[whole])?.swap_remove(0))
+    }
+
     fn decide(
         &self,
         blocks: &[(&Part, Block)],
@@ -138,16 +144,10 @@ impl Inference<'_> {
         let mut surveys =
             self.survey(blocks, &self.names.iter().enumerate().map(question).collect::<Vec<_>>())?;
         for (column, survey) in surveys.iter_mut().enumerate() {
-            let name = &self.names[column];
-            let is_respelled = survey.first_text.is_some() && self.notes.may_respell(name);
-            if is_respelled {
-                types.spellings.insert(name.to_ascii_lowercase(), Spelling::Plain);
-            }
+            self.respell(column, survey, &mut types)?;
             // A point further down would show that what looks like codes is numbers.
-            if is_respelled || (survey.evidence.has_codes() && survey.first_text.is_none()) {
-                let spelling = types.spelling(name);
-                let whole = Question { column, spelling, rows: usize::MAX, is_trial: false };
-                *survey = self.survey(&self.blocks, &[whole])?.swap_remove(0);
+            if survey.evidence.has_codes() && survey.first_text.is_none() {
+                *survey = self.survey_whole(column, types.spelling(&self.names[column]))?;
             }
             if let Some(rivals) = survey
                 .first_text
@@ -195,101 +195,6 @@ impl Inference<'_> {
             |(name, survey): (&String, &Survey)| Ok(Column::new(name, self.type_of(name, survey)?));
         types.columns = self.names.iter().zip(&surveys).map(column).collect::<Result<_>>()?;
         Ok((types, surveys))
-    }
-
-    /// The two spellings that a value which is not plain may be in, unless that is already settled.
-    fn rival_spellings(&self, value: &[u8], types: &Types, column: usize) -> Option<[Spelling; 2]> {
-        let formats = &self.options.formats;
-        let numbers =
-            formats.numbers.is_none().then_some([Spelling::DecimalPoint, Spelling::DecimalComma]);
-        let dates = (!formats.has_dates()).then_some([Spelling::DayFirst, Spelling::MonthFirst]);
-        let is_read = |spelling: &Spelling| {
-            formats.respell(value, *spelling).is_some_and(|plain| {
-                Evidence::default().observe(plain.as_bytes()) != Some(Family::Text)
-            })
-        };
-        [numbers, dates]
-            .into_iter()
-            .flatten()
-            .find(|rivals| rivals.iter().any(is_read))
-            .filter(|_| !types.spelling(&self.names[column]).is_decided())
-    }
-
-    /// Reads the whole column in both spellings. Where both fit and they differ, nothing is guessed.
-    fn choose_spelling(
-        &self,
-        column: usize,
-        rivals: [Spelling; 2],
-        survey: &mut Survey,
-        types: &mut Types,
-    ) -> Result<()> {
-        let name = &self.names[column];
-        let answers = self.survey(
-            &self.blocks,
-            &rivals.map(|spelling| Question { column, spelling, rows: usize::MAX, is_trial: true }),
-        )?;
-        let mut fitting: Vec<_> = rivals
-            .into_iter()
-            .zip(answers)
-            .filter(|(_, answer)| answer.evidence.resolve() != ColumnType::Text)
-            .collect();
-        // Between commas, a quoted `1,2` may as well be a list.
-        let has_comma_fields =
-            self.blocks.iter().any(|(part, _)| part.header.dialect().delimiter == Delimiter::COMMA);
-        let is_ambiguous = match fitting.as_slice() {
-            [] => return Ok(()),
-            [(_, one), (_, other)] => one.reading != other.reading,
-            // With no comma at all it may be an address, and a column that was loaded with points
-            // has changed.
-            [(only, answer), ..] => {
-                let had_points =
-                    matches!(self.settled_type(name), ColumnType::Decimal { scale: 3, .. })
-                        && survey.evidence.has_three_decimals();
-                *only == Spelling::DecimalComma
-                    && (has_comma_fields
-                        || had_points
-                        || answer.evidence.resolve() == ColumnType::BIGINT)
-            }
-        };
-        if !is_ambiguous {
-            let is_undecided = fitting.len() == 2;
-            let (spelling, answer) = fitting.swap_remove(0);
-            types.spellings.insert(
-                name.to_ascii_lowercase(),
-                if is_undecided { Spelling::Unambiguous } else { spelling },
-            );
-            *survey = answer;
-            return Ok(());
-        }
-        let (doubt, remedy) = match rivals[0] {
-            Spelling::DayFirst => (
-                "the day or the month comes first",
-                r#"set `date_format` to "%d/%m/%Y" or "%m/%d/%Y""#,
-            ),
-            _ => (
-                "a comma or a point ends the whole part",
-                r#"set `decimal_separator` to "," or ".""#,
-            ),
-        };
-        let example = survey
-            .first_text
-            .as_ref()
-            .map(|text| format!(" (`{}`)", shorten(&text.value)))
-            .unwrap_or_default();
-        let message = format!("the values of `{name}`{example} do not show whether {doubt}");
-        if self.is_among(&self.request.cursor, name)
-            || self.is_among(&self.request.key, name)
-            || *self.settled_type(name) != ColumnType::Null
-        {
-            return Err(Error::data(message)
-                .at(survey.first_text.as_ref().map(|text| text.place(self.options)).transpose()?)
-                .hint(remedy));
-        }
-        types.text_warnings.push(format!(
-            "{message}, so they stay text; {remedy}, and rebuild the table with --full-refresh"
-        ));
-        survey.evidence = Evidence::at_least(&ColumnType::Text);
-        Ok(())
     }
 
     fn is_among(&self, names: &[String], name: &str) -> bool {

@@ -117,7 +117,7 @@ pub(crate) fn plan(
     };
     scan.to_read = scan.blocks(|_, _| true);
     scan.types = scan.inference().guess(spellings)?;
-    scan.types.text_warnings.append(&mut restart.text_warnings);
+    scan.types.lasting_warnings.append(&mut restart.lasting_warnings);
     scan.types.warnings.append(&mut restart.warnings);
     scan.to_read =
         scan.blocks(|part, block| part.skipped(block, &scan.basis(part), request).is_none());
@@ -377,7 +377,7 @@ impl Scan for CsvScan {
             Position { spellings: self.types.spellings.clone(), ..Position::default() },
         );
         self.hand_on(Types::default());
-        let of_types = self.types.text_warnings.iter().chain(&self.types.warnings);
+        let of_types = self.types.lasting_warnings.iter().chain(&self.types.warnings);
         outcome.warnings.extend(of_types.cloned().collect::<BTreeSet<_>>());
         let mut readings = Vec::new();
         for (number, part) in self.parts.iter().enumerate() {

@@ -13,8 +13,8 @@ pub(crate) struct Types {
     pub(crate) columns: Vec<Column>,
     pub(crate) spellings: Spellings,
     pub(crate) warnings: Vec<String>,
-    /// Why columns are text. A restart takes them to be so, and would not find these again.
-    pub(crate) text_warnings: Vec<String>,
+    /// Why columns are text, or spelled anew. A restart takes them to be so, and would not find these again.
+    pub(crate) lasting_warnings: Vec<String>,
 }
 
 impl Types {
