@@ -40,7 +40,7 @@ pub(crate) struct Notes {
     pub(crate) spellings: Spellings,
     /// Those of a load that is not incremental. They hold only for as long as its values fit them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) last_spellings: Spellings,
+    last_spellings: Spellings,
 }
 
 impl Notes {

@@ -11,6 +11,7 @@ use loadline_model::Result;
 use crate::error::translate;
 use crate::memory;
 use crate::options::{OpenOptions, open_file};
+use crate::tuning::set_limit;
 
 /// It must be dropped after the file's last connection, and before its claim.
 pub(crate) struct Closing {
@@ -25,7 +26,7 @@ impl Closing {
 
     pub(crate) fn cap(&mut self, connection: &Connection, limit: Option<u64>) {
         let limit = limit.filter(|_| self.written_file.is_some());
-        self.is_capped = limit.is_some_and(|bytes| memory::set_limit(connection, bytes).is_ok());
+        self.is_capped = limit.is_some_and(|bytes| set_limit(connection, bytes).is_ok());
     }
 }
 

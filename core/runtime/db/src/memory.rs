@@ -16,13 +16,6 @@ pub(crate) fn fit_container(connection: &Connection) -> duckdb::Result<u64> {
     }
 }
 
-/// It is rounded down to whole mebibytes.
-pub(crate) fn set_limit(connection: &Connection, bytes: u64) -> duckdb::Result<()> {
-    let sql = format!("SET memory_limit = '{}MiB'", bytes >> 20);
-    tracing::debug!("{sql}");
-    connection.execute_batch(&sql)
-}
-
 fn container_bytes() -> Option<u64> {
     let pid = sysinfo::get_current_pid().ok()?;
     let mut system = System::new().ok()?;

@@ -9,7 +9,6 @@ use duckdb::Connection;
 use loadline_model::{Error, Result};
 
 use crate::error::{is_out_of_memory, translate};
-use crate::memory;
 
 /// The most rows that DuckDB takes at once.
 pub const VECTOR_SIZE: usize = 2048;
@@ -128,7 +127,8 @@ impl Tuning {
             self.for_large_tables(connection)?;
         }
         let left = if self.writes_to_plugin { PLUGIN_BYTES } else { 0 };
-        self.raise_cap(connection, WRITING_BYTES - left + threads(connection)? * THREAD_BYTES)?;
+        let threads = threads(connection)?;
+        self.raise_cap(connection, WRITING_BYTES - left + threads * THREAD_BYTES)?;
 
         let vector_bytes = staged.bytes / staged.rows.max(1) * staged.rows.min(VECTOR_SIZE as u64);
         if vector_bytes < LARGE_VECTOR_BYTES {
@@ -138,7 +138,7 @@ impl Tuning {
         // checkpoint, as it is after many rows.
         self.set(connection, "checkpoint_threshold", "1KiB")?;
         self.set(connection, "auto_checkpoint_skip_wal_threshold", 0)?;
-        let threads = threads(connection)?.min(ALL_VECTORS_BYTES / vector_bytes).max(1);
+        let threads = threads.min(ALL_VECTORS_BYTES / vector_bytes).max(1);
         self.set(connection, "threads", threads)?;
         // No part of a vector can spill while a thread reads it, as it is stored and as it is used.
         self.raise_cap(connection, WRITING_BYTES + 2 * threads * vector_bytes)
@@ -197,7 +197,7 @@ impl Tuning {
         let limit = wanted.max(shared.limit.unwrap_or(0));
         shared.limit = Some(limit);
         shared.highest_limit = shared.highest_limit.max(Some(limit));
-        memory::set_limit(connection, limit).map_err(|error| self.relax_after(translate(error)))
+        set_limit(connection, limit).map_err(|error| self.relax_after(error))
     }
 
     pub(crate) fn restore(&self, connection: &Connection) -> Result<()> {
@@ -230,6 +230,10 @@ impl Tuning {
 fn threads(connection: &Connection) -> Result<u64> {
     let sql = "SELECT current_setting('threads')";
     connection.query_row(sql, [], |row| row.get(0)).map_err(translate)
+}
+
+pub(crate) fn set_limit(connection: &Connection, bytes: u64) -> Result<()> {
+    run(connection, &format!("SET memory_limit = '{}MiB'", bytes / MIB))
 }
 
 fn run(connection: &Connection, sql: &str) -> Result<()> {
